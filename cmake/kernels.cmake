@@ -1,0 +1,20 @@
+# Gives each NAME.kernel.c among the files its symbol, and embeds the text of them all in `target`.
+function(ocellus_add_kernels target root)
+  foreach(file IN LISTS ARGN)
+    if(file MATCHES "([^/]+)\\.kernel\\.c$")
+      set(name ${CMAKE_MATCH_1})
+      file(RELATIVE_PATH path ${root} ${file})
+      set_property(SOURCE ${file} PROPERTY COMPILE_DEFINITIONS
+        OC_KERNEL_SYMBOL=oc_kernel_${name} OC_KERNEL_NAME="${name}" OC_KERNEL_PATH="${path}")
+      set_property(SOURCE ${file} PROPERTY COMPILE_OPTIONS -fno-math-errno -Wdouble-promotion)
+    endif()
+  endforeach()
+
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embed.cmake)
+  set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.c)
+  add_custom_command(OUTPUT ${embedded}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${root} -DOUTPUT=${embedded} "-DFILES=${ARGN}" -P ${script}
+    DEPENDS ${ARGN} ${script}
+    VERBATIM)
+  target_sources(${target} PRIVATE ${embedded})
+endfunction()

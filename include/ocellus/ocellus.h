@@ -1,0 +1,276 @@
+// Ocellus runs neural networks on a GPU or the CPU. The life of a model is load, plan, bind, run:
+//
+//     oc_error error = {0};
+//     oc_device *device = oc_device_open(&(oc_device_params){.name = "gles"}, &error);
+//     oc_graph *graph = oc_graph_load("resnet50.onnx", &error);
+//     oc_plan *plan = oc_plan_create(device, graph, &(oc_plan_params){0}, &error);
+//     oc_plan_bind_input(plan, 0, values, sizeof values, &error);
+//     oc_plan_run(plan, &error);
+//     const float *scores = oc_plan_output(plan, 0)->data;
+//
+// Errors. A call that fails returns null or a status other than OC_OK, and fills `error` unless
+// that is null. The library never prints, aborts or exits.
+//
+// Defaults. A zero field of a parameter struct means its default; so does a null struct.
+//
+// Ownership. What is opened, loaded or created is the caller's to close or destroy, in any order;
+// those calls accept null. Any other pointer that a call returns lives as long as the object asked.
+//
+// Threads. Graphs and devices may be shared; calls that reach one device take turns. A plan is used
+// by one thread at a time, which need not be the one that created it.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define OC_API __attribute__((visibility("default")))
+
+OC_API const char *oc_version(void);
+
+// ---- Errors
+
+typedef enum oc_status {
+    OC_OK,
+    OC_WRONG_RESULT,  // a check found a wrong value
+    OC_INVALID,       // a bad argument or a bad file
+    OC_UNSUPPORTED,   // valid, but beyond Ocellus or this device
+    OC_NO_DEVICE,     // the device asked for is not there
+    OC_DEVICE_FAILED, // the driver refused a call, or the device was lost
+    OC_OUT_OF_MEMORY,
+} oc_status;
+
+typedef struct oc_error {
+    oc_status status;
+    char message[4096];
+} oc_error;
+
+// ---- Tensors and images
+
+enum {
+    OC_MAX_RANK = 6
+};
+
+typedef enum oc_type {
+    OC_FLOAT32,
+    OC_FLOAT16,
+    OC_FLOAT64,
+    OC_INT8,
+    OC_INT16,
+    OC_INT32,
+    OC_INT64,
+    OC_UINT8,
+    OC_UINT16,
+    OC_UINT32,
+    OC_UINT64,
+    OC_BOOL,
+} oc_type;
+
+OC_API const char *oc_type_name(oc_type type); // as NumPy spells it
+OC_API size_t oc_type_size(oc_type type);
+
+// A row-major array in the model's own layout and type.
+typedef struct oc_tensor {
+    const char *name;
+    oc_type type;
+    int rank;                   // -1 where a graph leaves it open
+    int64_t shape[OC_MAX_RANK]; // -1 where a graph leaves a size open
+    const void *data;           // null where only the shape is described
+    size_t bytes;
+} oc_tensor;
+
+// The number of elements, or -1 if a size is open or the product overflows.
+OC_API int64_t oc_tensor_count(const oc_tensor *tensor);
+
+// One byte a channel, in the order of the name. Alpha is ignored.
+typedef enum oc_pixel_format {
+    OC_PIXELS_RGB,
+    OC_PIXELS_BGR,
+    OC_PIXELS_RGBA,
+    OC_PIXELS_BGRA,
+    OC_PIXELS_GREY,
+} oc_pixel_format;
+
+typedef struct oc_image {
+    oc_pixel_format format;
+    int width;
+    int height;
+    size_t stride; // bytes from one row to the next; 0 for no gap
+    const void *data;
+    size_t bytes;
+} oc_image;
+
+// ---- Devices
+
+typedef struct oc_device oc_device;
+
+typedef struct oc_device_params {
+    // "gles", "opencl" or "reference", with ":N" to pick among several; "gpu" for the best real
+    // GPU; "auto" (default) for that, or the CPU where there is none.
+    const char *name;
+    int threads; // CPU threads; default: one a core
+} oc_device_params;
+
+// Zero where the device has no such thing or no such bound.
+typedef struct oc_limits {
+    int group_threads;    // in one work-group
+    int groups;           // work-groups in one dispatch
+    int shared_bytes;     // for one work-group
+    int bindings;         // tensors that one step may use, its output included
+    int64_t buffer_bytes; // in one buffer
+    int texture_size;
+    int texture_layers;
+    int render_targets;
+    int loop_iterations; // of one thread, over all its loops
+} oc_limits;
+
+typedef struct oc_device_info {
+    char name[32]; // as oc_device_params takes it
+    char api[32];
+    char gpu[160];
+    char driver[256];
+    bool is_gpu;       // false for the CPU and for drivers that render in software
+    int compute_units; // 0 where the driver does not say
+    oc_limits limits;
+} oc_device_info;
+
+// Called with a device and a null `missing`, or with an API's name and why it has no device.
+// Both pointers last only for the call.
+typedef void oc_device_visitor(void *context, const oc_device_info *info, const char *missing);
+
+// Visits every device that `params` could open; its name is ignored.
+OC_API oc_status oc_device_list(const oc_device_params *params, oc_device_visitor *visit,
+                                void *context, oc_error *error);
+
+// A named device that is missing is an error, never a substitute.
+OC_API oc_device *oc_device_open(const oc_device_params *params, oc_error *error);
+OC_API void oc_device_close(oc_device *device);
+OC_API const oc_device_info *oc_device_describe(const oc_device *device);
+
+// ---- Graphs
+
+typedef struct oc_graph oc_graph;
+
+// Maps an ONNX file, which must not change until the graph is destroyed. A model with unsupported
+// operators loads; planning it fails.
+OC_API oc_graph *oc_graph_load(const char *path, oc_error *error);
+// Borrows `data` until the graph is destroyed.
+OC_API oc_graph *oc_graph_load_memory(const void *data, size_t bytes, oc_error *error);
+OC_API void oc_graph_destroy(oc_graph *graph);
+
+// These return null past the last one.
+OC_API const oc_tensor *oc_graph_input(const oc_graph *graph, int index);
+OC_API const oc_tensor *oc_graph_output(const oc_graph *graph, int index);
+OC_API int oc_graph_input_count(const oc_graph *graph);
+OC_API int oc_graph_output_count(const oc_graph *graph);
+
+// The text that the model stores under `key`, or null. "labels" holds class names, one a line.
+OC_API const char *oc_graph_metadata(const oc_graph *graph, const char *key);
+
+typedef struct oc_operator_use {
+    const char *name; // with its domain in front, unless that is ONNX's own
+    int count;
+} oc_operator_use;
+
+// The graph's operators in order of name; null past the last one.
+OC_API const oc_operator_use *oc_graph_operator(const oc_graph *graph, int index);
+OC_API bool oc_operator_is_supported(const char *name);
+
+// ---- Plans
+
+typedef struct oc_plan oc_plan;
+
+typedef enum oc_fit {
+    OC_FIT_DEFAULT, // the model's metadata, else stretch
+    OC_FIT_STRETCH,
+    OC_FIT_CROP,      // fill the input, and cut what overhangs on both sides
+    OC_FIT_LETTERBOX, // fit inside the input, centred, and pad
+} oc_fit;
+
+typedef enum oc_channel_order {
+    OC_ORDER_DEFAULT, // the model's metadata, else RGB
+    OC_ORDER_RGB,
+    OC_ORDER_BGR,
+} oc_channel_order;
+
+// How images of one size become a model's input, on the device: resized with an antialiased linear
+// filter, then (value - mean) / std.
+typedef struct oc_photo_params {
+    oc_pixel_format format;
+    int width;
+    int height;
+    oc_fit fit;
+    oc_channel_order model_order;
+    // In 0..255 units and the model's channel order. With `std` all zero the model's metadata
+    // decides, and an 8-bit input takes the pixels; otherwise planning fails.
+    float mean[3];
+    float std[3];
+    float pad; // the letterbox's grey level, 0..255
+} oc_photo_params;
+
+typedef struct oc_input_params {
+    // The name picks the input; without one, the position in the list does. A rank above 0 gives
+    // the shape, which an input with open sizes needs. `data`, in the input's own type, is read
+    // only if the model's shapes depend on it; later runs must then bind the same values.
+    oc_tensor tensor;
+    const oc_photo_params *photo; // set to bind images instead of tensors
+} oc_input_params;
+
+typedef struct oc_plan_params {
+    const oc_input_params *inputs;
+    int input_count;
+    bool strict; // fail rather than leave a step to the CPU
+} oc_plan_params;
+
+// Compiles, packs and allocates all that a run needs. With a null device it opens "auto".
+OC_API oc_plan *oc_plan_create(oc_device *device, const oc_graph *graph,
+                               const oc_plan_params *params, oc_error *error);
+OC_API void oc_plan_destroy(oc_plan *plan);
+
+// Binding borrows the memory: every run reads it afresh, until something else is bound.
+OC_API oc_status oc_plan_bind_input(oc_plan *plan, int index, const void *data, size_t bytes,
+                                    oc_error *error);
+OC_API oc_status oc_plan_bind_image(oc_plan *plan, int index, const oc_image *image,
+                                    oc_error *error);
+
+// Returns when the outputs are on the host. It allocates and compiles nothing.
+OC_API oc_status oc_plan_run(oc_plan *plan, oc_error *error);
+
+// In the graph's order and with every size known; null past the last one. An output's `data` is
+// that of the latest run, and null before the first or after a failed one.
+OC_API const oc_tensor *oc_plan_input(const oc_plan *plan, int index);
+OC_API const oc_tensor *oc_plan_output(const oc_plan *plan, int index);
+// What is applied to an input's images, defaults filled in; null if it takes tensors.
+OC_API const oc_photo_params *oc_plan_photo(const oc_plan *plan, int index);
+
+typedef struct oc_plan_info {
+    const oc_device_info *device;
+    int steps;
+    int cpu_steps; // steps that a GPU device left to the CPU
+    int programs;
+    size_t activation_bytes; // inputs and outputs included
+    size_t weight_bytes;
+} oc_plan_info;
+
+typedef struct oc_step_info {
+    const char *name;     // of the model's node that it comes from
+    const char *kernel;   // with the operations fused into it
+    const char *variant;  // tile and work-group
+    const char *source;   // as the driver got it; null on the CPU
+    int64_t output_count; // elements
+    int64_t work;         // multiply-adds or loads, roughly
+} oc_step_info;
+
+OC_API const oc_plan_info *oc_plan_describe(const oc_plan *plan);
+OC_API const oc_step_info *oc_plan_step(const oc_plan *plan, int index); // null past the last one
+
+// The mean time of one step, launched many times in a row. Run the plan first.
+OC_API oc_status oc_plan_time_step(oc_plan *plan, int index, double *milliseconds, oc_error *error);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,25 @@
+include(${PROJECT_SOURCE_DIR}/cmake/kernels.cmake)
+
+find_package(Threads REQUIRED)
+find_library(NANOPB_LIBRARY NAMES libprotobuf-nanopb.a protobuf-nanopb REQUIRED)
+find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb REQUIRED)
+find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/src/io/[^/]*$")
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kernel.c *.kernel.h)
+
+# Tests link these objects, and so reach what the shared library hides.
+add_library(ocellus_objects OBJECT ${sources})
+ocellus_add_kernels(ocellus_objects ${CMAKE_CURRENT_SOURCE_DIR} ${kernel_files})
+target_compile_definitions(ocellus_objects PRIVATE OC_VERSION="${PROJECT_VERSION}")
+target_include_directories(ocellus_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_include_directories(ocellus_objects SYSTEM PRIVATE ${NANOPB_INCLUDE_DIR})
+target_link_libraries(ocellus_objects
+  PUBLIC ${NANOPB_LIBRARY} ${PTHREADPOOL_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_library(ocellus SHARED)
+target_link_libraries(ocellus PRIVATE ocellus_objects)
+target_link_options(ocellus PRIVATE LINKER:--exclude-libs,ALL)
+target_include_directories(ocellus PUBLIC ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(ocellus PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,5 @@
+#include <ocellus/ocellus.h>
+
+const char *oc_version(void) {
+    return OC_VERSION;
+}

@@ -1,0 +1,115 @@
+// What each API implements. No entry knows an operator, and each may trust its arguments: the
+// front end (device.h) has checked them against the limits, and holds the device's lock.
+#pragma once
+
+#include "compiler/compiler.h"
+
+#include <pthread.h>
+#include <pthreadpool.h>
+
+typedef enum oc_memory_use {
+    OC_MEMORY_WORKING,  // only steps touch it, checks aside
+    OC_MEMORY_CONSTANT, // written once
+    OC_MEMORY_INPUT,    // written before every run
+    OC_MEMORY_OUTPUT,   // read after every run
+} oc_memory_use;
+
+// A buffer, or with a width an array texture of unsigned integers.
+typedef struct oc_memory_shape {
+    size_t bytes; // all of it; above 0 and a multiple of 4
+    int width;
+    int height;
+    int layers;
+    int texel_words; // 1, 2 or 4
+} oc_memory_shape;
+
+// A back end's own memory, program, command list and device structs begin with these. The front
+// end allocates them, zeroed, at the sizes that oc_backend gives, and frees them.
+
+typedef struct oc_memory {
+    oc_device *device;
+    oc_memory_shape shape;
+    oc_memory_use use;
+} oc_memory;
+
+typedef struct oc_program {
+    oc_device *device;
+    oc_kernel_call call;
+    oc_shader shader;
+    // Set by building:
+    oc_status status;
+    char *log;        // why it failed, with the driver's own log; from malloc
+    int thread_limit; // the largest work-group that this program may have; 0 if as the device's
+} oc_program;
+
+typedef struct oc_dispatch {
+    const oc_program *program;
+    oc_memory *bindings[OC_MAX_BINDINGS]; // the output is none of the others
+    // For a texture these are rows of one page. With H its height and T the shader's targets, page
+    // first_block / H renders to the layers from page * T on, beginning at row first_block % H.
+    int first_block;
+    int block_count;
+    bool waits;   // it touches memory that a dispatch since the last waiting one wrote, or
+                  // overwrites memory that one read
+    bool flushes; // the work up to and with it goes to the GPU as a job of its own
+} oc_dispatch;
+
+typedef struct oc_commands {
+    oc_device *device;
+    oc_dispatch *dispatches;
+    int count;
+} oc_commands;
+
+struct oc_device {
+    const struct oc_backend *backend;
+    oc_device_info info; // `open` fills in all but the name
+    pthreadpool_t threads;
+    pthread_mutex_t lock;
+    int entries;    // nested oc_device_enter calls
+    int references; // the caller's, and one a plan
+    struct oc_shared_constant *constants;
+};
+
+// `close` and the `destroy` entries also get objects whose creation failed half-way, and programs
+// that were never built. `leave` follows `enter` even if that failed.
+typedef struct oc_backend {
+    const char *name;
+    oc_language language;
+    size_t device_bytes;
+    size_t memory_bytes;
+    size_t program_bytes;
+    size_t commands_bytes;
+
+    // Opens the API's device number `index`; real GPUs come first. Sets `*count` to how many there
+    // are, also when it fails. Without that device it returns OC_NO_DEVICE and says why.
+    oc_status (*open)(oc_device *device, int index, int *count, oc_error *error);
+    void (*close)(oc_device *device);
+
+    // Optional. Every entry below is called between these two, on the same thread.
+    oc_status (*enter)(oc_device *device, oc_error *error);
+    void (*leave)(oc_device *device);
+
+    // Contents start undefined. Writing and reading cover the first `bytes`, any number up to the
+    // size; a texture is row after row and layer after layer, with no gaps. Both are ordered with
+    // submissions, and are done with `data` when they return.
+    oc_status (*create_memory)(oc_memory *memory, oc_error *error);
+    void (*destroy_memory)(oc_memory *memory);
+    oc_status (*write_memory)(oc_memory *memory, const void *data, size_t bytes, oc_error *error);
+    oc_status (*read_memory)(oc_memory *memory, void *data, size_t bytes, oc_error *error);
+
+    // Builds them together or in parallel, and reports in each program how it went.
+    void (*build_programs)(oc_device *device, oc_program *const *programs, int count);
+    void (*destroy_program)(oc_program *program);
+
+    // Recording does all that can be done ahead, so that submitting allocates nothing.
+    oc_status (*record)(oc_commands *commands, oc_error *error);
+    void (*destroy_commands)(oc_commands *commands);
+    // Starts the list after all earlier work.
+    oc_status (*submit)(oc_commands *commands, oc_error *error);
+    // Waits for all work. This and read_memory report errors that arrived while it ran.
+    oc_status (*wait)(oc_device *device, oc_error *error);
+} oc_backend;
+
+// For build_programs: sets the program's status and log.
+OC_PRINTF(3, 4)
+void oc_program_fail(oc_program *program, oc_status status, const char *format, ...);

@@ -1,0 +1,30 @@
+// The device layer as plans use it. It rejects whatever oversteps the device's limits. What is
+// created here belongs to the scope, which must be released between enter and leave.
+#pragma once
+
+#include "device/backend.h"
+
+// Each is balanced by oc_device_close.
+oc_device *oc_device_retain(oc_device *device);
+
+// Takes the device's lock, even if it fails; oc_device_leave must always follow. Calls may nest.
+// Everything below needs it.
+oc_status oc_device_enter(oc_device *device, oc_error *error);
+void oc_device_leave(oc_device *device);
+
+oc_memory *oc_memory_create(oc_scope *scope, oc_device *device, oc_memory_shape shape,
+                            oc_memory_use use);
+oc_status oc_memory_write(oc_memory *memory, const void *data, size_t bytes, oc_error *error);
+oc_status oc_memory_read(oc_memory *memory, void *data, size_t bytes, oc_error *error);
+
+// Copies the call, numbers its bindings and compiles it to the device's language.
+oc_program *oc_program_create(oc_scope *scope, oc_device *device, const oc_kernel_call *call);
+// Afterwards a program may be used if its status is OC_OK. One that oversteps a limit, the
+// device's or its own, has OC_UNSUPPORTED; if its work-group was too large, `thread_limit` is set.
+void oc_programs_build(oc_scope *scope, oc_device *device, oc_program *const *programs, int count);
+
+// Copies the list, and works out which dispatches wait.
+oc_commands *oc_commands_record(oc_scope *scope, oc_device *device, const oc_dispatch *dispatches,
+                                int count);
+oc_status oc_commands_submit(oc_commands *commands, oc_error *error);
+oc_status oc_device_wait(oc_device *device, oc_error *error);

@@ -1,0 +1,148 @@
+// The reference device: the kernels as the host compiler built them, on all threads.
+#include "device/host/host.h"
+
+#include "base/numbers.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CHUNKS_A_THREAD = 16,
+    CACHE_LINE = 64
+};
+
+typedef struct host_memory {
+    oc_memory base;
+    void *bytes;
+} host_memory;
+
+typedef struct host_commands {
+    oc_commands base;
+    oc_scope scope;
+    oc_kernel_call *calls;
+} host_commands;
+
+typedef struct block_range {
+    const oc_kernel_call *call;
+    int first;
+} block_range;
+
+static void run_chunk(void *context, size_t start, size_t count) {
+    const block_range *range = context;
+    const oc_kernel_call *call = range->call;
+    call->kernel->run_blocks(&call->launch, call->params, range->first + (int)start, (int)count);
+}
+
+void oc_host_run(pthreadpool_t threads, const oc_kernel_call *call, int first_block, int count) {
+    int64_t chunks = (int64_t)pthreadpool_get_threads_count(threads) * CHUNKS_A_THREAD;
+    pthreadpool_parallelize_1d_tile_1d(threads, run_chunk, &(block_range){call, first_block}, count,
+                                       oc_max(count / chunks, 1), 0);
+}
+
+static oc_status open_host(oc_device *device, int index, int *count, oc_error *error) {
+    *count = 1;
+    if (index > 0)
+        return oc_fail(error, OC_NO_DEVICE, "there is only one");
+    oc_device_info *info = &device->info;
+    info->compute_units = (int)pthreadpool_get_threads_count(device->threads);
+    snprintf(info->api, sizeof info->api, "C");
+    snprintf(info->gpu, sizeof info->gpu, "CPU, %d thread%s", info->compute_units,
+             info->compute_units == 1 ? "" : "s");
+    snprintf(info->driver, sizeof info->driver, "Ocellus %s", oc_version());
+    return OC_OK;
+}
+
+static void close_host(oc_device *device) {
+    (void)device;
+}
+
+static oc_status create_memory(oc_memory *memory, oc_error *error) {
+    if (posix_memalign(&((host_memory *)memory)->bytes, CACHE_LINE, memory->shape.bytes) != 0)
+        return oc_fail(error, OC_OUT_OF_MEMORY, "out of memory for %zu bytes", memory->shape.bytes);
+    return OC_OK;
+}
+
+static void destroy_memory(oc_memory *memory) {
+    free(((host_memory *)memory)->bytes);
+}
+
+static oc_status write_memory(oc_memory *memory, const void *data, size_t bytes, oc_error *error) {
+    (void)error;
+    memcpy(((host_memory *)memory)->bytes, data, bytes);
+    return OC_OK;
+}
+
+static oc_status read_memory(oc_memory *memory, void *data, size_t bytes, oc_error *error) {
+    (void)error;
+    memcpy(data, ((host_memory *)memory)->bytes, bytes);
+    return OC_OK;
+}
+
+static void build_programs(oc_device *device, oc_program *const *programs, int count) {
+    (void)device;
+    for (int i = 0; i < count; i++)
+        if (programs[i]->call.launch.variant.slices > 1)
+            oc_program_fail(programs[i], OC_UNSUPPORTED, "the host runs no cooperative kernel");
+}
+
+static void destroy_program(oc_program *program) {
+    (void)program;
+}
+
+static void bind_addresses(void *context) {
+    host_commands *commands = context;
+    commands->calls = OC_NEW(&commands->scope, oc_kernel_call, commands->base.count);
+    for (int i = 0; i < commands->base.count; i++) {
+        const oc_dispatch *dispatch = &commands->base.dispatches[i];
+        oc_kernel_call *call = &commands->calls[i];
+        *call = dispatch->program->call;
+        call->params = oc_copy(&commands->scope, call->params, call->params_bytes);
+        for (int slot = 0; slot < oc_call_binding_count(call); slot++)
+            oc_call_binding(call, slot)->memory.address =
+                ((host_memory *)dispatch->bindings[slot])->bytes;
+    }
+}
+
+static oc_status record(oc_commands *commands, oc_error *error) {
+    return oc_try(&((host_commands *)commands)->scope, bind_addresses, commands, error);
+}
+
+static void destroy_commands(oc_commands *commands) {
+    oc_scope_release(&((host_commands *)commands)->scope);
+}
+
+static oc_status submit(oc_commands *commands, oc_error *error) {
+    (void)error;
+    for (int i = 0; i < commands->count; i++)
+        oc_host_run(commands->device->threads, &((host_commands *)commands)->calls[i],
+                    commands->dispatches[i].first_block, commands->dispatches[i].block_count);
+    return OC_OK;
+}
+
+static oc_status wait_for_host(oc_device *device, oc_error *error) {
+    (void)device;
+    (void)error;
+    return OC_OK;
+}
+
+const oc_backend oc_reference_backend = {
+    .name = "reference",
+    .language = OC_LANGUAGE_HOST,
+    .device_bytes = sizeof(oc_device),
+    .memory_bytes = sizeof(host_memory),
+    .program_bytes = sizeof(oc_program),
+    .commands_bytes = sizeof(host_commands),
+    .open = open_host,
+    .close = close_host,
+    .create_memory = create_memory,
+    .destroy_memory = destroy_memory,
+    .write_memory = write_memory,
+    .read_memory = read_memory,
+    .build_programs = build_programs,
+    .destroy_program = destroy_program,
+    .record = record,
+    .destroy_commands = destroy_commands,
+    .submit = submit,
+    .wait = wait_for_host,
+};

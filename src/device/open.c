@@ -1,0 +1,155 @@
+// Finding and opening devices by name.
+#include "base/numbers.h"
+#include "device/device.h"
+#include "device/host/host.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_THREADS = 1024
+};
+
+// In order of preference.
+static const oc_backend *const backends[] = {
+    &oc_reference_backend,
+};
+
+static void destroy_device(oc_device *device) {
+    device->backend->close(device);
+    pthreadpool_destroy(device->threads);
+    pthread_mutex_destroy(&device->lock);
+    free(device);
+}
+
+static oc_device *open_numbered(const oc_backend *backend, int index,
+                                const oc_device_params *params, int *count, oc_error *error) {
+    *count = 0;
+    oc_device *device = calloc(1, backend->device_bytes);
+    pthreadpool_t threads = device ? pthreadpool_create(params->threads) : NULL;
+    if (!threads) {
+        free(device);
+        oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
+        return NULL;
+    }
+    *device = (oc_device){.backend = backend, .threads = threads, .references = 1};
+    pthread_mutexattr_t recursive;
+    pthread_mutexattr_init(&recursive);
+    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&device->lock, &recursive);
+    pthread_mutexattr_destroy(&recursive);
+    if (backend->open(device, index, count, error) != OC_OK) {
+        destroy_device(device);
+        return NULL;
+    }
+    snprintf(device->info.name, sizeof device->info.name, index ? "%s:%d" : "%s", backend->name,
+             index);
+    return device;
+}
+
+static oc_device *open_best_gpu(const oc_device_params *params, oc_error *error) {
+    oc_error reasons;
+    oc_fail(&reasons, OC_NO_DEVICE, "no real GPU was found");
+    for (int i = 0; i < OC_COUNT(backends); i++) {
+        if (backends[i]->language == OC_LANGUAGE_HOST)
+            continue;
+        int count;
+        oc_error why;
+        oc_device *device = open_numbered(backends[i], 0, params, &count, &why);
+        if (device && device->info.is_gpu)
+            return device;
+        if (device)
+            oc_fail(&why, OC_NO_DEVICE, "%s runs on the CPU, and is used only by name",
+                    device->info.gpu);
+        oc_device_close(device);
+        oc_fail(&reasons, OC_NO_DEVICE, "%s\n  %s: %s", reasons.message, backends[i]->name,
+                why.message);
+    }
+    oc_fail(error, OC_NO_DEVICE, "%s", reasons.message);
+    return NULL;
+}
+
+// The N of "" or ":N"; -1 for anything else.
+static int parse_index(const char *suffix) {
+    if (!*suffix)
+        return 0;
+    size_t digits = strspn(suffix + 1, "0123456789");
+    return digits >= 1 && digits <= 4 && !suffix[1 + digits] ? (int)strtol(suffix + 1, NULL, 10)
+                                                             : -1;
+}
+
+static oc_device *open_named(const char *name, const oc_device_params *params, oc_error *error) {
+    size_t length = strcspn(name, ":");
+    int index = parse_index(name + length);
+    for (int i = 0; i < OC_COUNT(backends) && index >= 0; i++) {
+        if (strlen(backends[i]->name) != length || strncmp(backends[i]->name, name, length) != 0)
+            continue;
+        int count;
+        oc_error why;
+        oc_device *device = open_numbered(backends[i], index, params, &count, &why);
+        if (!device)
+            oc_fail(error, why.status, "cannot open device %s: %s", name, why.message);
+        return device;
+    }
+    oc_error unknown;
+    oc_fail(&unknown, OC_INVALID, "unknown device \"%.80s\"; the names are auto, gpu", name);
+    for (int i = 0; i < OC_COUNT(backends); i++)
+        oc_fail(&unknown, OC_INVALID, "%s, %s", unknown.message, backends[i]->name);
+    oc_fail(error, OC_INVALID, "%s", unknown.message);
+    return NULL;
+}
+
+static oc_status check_params(const oc_device_params *params, oc_error *error) {
+    if (params->threads < 0 || params->threads > MAX_THREADS)
+        return oc_fail(error, OC_INVALID, "%d threads were asked for; the range is 1 to %d",
+                       params->threads, MAX_THREADS);
+    return OC_OK;
+}
+
+static const oc_device_params default_params;
+
+oc_device *oc_device_open(const oc_device_params *params, oc_error *error) {
+    params = params ? params : &default_params;
+    if (check_params(params, error) != OC_OK)
+        return NULL;
+    if (!params->name || !strcmp(params->name, "auto")) {
+        oc_device *gpu = open_best_gpu(params, NULL);
+        return gpu ? gpu : open_named(oc_reference_backend.name, params, error);
+    }
+    if (!strcmp(params->name, "gpu"))
+        return open_best_gpu(params, error);
+    return open_named(params->name, params, error);
+}
+
+oc_status oc_device_list(const oc_device_params *params, oc_device_visitor *visit, void *context,
+                         oc_error *error) {
+    params = params ? params : &default_params;
+    oc_status status = check_params(params, error);
+    for (int i = 0; i < OC_COUNT(backends) && status == OC_OK; i++) {
+        for (int index = 0, count = 1; index < count; index++) {
+            oc_error why;
+            oc_device *device = open_numbered(backends[i], index, params, &count, &why);
+            oc_device_info missing = {0};
+            snprintf(missing.name, sizeof missing.name, index ? "%s:%d" : "%s", backends[i]->name,
+                     index);
+            visit(context, device ? &device->info : &missing, device ? NULL : why.message);
+            oc_device_close(device);
+        }
+    }
+    return status;
+}
+
+oc_device *oc_device_retain(oc_device *device) {
+    __atomic_add_fetch(&device->references, 1, __ATOMIC_RELAXED);
+    return device;
+}
+
+void oc_device_close(oc_device *device) {
+    if (device && __atomic_sub_fetch(&device->references, 1, __ATOMIC_ACQ_REL) == 0)
+        destroy_device(device);
+}
+
+const oc_device_info *oc_device_describe(const oc_device *device) {
+    return &device->info;
+}

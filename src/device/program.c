@@ -1,0 +1,68 @@
+#include "device/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void oc_program_fail(oc_program *program, oc_status status, const char *format, ...) {
+    oc_error error;
+    va_list arguments;
+    va_start(arguments, format);
+    oc_fail_va(&error, status, format, arguments);
+    va_end(arguments);
+    free(program->log);
+    program->log = strdup(error.message);
+    program->status = status;
+}
+
+static void destroy_program(void *resource) {
+    oc_program *program = resource;
+    program->device->backend->destroy_program(program);
+    free(program->log);
+}
+
+oc_program *oc_program_create(oc_scope *scope, oc_device *device, const oc_kernel_call *call) {
+    oc_program *program = oc_allocate(scope, 1, device->backend->program_bytes);
+    *program = (oc_program){.device = device, .call = *call};
+    program->call.params = oc_copy(scope, call->params, call->params_bytes);
+    for (int slot = 0; slot < oc_call_binding_count(call); slot++)
+        oc_call_binding(&program->call, slot)->memory.slot = slot;
+    if (device->backend->language != OC_LANGUAGE_HOST)
+        program->shader =
+            oc_compile(scope, oc_kernel_sources, &program->call, device->backend->language);
+    oc_defer(scope, destroy_program, program);
+    return program;
+}
+
+static void check_limit(oc_program *program, const char *what, int64_t needed, int64_t limit) {
+    if (program->status == OC_OK && limit && needed > limit)
+        oc_program_fail(program, OC_UNSUPPORTED, "it needs %lld %s, and the limit is %lld",
+                        (long long)needed, what, (long long)limit);
+}
+
+static void check_device_limits(oc_program *program) {
+    const oc_limits *limits = &program->device->info.limits;
+    const oc_shader *shader = &program->shader;
+    if (shader->target_count == 0 && limits->group_threads &&
+        shader->threads > limits->group_threads) {
+        check_limit(program, "threads in a work-group", shader->threads, limits->group_threads);
+        program->thread_limit = limits->group_threads;
+    }
+    check_limit(program, "bytes of shared memory", shader->shared_bytes, limits->shared_bytes);
+    check_limit(program, "bindings", shader->binding_count, limits->bindings);
+    check_limit(program, "render targets", shader->target_count, limits->render_targets);
+    check_limit(program, "loop iterations", shader->loop_iterations, limits->loop_iterations);
+}
+
+void oc_programs_build(oc_scope *scope, oc_device *device, oc_program *const *programs, int count) {
+    oc_program **admitted = OC_NEW(scope, oc_program *, count);
+    int admitted_count = 0;
+    for (int i = 0; i < count; i++) {
+        check_device_limits(programs[i]);
+        if (programs[i]->status == OC_OK)
+            admitted[admitted_count++] = programs[i];
+    }
+    device->backend->build_programs(device, admitted, admitted_count);
+    for (int i = 0; i < admitted_count; i++)
+        check_limit(admitted[i], "threads in a work-group", admitted[i]->shader.threads,
+                    admitted[i]->thread_limit);
+}

@@ -1,0 +1,88 @@
+#include "graph/graph.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct graph_job {
+    oc_graph *graph;
+    void (*fill)(oc_graph *graph, void *context);
+    void *context;
+} graph_job;
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void count_operators(oc_graph *graph) {
+    const char **names = OC_NEW(&graph->scope, const char *, graph->nodes.count);
+    for (int i = 0; i < graph->nodes.count; i++)
+        names[i] = graph->nodes.items[i].operator_name;
+    qsort(names, graph->nodes.count, sizeof *names, compare_names);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        if (i == 0 || strcmp(names[i], names[i - 1]) != 0)
+            OC_PUSH(&graph->scope, graph->operators, (oc_operator_use){.name = names[i]});
+        graph->operators.items[graph->operators.count - 1].count++;
+    }
+}
+
+static void fill_graph(void *context) {
+    graph_job *job = context;
+    job->fill(job->graph, job->context);
+    count_operators(job->graph);
+}
+
+oc_graph *oc_graph_build(void (*fill)(oc_graph *graph, void *context), void *context,
+                         oc_error *error) {
+    static atomic_uint graphs_built;
+    oc_graph *graph = calloc(1, sizeof *graph);
+    if (!graph) {
+        oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
+        return NULL;
+    }
+    graph->identity = ++graphs_built;
+    if (oc_try(&graph->scope, fill_graph, &(graph_job){graph, fill, context}, error) != OC_OK) {
+        oc_graph_destroy(graph);
+        return NULL;
+    }
+    return graph;
+}
+
+oc_value *oc_graph_add_value(oc_graph *graph, oc_tensor tensor) {
+    oc_value *value = OC_NEW(&graph->scope, oc_value, 1);
+    *value = (oc_value){tensor, graph->value_count++};
+    return value;
+}
+
+void oc_graph_destroy(oc_graph *graph) {
+    if (graph)
+        oc_scope_release(&graph->scope);
+    free(graph);
+}
+
+int oc_graph_input_count(const oc_graph *graph) {
+    return graph->inputs.count;
+}
+
+int oc_graph_output_count(const oc_graph *graph) {
+    return graph->outputs.count;
+}
+
+const oc_tensor *oc_graph_input(const oc_graph *graph, int index) {
+    return index >= 0 && index < graph->inputs.count ? &graph->inputs.items[index]->tensor : NULL;
+}
+
+const oc_tensor *oc_graph_output(const oc_graph *graph, int index) {
+    return index >= 0 && index < graph->outputs.count ? &graph->outputs.items[index]->tensor : NULL;
+}
+
+const oc_operator_use *oc_graph_operator(const oc_graph *graph, int index) {
+    return index >= 0 && index < graph->operators.count ? &graph->operators.items[index] : NULL;
+}
+
+const char *oc_graph_metadata(const oc_graph *graph, const char *key) {
+    for (int i = 0; i < graph->metadata.count; i++)
+        if (!strcmp(graph->metadata.items[i].key, key))
+            return graph->metadata.items[i].text;
+    return NULL;
+}

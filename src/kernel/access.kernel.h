@@ -1,0 +1,118 @@
+// Loads and stores: all that knows how a tensor is stored. Coordinates must be in range.
+#pragma once
+
+#include "kernel/vectors.kernel.h"
+
+static inline int group_count(const tensor *t) {
+    return divide_up(t->layout.channels, 4);
+}
+
+static inline int pixel_count(const tensor *t) {
+    return t->layout.outer * t->layout.inner;
+}
+
+static inline int vector_index(const tensor *t, int outer, int group, int inner) {
+    return (outer * group_count(t) + group) * t->layout.inner + inner;
+}
+
+static inline uint4 decode_vector(int format, uint4 words) {
+    if (format == FORMAT_WORD)
+        return words;
+    if (format == FORMAT_HALF)
+        return to_bits4((float4){unpack_low_half(words[0]), unpack_high_half(words[0]),
+                                 unpack_low_half(words[1]), unpack_high_half(words[1])});
+    uint4 bytes = (uint4){words[0], words[0] >> 8u, words[0] >> 16u, words[0] >> 24u} & 255u;
+    return format == FORMAT_SIGNED_BYTE ? (bytes ^ 128u) - 128u : bytes;
+}
+
+static inline uint4 encode_vector(int format, uint4 bits) {
+    if (format == FORMAT_WORD)
+        return bits;
+    if (format == FORMAT_HALF) {
+        float4 value = from_bits4(bits);
+        return (uint4){pack_halves(value[0], value[1]), pack_halves(value[2], value[3]), 0u, 0u};
+    }
+    uint4 bytes = bits & 255u;
+    return (uint4){bytes[0] | bytes[1] << 8u | bytes[2] << 16u | bytes[3] << 24u, 0u, 0u, 0u};
+}
+
+// Tile number n of a texture's writer covers the pixels n % pixel_tiles + k * pixel_tiles, and the
+// groups from n / pixel_tiles * tile_groups on. Tiles past one layer's texels start another page.
+static inline uint4 read_texel(const tensor *t, int outer, int group, int inner) {
+    const texture_layout *texture = &t->texture;
+    int targets = texture->tile_pixels * texture->tile_groups;
+    int texel = vector_index(t, outer, group, inner);
+    int target = 0;
+    if (targets > 1) {
+        int pixel = outer * t->layout.inner + inner;
+        int pixel_tiles = divide_up(pixel_count(t), texture->tile_pixels);
+        texel = group / texture->tile_groups * pixel_tiles + pixel % pixel_tiles;
+        target = pixel / pixel_tiles * texture->tile_groups + group % texture->tile_groups;
+    }
+    int row = texel / texture->width;
+    return read_texture(t->memory, texel % texture->width, row % texture->height,
+                        row / texture->height * targets + target);
+}
+
+static inline uint4 load_bits4(const tensor *t, int outer, int group, int inner) {
+    if (HAS_TEXTURES != 0 && t->texture.width > 0)
+        return decode_vector(t->format, read_texel(t, outer, group, inner));
+    int index = vector_index(t, outer, group, inner);
+    if (t->format == FORMAT_WORD)
+        return read_buffer(t->memory, 4, index);
+    if (t->format == FORMAT_HALF)
+        return decode_vector(FORMAT_HALF, read_buffer(t->memory, 2, index));
+    return decode_vector(t->format, read_buffer(t->memory, 1, index));
+}
+
+static inline float4 load4(const tensor *t, int outer, int group, int inner) {
+    return from_bits4(load_bits4(t, outer, group, inner));
+}
+
+// One element by its row-major index, whatever the layout.
+static inline uint load_bits(const tensor *t, int index) {
+    int outer = 0;
+    int channel = index;
+    int inner = 0;
+    if (t->layout.inner > 1) {
+        inner = index % t->layout.inner;
+        channel = index / t->layout.inner;
+    }
+    if (t->layout.outer > 1) {
+        outer = channel / t->layout.channels;
+        channel = channel % t->layout.channels;
+    }
+    uint4 lanes = load_bits4(t, outer, channel >> 2, inner);
+    return lanes[channel & 3];
+}
+
+static inline float load(const tensor *t, int index) {
+    return from_bits(load_bits(t, index));
+}
+
+// As if each part of the layout that is 1 were repeated.
+static inline uint4 load_repeated_bits4(const tensor *t, int outer, int group, int inner) {
+    uint4 lanes = load_bits4(t, t->layout.outer > 1 ? outer : 0, t->layout.channels > 1 ? group : 0,
+                             t->layout.inner > 1 ? inner : 0);
+    return t->layout.channels > 1 ? lanes : splat_bits(lanes[0]);
+}
+
+static inline void store_bits4(const tensor *t, int outer, int group, int inner, uint4 bits) {
+    int index = vector_index(t, outer, group, inner);
+    if (t->format == FORMAT_WORD)
+        write_buffer(t->memory, 4, index, bits);
+    else if (t->format == FORMAT_HALF)
+        write_buffer(t->memory, 2, index, encode_vector(FORMAT_HALF, bits));
+    else
+        write_buffer(t->memory, 1, index, encode_vector(t->format, bits));
+}
+
+static inline int map_index(const index_map *map, int index) {
+    int mapped = map->offset;
+    int rest = index;
+    unrolled_for (int axis = map->rank - 1; axis > 0; axis--) {
+        mapped += rest % map->shape[axis] * map->stride[axis];
+        rest /= map->shape[axis];
+    }
+    return mapped + rest * map->stride[0];
+}

@@ -1,0 +1,46 @@
+#include "kernel/call.h"
+
+#include "base/numbers.h"
+
+int oc_call_binding_count(const oc_kernel_call *call) {
+    return 1 + call->input_count + call->launch.operand_count;
+}
+
+tensor *oc_call_binding(oc_kernel_call *call, int slot) {
+    if (slot == 0)
+        return &call->launch.output;
+    if (slot <= call->input_count)
+        return (tensor *)call->params + (slot - 1);
+    return &call->launch.operands[slot - 1 - call->input_count];
+}
+
+int oc_call_blocks(const oc_kernel_call *call) {
+    const tensor *output = &call->launch.output;
+    const kernel_variant *variant = &call->launch.variant;
+    if (output->texture.width > 0)
+        return (int)oc_divide_up(
+            oc_layout_tiles(output->layout, variant->tile_pixels, variant->tile_groups),
+            output->texture.width);
+    return (int)oc_layout_tiles(output->layout, variant->tile_pixels * variant->pixel_threads,
+                                variant->tile_groups * variant->group_threads);
+}
+
+int oc_call_threads(const oc_kernel_call *call) {
+    const kernel_variant *variant = &call->launch.variant;
+    if (call->launch.output.texture.width > 0)
+        return call->launch.output.texture.width;
+    return variant->pixel_threads * variant->group_threads * variant->slices;
+}
+
+int oc_format_words(int format) {
+    return format == FORMAT_WORD ? 4 : format == FORMAT_HALF ? 2 : 1;
+}
+
+int64_t oc_layout_tiles(tensor_layout layout, int tile_pixels, int tile_groups) {
+    return oc_divide_up((int64_t)layout.outer * layout.inner, tile_pixels) *
+           oc_divide_up(oc_divide_up(layout.channels, 4), tile_groups);
+}
+
+int64_t oc_layout_vectors(tensor_layout layout) {
+    return oc_layout_tiles(layout, 1, 1);
+}

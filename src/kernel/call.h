@@ -1,0 +1,48 @@
+// A kernel, and one use of it with every size known.
+#pragma once
+
+#include "kernel/types.kernel.h"
+
+#include <stddef.h>
+
+// The build makes `oc_kernel_NAME` from each file NAME.kernel.c.
+typedef struct oc_kernel {
+    const char *name;
+    const char *path; // of its text among the embedded sources
+    void (*run_blocks)(const kernel_launch *launch, const void *params, int first, int count);
+} oc_kernel;
+
+typedef struct oc_kernel_source {
+    const char *path; // as #include names it
+    const char *text;
+} oc_kernel_source;
+
+// Every *.kernel.c and *.kernel.h of the library; a null path ends the list.
+extern const oc_kernel_source oc_kernel_sources[];
+
+enum {
+    OC_MAX_KERNEL_INPUTS = 8,
+    OC_MAX_BINDINGS = 1 + OC_MAX_KERNEL_INPUTS + MAX_EPILOGUE_OPERANDS
+};
+
+// Bindings are numbered: the output is 0, then come the inputs, then the epilogue's operands.
+typedef struct oc_kernel_call {
+    const oc_kernel *kernel;
+    kernel_launch launch;
+    void *params; // the kernel's own struct, which begins with its input tensors
+    size_t params_bytes;
+    int input_count;
+} oc_kernel_call;
+
+int oc_call_binding_count(const oc_kernel_call *call);
+tensor *oc_call_binding(oc_kernel_call *call, int slot);
+
+// A call runs as blocks of threads. A block is a work-group, or one row of a render target.
+int oc_call_blocks(const oc_kernel_call *call);
+int oc_call_threads(const oc_kernel_call *call);
+
+// 32-bit words in one stored vector.
+int oc_format_words(int format);
+int64_t oc_layout_vectors(tensor_layout layout);
+// The texels that a texture needs in each of its render targets: one a tile.
+int64_t oc_layout_tiles(tensor_layout layout, int tile_pixels, int tile_groups);

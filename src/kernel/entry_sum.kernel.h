@@ -1,0 +1,42 @@
+// The entry points of a kernel whose `gather` takes only its tile's slice of a sum, and that has
+// also defined how two partial results join:
+//     uint4 combine(const PARAMS *p, uint4 a, uint4 b)
+#pragma once
+
+#include "kernel/entry_tile.kernel.h"
+
+// The cooperative form: the slices meet in shared memory, and then share out the tile's stores.
+// No thread leaves before the barrier, which hangs some GPUs.
+static inline void run_cooperative(const kernel_launch *launch, const void *params, int block,
+                                   int thread) {
+    const tensor *output = &launch->output;
+    tile_origin origin;
+    tile t;
+    tile_values values;
+    locate_thread(launch, block, thread, &origin);
+    place_tile(launch, &origin, &t);
+    gather(params, &t, &values);
+
+    int slice_threads = launch->variant.pixel_threads * launch->variant.group_threads;
+    int threads = slice_threads * t.slices;
+    int vectors = t.pixels * t.groups;
+    unrolled_for (int vector = 0; vector < vectors; vector++)
+        write_shared(vector * threads + thread, values.at[vector % t.pixels][vector / t.pixels]);
+    barrier();
+
+    unrolled_for (int first = 0; first < vectors; first += t.slices) {
+        int vector = first + t.slice;
+        int pixel = origin.pixel + vector % t.pixels * origin.pixel_step;
+        int group = origin.group + vector / t.pixels;
+        if (vector < vectors && pixel < pixel_count(output) && group < group_count(output)) {
+            int parts = vector * threads + thread % slice_threads;
+            uint4 total = read_shared(parts);
+            unrolled_for (int slice = 1; slice < t.slices; slice++)
+                total = combine(params, total, read_shared(parts + slice * slice_threads));
+            int outer = pixel / output->layout.inner;
+            int inner = pixel % output->layout.inner;
+            store_bits4(output, outer, group, inner,
+                        finish_vector(launch, outer, group, inner, total));
+        }
+    }
+}

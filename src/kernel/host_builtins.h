@@ -1,0 +1,86 @@
+// The kernel language's built-in functions, for the host compiler.
+#pragma once
+
+#include "kernel/host_types.h"
+
+#include <fp16.h>
+#include <math.h> // fabsf, floorf, ceilf, rintf, sqrtf, expf, logf, sinf, cosf
+#include <stddef.h>
+
+#define unrolled_for for
+
+#define DEFINE_MIN_MAX(type)                                                                       \
+    static inline type min_##type(type a, type b) {                                                \
+        return b < a ? b : a;                                                                      \
+    }                                                                                              \
+    static inline type max_##type(type a, type b) {                                                \
+        return a < b ? b : a;                                                                      \
+    }                                                                                              \
+    static inline type##4 min_##type##4(type##4 a, type##4 b) {                                    \
+        return (type##4)(((b < a) & (int4)b) | (~(b < a) & (int4)a));                              \
+    }                                                                                              \
+    static inline type##4 max_##type##4(type##4 a, type##4 b) {                                    \
+        return (type##4)(((a < b) & (int4)b) | (~(a < b) & (int4)a));                              \
+    }
+DEFINE_MIN_MAX(int)
+DEFINE_MIN_MAX(uint)
+DEFINE_MIN_MAX(float)
+
+// clang-format off
+#define BY_TYPE(name, value)                                                                       \
+    _Generic((value), int: name##_int, uint: name##_uint, float: name##_float,                     \
+             int4: name##_int4, uint4: name##_uint4, float4: name##_float4)
+// clang-format on
+#define min(a, b) BY_TYPE(min, a)(a, b)
+#define max(a, b) BY_TYPE(max, a)(a, b)
+
+static inline uint to_bits(float value) {
+    return fp32_to_bits(value);
+}
+
+static inline float from_bits(uint bits) {
+    return fp32_from_bits(bits);
+}
+
+static inline uint4 to_bits4(float4 value) {
+    return (uint4)value;
+}
+
+static inline float4 from_bits4(uint4 bits) {
+    return (float4)bits;
+}
+
+static inline uint pack_halves(float low, float high) {
+    return (uint)fp16_ieee_from_fp32_value(low) | (uint)fp16_ieee_from_fp32_value(high) << 16;
+}
+
+static inline float unpack_low_half(uint pair) {
+    return fp16_ieee_to_fp32_value((uint16_t)pair);
+}
+
+static inline float unpack_high_half(uint pair) {
+    return fp16_ieee_to_fp32_value((uint16_t)(pair >> 16));
+}
+
+// Item `index` of an array whose items are 1, 2 or 4 words; the other lanes are zero. A model's
+// weights may be unaligned.
+static inline uint4 read_buffer(tensor_memory memory, int words, int index) {
+    uint4 item = {0, 0, 0, 0};
+    __builtin_memcpy(&item, (const char *)memory.address + (size_t)index * words * 4,
+                     (size_t)words * 4);
+    return item;
+}
+
+static inline void write_buffer(tensor_memory memory, int words, int index, uint4 item) {
+    __builtin_memcpy((char *)memory.address + (size_t)index * words * 4, &item, (size_t)words * 4);
+}
+
+// The host has no textures and runs no cooperative kernel: it only checks such code.
+enum {
+    HAS_TEXTURES = 0
+};
+uint4 read_texture(tensor_memory memory, int x, int y, int layer);
+void write_target(int target, uint4 texel);
+uint4 read_shared(int index);
+void write_shared(int index, uint4 value);
+void barrier(void);

@@ -1,0 +1,85 @@
+// What kernels and the code that launches them both see.
+#pragma once
+
+#include <kernel/host_types.h>
+
+enum {
+    MAX_TILE_PIXELS = 8,
+    MAX_TILE_GROUPS = 4,
+    MAX_EPILOGUE_STAGES = 12,
+    MAX_EPILOGUE_OPERANDS = 3,
+    MAX_MAP_RANK = 6,
+};
+
+// How one element is stored. Kernels see 32 bits in every case.
+enum {
+    FORMAT_WORD,
+    FORMAT_HALF,
+    FORMAT_UNSIGNED_BYTE,
+    FORMAT_SIGNED_BYTE,
+};
+
+// Element (o, c, i) has the row-major index (o * channels + c) * inner + i. It is lane c % 4 of
+// vector (o, c / 4, i). Lanes past the last channel hold zero. A pixel is a pair (o, i).
+typedef struct tensor_layout {
+    int outer;
+    int channels;
+    int inner;
+} tensor_layout;
+
+// Where vectors lie in an array texture. All zero for a buffer, which holds them in row-major
+// order. So does a texture whose tile is 1x1, row after row and layer after layer.
+typedef struct texture_layout {
+    int width;
+    int height;
+    int tile_pixels; // the tile of the step that wrote it: each of its vectors has its own layer
+    int tile_groups;
+} texture_layout;
+
+typedef struct tensor {
+    tensor_memory memory;
+    int format;
+    tensor_layout layout;
+    texture_layout texture;
+} tensor;
+
+// Takes a row-major index in `shape` to offset + the sum of coordinate * stride.
+typedef struct index_map {
+    int rank;
+    int offset;
+    int shape[MAX_MAP_RANK];
+    int stride[MAX_MAP_RANK];
+} index_map;
+
+enum {
+    OPERAND_CONSTANT = -1
+};
+
+// value = apply(operation, value, operand), or with the two exchanged if `reversed`.
+typedef struct epilogue_stage {
+    int operation;
+    int operand; // which of the launch's operands, or OPERAND_CONSTANT
+    uint constant;
+    int reversed;
+} epilogue_stage;
+
+// How a step's vectors are dealt out to threads. The result does not depend on it, rounding aside.
+typedef struct kernel_variant {
+    int tile_pixels; // a thread computes tile_pixels x tile_groups vectors
+    int tile_groups;
+    int pixel_threads; // a work-group is pixel_threads x group_threads x slices threads
+    int group_threads;
+    int slices; // above 1, that many threads share each sum: the cooperative form
+    int unroll; // terms of a sum in one turn of its loop
+} kernel_variant;
+
+// The part of a step that is the same for every kernel. Each part of an operand's layout equals
+// the output's, or is 1 and repeats.
+typedef struct kernel_launch {
+    tensor output;
+    tensor operands[MAX_EPILOGUE_OPERANDS];
+    kernel_variant variant;
+    int operand_count;
+    int stage_count;
+    epilogue_stage stages[MAX_EPILOGUE_STAGES];
+} kernel_launch;

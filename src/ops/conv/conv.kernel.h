@@ -1,0 +1,44 @@
+#pragma once
+
+#include "kernel/types.kernel.h"
+#include "ops/window.kernel.h"
+
+// Which input vectors an output vector sums over. Channels fall into `sets` that do not mix (ONNX's
+// groups). Where a vector straddles sets it reads them all, and the weights between them are zero.
+typedef struct channel_span {
+    int sets;
+    int set_inputs;
+    int set_outputs;
+    int first; // counted from the first vector of the set, for a pass that does part of the sum
+    int count;
+} channel_span;
+
+// The weights have the output's channels. Along `inner` they run over taps, then the span's
+// vectors, then their four lanes.
+typedef struct conv_params {
+    tensor input;
+    tensor weights;
+    sliding_window window;
+    channel_span span;
+} conv_params;
+
+// The weights have the output's channels, and the taps along `inner`.
+typedef struct depthwise_params {
+    tensor input;
+    tensor weights;
+    sliding_window window;
+} depthwise_params;
+
+typedef struct pack_weights_params {
+    tensor weights;
+    int offset;
+    int stride[6]; // along set, output, input, and the window's three axes
+    int size[3];
+    channel_span span; // a count of 0 packs for the depthwise kernel
+} pack_weights_params;
+
+static inline int span_start(const channel_span *span, int output_group) {
+    if (span->sets == 1)
+        return span->first;
+    return output_group * 4 / span->set_outputs * span->set_inputs / 4 + span->first;
+}
