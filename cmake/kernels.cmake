@@ -6,7 +6,9 @@ function(ocellus_add_kernels target root)
       file(RELATIVE_PATH path ${root} ${file})
       set_property(SOURCE ${file} PROPERTY COMPILE_DEFINITIONS
         OC_KERNEL_SYMBOL=oc_kernel_${name} OC_KERNEL_NAME="${name}" OC_KERNEL_PATH="${path}")
-      set_property(SOURCE ${file} PROPERTY COMPILE_OPTIONS -fno-math-errno -Wdouble-promotion)
+      # GCC cannot see that a tile is never empty; the kernel compiler finds unset values.
+      set_property(SOURCE ${file} PROPERTY COMPILE_OPTIONS
+        -fno-math-errno -Wdouble-promotion $<$<C_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
     endif()
   endforeach()
 
