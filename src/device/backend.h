@@ -58,6 +58,10 @@ typedef struct oc_commands {
     oc_device *device;
     oc_dispatch *dispatches;
     int count;
+    // The OC_MEMORY_OUTPUT memories that the list writes. A submission may start copying them to
+    // the host, so that a run waits only once.
+    oc_memory **outputs;
+    int output_count;
 } oc_commands;
 
 struct oc_device {
@@ -81,7 +85,8 @@ typedef struct oc_backend {
     size_t commands_bytes;
 
     // Opens the API's device number `index`; real GPUs come first. Sets `*count` to how many there
-    // are, also when it fails. Without that device it returns OC_NO_DEVICE and says why.
+    // are, also when it fails; when it succeeds without seeing them all, to one more than it saw.
+    // Without that device it returns OC_NO_DEVICE and says why.
     oc_status (*open)(oc_device *device, int index, int *count, oc_error *error);
     void (*close)(oc_device *device);
 
@@ -91,7 +96,8 @@ typedef struct oc_backend {
 
     // Contents start undefined. Writing and reading cover the first `bytes`, any number up to the
     // size; a texture is row after row and layer after layer, with no gaps. Both are ordered with
-    // submissions, and are done with `data` when they return.
+    // submissions, and are done with `data` when they return. A write that ends inside a texel
+    // zeroes the rest of it.
     oc_status (*create_memory)(oc_memory *memory, oc_error *error);
     void (*destroy_memory)(oc_memory *memory);
     oc_status (*write_memory)(oc_memory *memory, const void *data, size_t bytes, oc_error *error);

@@ -51,6 +51,18 @@ static void find_hazards(oc_scope *scope, oc_dispatch *dispatches, int count) {
     }
 }
 
+static void find_outputs(oc_scope *scope, oc_commands *commands) {
+    oc_map seen = {0};
+    commands->outputs = OC_NEW(scope, oc_memory *, commands->count);
+    for (int i = 0; i < commands->count; i++) {
+        oc_memory *memory = commands->dispatches[i].bindings[0];
+        void **place = oc_map_place(scope, &seen, &memory, sizeof(oc_memory *));
+        if (!*place && memory->use == OC_MEMORY_OUTPUT)
+            commands->outputs[commands->output_count++] = memory;
+        *place = memory;
+    }
+}
+
 static void destroy_commands(void *resource) {
     oc_commands *commands = resource;
     commands->device->backend->destroy_commands(commands);
@@ -64,9 +76,11 @@ oc_commands *oc_commands_record(oc_scope *scope, oc_device *device, const oc_dis
             oc_throw(scope, OC_UNSUPPORTED, "a dispatch has %d work-groups, and the limit is %d",
                      dispatches[i].block_count, group_limit);
     oc_commands *commands = oc_allocate(scope, 1, device->backend->commands_bytes);
-    *commands =
-        (oc_commands){device, oc_copy(scope, dispatches, count * sizeof *dispatches), count};
+    *commands = (oc_commands){.device = device,
+                              .dispatches = oc_copy(scope, dispatches, count * sizeof *dispatches),
+                              .count = count};
     find_hazards(scope, commands->dispatches, count);
+    find_outputs(scope, commands);
     oc_defer(scope, destroy_commands, commands);
     oc_check(scope, device->backend->record(commands, scope->error));
     return commands;

@@ -1,7 +1,10 @@
 // Finding and opening devices by name.
 #include "base/numbers.h"
 #include "device/device.h"
+#include "device/driver.h"
+#include "device/gles/gles.h"
 #include "device/host/host.h"
+#include "device/opencl/opencl.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +16,9 @@ enum {
 
 // In order of preference.
 static const oc_backend *const backends[] = {
+    &oc_opencl_backend,
+    &oc_gles_backend,
+    &oc_gles_fragment_backend,
     &oc_reference_backend,
 };
 
@@ -59,9 +65,11 @@ static oc_device *open_best_gpu(const oc_device_params *params, oc_error *error)
         oc_device *device = open_numbered(backends[i], 0, params, &count, &why);
         if (device && device->info.is_gpu)
             return device;
-        if (device)
+        if (device) {
             oc_fail(&why, OC_NO_DEVICE, "%s runs on the CPU, and is used only by name",
                     device->info.gpu);
+            oc_hint_at_permissions(oc_gpu_files, &why);
+        }
         oc_device_close(device);
         oc_fail(&reasons, OC_NO_DEVICE, "%s\n  %s: %s", reasons.message, backends[i]->name,
                 why.message);
@@ -130,6 +138,8 @@ oc_status oc_device_list(const oc_device_params *params, oc_device_visitor *visi
         for (int index = 0, count = 1; index < count; index++) {
             oc_error why;
             oc_device *device = open_numbered(backends[i], index, params, &count, &why);
+            if (index > 0 && index >= count)
+                break;
             oc_device_info missing = {0};
             snprintf(missing.name, sizeof missing.name, index ? "%s:%d" : "%s", backends[i]->name,
                      index);

@@ -2,6 +2,7 @@
 #include "device/host/host.h"
 
 #include "base/numbers.h"
+#include "device/driver.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,7 +44,7 @@ void oc_host_run(pthreadpool_t threads, const oc_kernel_call *call, int first_bl
 static oc_status open_host(oc_device *device, int index, int *count, oc_error *error) {
     *count = 1;
     if (index > 0)
-        return oc_fail(error, OC_NO_DEVICE, "there is only one");
+        return oc_fail_device_number(*count, error);
     oc_device_info *info = &device->info;
     info->compute_units = (int)pthreadpool_get_threads_count(device->threads);
     snprintf(info->api, sizeof info->api, "C");

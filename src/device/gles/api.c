@@ -1,0 +1,148 @@
+#include "device/gles/api.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#define VENDOR_LIBRARIES "libmali.so.1", "libmali.so", "libMali.so", "libGLES_mali.so"
+
+static const oc_library egl_library = {
+    .title = "EGL",
+    .setting = "OCELLUS_EGL_LIBRARY",
+    .names = (const char *const[]){"libEGL.so.1", "libEGL.so", VENDOR_LIBRARIES, NULL},
+    .entry_point = "eglInitialize",
+    .advice =
+        "install the GPU's OpenGL ES driver (for Mesa on Debian, libegl1 and libgl1-mesa-dri)",
+};
+
+static const oc_library gles_library = {
+    .title = "OpenGL ES",
+    .setting = "OCELLUS_GLES_LIBRARY",
+    .names = (const char *const[]){"libGLESv2.so.2", "libGLESv2.so", VENDOR_LIBRARIES, NULL},
+    .entry_point = "glGetString",
+    .advice = "install the one that belongs to the GPU's EGL",
+};
+
+bool oc_lists_extension(const char *list, const char *name) {
+    size_t length = strlen(name);
+    for (const char *at = list; at && (at = strstr(at, name)); at += length)
+        if ((at == list || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
+            return true;
+    return false;
+}
+
+// eglGetProcAddress may answer for any name, so the list decides.
+#define LOAD_IF_LISTED(table, name, egl, list, extension)                                          \
+    do {                                                                                           \
+        if (oc_lists_extension(list, extension))                                                   \
+            (table)->name = (__typeof__((table)->name))(egl)->eglGetProcAddress(#name);            \
+    } while (0)
+
+oc_status oc_egl_load(egl_api *egl, oc_error *error) {
+    static const char *const names[] = {EGL_ENTRY_POINTS(OC_ENTRY_POINT_NAME) NULL};
+    egl->library = oc_library_open(&egl_library, error);
+    if (!egl->library || oc_library_bind(egl, names, dlsym, egl->library, error) != OC_OK)
+        return OC_NO_DEVICE;
+    const char *list = egl->eglQueryString(EGL_NO_DISPLAY, EGL_EXTENSIONS);
+    egl->client_extensions = list;
+    LOAD_IF_LISTED(egl, eglGetPlatformDisplayEXT, egl, list, "EGL_EXT_platform_base");
+    LOAD_IF_LISTED(egl, eglQueryDevicesEXT, egl, list, "EGL_EXT_device_base");
+    LOAD_IF_LISTED(egl, eglQueryDevicesEXT, egl, list, "EGL_EXT_device_enumeration");
+    return OC_OK;
+}
+
+static void *find_through_egl(void *egl, const char *name) {
+    return (void *)((const egl_api *)egl)->eglGetProcAddress(name);
+}
+
+// Before EGL 1.5, eglGetProcAddress need only know extensions.
+static bool egl_finds_core_functions(const egl_api *egl, EGLDisplay display) {
+    const char *version = egl->eglQueryString(display, EGL_VERSION);
+    return (version && strncmp(version, "1.5", 3) >= 0) ||
+           oc_lists_extension(egl->client_extensions, "EGL_KHR_client_get_all_proc_addresses") ||
+           oc_lists_extension(egl->eglQueryString(display, EGL_EXTENSIONS),
+                              "EGL_KHR_get_all_proc_addresses");
+}
+
+static oc_status bind_core(void *table, const char *const *names, const egl_api *egl,
+                           EGLDisplay display, oc_error *error) {
+    if (!oc_library_setting(&gles_library)) {
+        if (egl_finds_core_functions(egl, display))
+            return oc_library_bind(table, names, find_through_egl, (void *)egl, error);
+        if (dlsym(egl->library, gles_library.entry_point)) // a vendor's one library for all
+            return oc_library_bind(table, names, dlsym, egl->library, error);
+    }
+    void *library = oc_library_open(&gles_library, error);
+    return library ? oc_library_bind(table, names, dlsym, library, error) : OC_NO_DEVICE;
+}
+
+oc_status oc_gles_load(gles_api *gl, const egl_api *egl, EGLDisplay display, bool compute,
+                       oc_error *error) {
+    static const char *const es30_names[] = {ES30_ENTRY_POINTS(OC_ENTRY_POINT_NAME) NULL};
+    static const char *const es31_names[] = {ES31_ENTRY_POINTS(OC_ENTRY_POINT_NAME) NULL};
+    *gl = (gles_api){0};
+    if (bind_core(gl, es30_names, egl, display, error) != OC_OK)
+        return OC_NO_DEVICE;
+    const char *version = (const char *)gl->glGetString(GL_VERSION);
+    const char *renderer = (const char *)gl->glGetString(GL_RENDERER);
+    if (!version || !renderer)
+        return oc_fail(error, OC_NO_DEVICE,
+                       "the EGL and OpenGL ES libraries belong to different drivers");
+    if (compute && strncmp(version, "OpenGL ES 3.1", strlen("OpenGL ES 3.1")) < 0)
+        return oc_fail(error, OC_NO_DEVICE,
+                       "%s has %s, and compute shaders need 3.1; gles-fragment runs on 3.0",
+                       renderer, version);
+    if (compute && bind_core(&gl->glDispatchCompute, es31_names, egl, display, error) != OC_OK)
+        return OC_NO_DEVICE;
+    const char *list = (const char *)gl->glGetString(GL_EXTENSIONS);
+    LOAD_IF_LISTED(gl, glBufferStorageEXT, egl, list, "GL_EXT_buffer_storage");
+    LOAD_IF_LISTED(gl, glGetGraphicsResetStatusEXT, egl, list, "GL_EXT_robustness");
+    LOAD_IF_LISTED(gl, glMaxShaderCompilerThreadsKHR, egl, list, "GL_KHR_parallel_shader_compile");
+    return OC_OK;
+}
+
+// The codes of EGL and OpenGL ES do not overlap.
+static const char *code_name(unsigned code) {
+#define NAME(code)                                                                                 \
+    case code:                                                                                     \
+        return #code;
+    switch (code) {
+        NAME(EGL_NOT_INITIALIZED)
+        NAME(EGL_BAD_ACCESS)
+        NAME(EGL_BAD_ALLOC)
+        NAME(EGL_BAD_ATTRIBUTE)
+        NAME(EGL_BAD_CONFIG)
+        NAME(EGL_BAD_CONTEXT)
+        NAME(EGL_BAD_CURRENT_SURFACE)
+        NAME(EGL_BAD_DEVICE_EXT)
+        NAME(EGL_BAD_DISPLAY)
+        NAME(EGL_BAD_MATCH)
+        NAME(EGL_BAD_PARAMETER)
+        NAME(EGL_BAD_SURFACE)
+        NAME(EGL_CONTEXT_LOST)
+        NAME(GL_INVALID_ENUM)
+        NAME(GL_INVALID_VALUE)
+        NAME(GL_INVALID_OPERATION)
+        NAME(GL_INVALID_FRAMEBUFFER_OPERATION)
+        NAME(GL_OUT_OF_MEMORY)
+        NAME(GL_CONTEXT_LOST_KHR)
+        NAME(GL_FRAMEBUFFER_INCOMPLETE_ATTACHMENT)
+        NAME(GL_FRAMEBUFFER_INCOMPLETE_MISSING_ATTACHMENT)
+        NAME(GL_FRAMEBUFFER_UNSUPPORTED)
+    case EGL_SUCCESS:
+    case GL_NO_ERROR:
+        return "no reason given";
+    default:
+        return "an error of the driver's own";
+    }
+#undef NAME
+}
+
+oc_status oc_gles_fail(GLenum code, const char *call, oc_error *error) {
+    bool no_memory = code == GL_OUT_OF_MEMORY || code == EGL_BAD_ALLOC;
+    return oc_fail(error, no_memory ? OC_OUT_OF_MEMORY : OC_DEVICE_FAILED,
+                   "%s failed with %s (0x%04x)", call, code_name(code), code);
+}
+
+oc_status oc_egl_fail(const egl_api *egl, const char *call, oc_error *error) {
+    return oc_gles_fail(egl->eglGetError(), call, error);
+}

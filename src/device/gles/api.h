@@ -1,0 +1,115 @@
+// The entry points of EGL and OpenGL ES that the back ends use.
+#pragma once
+
+#include "device/library.h"
+
+#define EGL_NO_X11
+#include <EGL/egl.h>
+#include <EGL/eglext.h>
+#include <GLES3/gl31.h>
+
+#include <GLES2/gl2ext.h>
+
+#define EGL_ENTRY_POINTS(X)                                                                        \
+    X(eglBindAPI)                                                                                  \
+    X(eglChooseConfig)                                                                             \
+    X(eglCreateContext)                                                                            \
+    X(eglCreatePbufferSurface)                                                                     \
+    X(eglDestroyContext)                                                                           \
+    X(eglDestroySurface)                                                                           \
+    X(eglGetCurrentContext)                                                                        \
+    X(eglGetCurrentDisplay)                                                                        \
+    X(eglGetCurrentSurface)                                                                        \
+    X(eglGetDisplay)                                                                               \
+    X(eglGetError)                                                                                 \
+    X(eglGetProcAddress)                                                                           \
+    X(eglInitialize)                                                                               \
+    X(eglMakeCurrent)                                                                              \
+    X(eglQueryAPI)                                                                                 \
+    X(eglQueryString)                                                                              \
+    X(eglTerminate)
+
+#define ES30_ENTRY_POINTS(X)                                                                       \
+    X(glActiveTexture)                                                                             \
+    X(glAttachShader)                                                                              \
+    X(glBindBuffer)                                                                                \
+    X(glBindBufferBase)                                                                            \
+    X(glBindFramebuffer)                                                                           \
+    X(glBindTexture)                                                                               \
+    X(glBufferData)                                                                                \
+    X(glBufferSubData)                                                                             \
+    X(glCheckFramebufferStatus)                                                                    \
+    X(glCompileShader)                                                                             \
+    X(glCopyBufferSubData)                                                                         \
+    X(glCreateProgram)                                                                             \
+    X(glCreateShader)                                                                              \
+    X(glDeleteBuffers)                                                                             \
+    X(glDeleteFramebuffers)                                                                        \
+    X(glDeleteProgram)                                                                             \
+    X(glDeleteShader)                                                                              \
+    X(glDeleteTextures)                                                                            \
+    X(glDrawArrays)                                                                                \
+    X(glDrawBuffers)                                                                               \
+    X(glFinish)                                                                                    \
+    X(glFlush)                                                                                     \
+    X(glFramebufferTextureLayer)                                                                   \
+    X(glGenBuffers)                                                                                \
+    X(glGenFramebuffers)                                                                           \
+    X(glGenTextures)                                                                               \
+    X(glGetError)                                                                                  \
+    X(glGetInteger64v)                                                                             \
+    X(glGetIntegeri_v)                                                                             \
+    X(glGetIntegerv)                                                                               \
+    X(glGetProgramInfoLog)                                                                         \
+    X(glGetProgramiv)                                                                              \
+    X(glGetShaderInfoLog)                                                                          \
+    X(glGetShaderiv)                                                                               \
+    X(glGetString)                                                                                 \
+    X(glGetUniformLocation)                                                                        \
+    X(glLinkProgram)                                                                               \
+    X(glMapBufferRange)                                                                            \
+    X(glReadPixels)                                                                                \
+    X(glShaderSource)                                                                              \
+    X(glTexParameteri)                                                                             \
+    X(glTexStorage3D)                                                                              \
+    X(glTexSubImage3D)                                                                             \
+    X(glUniform1i)                                                                                 \
+    X(glUnmapBuffer)                                                                               \
+    X(glUseProgram)                                                                                \
+    X(glViewport)
+
+#define ES31_ENTRY_POINTS(X)                                                                       \
+    X(glDispatchCompute)                                                                           \
+    X(glMemoryBarrier)
+
+typedef struct egl_api {
+    EGL_ENTRY_POINTS(OC_ENTRY_POINT_FIELD)
+    // Null where EGL does not list them:
+    PFNEGLGETPLATFORMDISPLAYEXTPROC eglGetPlatformDisplayEXT;
+    PFNEGLQUERYDEVICESEXTPROC eglQueryDevicesEXT;
+    const char *client_extensions;
+    void *library;
+} egl_api;
+
+typedef struct gles_api {
+    ES30_ENTRY_POINTS(OC_ENTRY_POINT_FIELD)
+    // Null without compute shaders:
+    ES31_ENTRY_POINTS(OC_ENTRY_POINT_FIELD)
+    // Null where the driver does not list them:
+    PFNGLBUFFERSTORAGEEXTPROC glBufferStorageEXT;
+    PFNGLGETGRAPHICSRESETSTATUSEXTPROC glGetGraphicsResetStatusEXT;
+    PFNGLMAXSHADERCOMPILERTHREADSKHRPROC glMaxShaderCompilerThreadsKHR;
+} gles_api;
+
+oc_status oc_egl_load(egl_api *egl, oc_error *error);
+// Needs a current context on the display, and refuses one that is too old.
+oc_status oc_gles_load(gles_api *gl, const egl_api *egl, EGLDisplay display, bool compute,
+                       oc_error *error);
+
+// Whether a list of extensions, which may be null, has that very name.
+bool oc_lists_extension(const char *list, const char *name);
+
+// Reports the EGL call that has just failed.
+oc_status oc_egl_fail(const egl_api *egl, const char *call, oc_error *error);
+// Reports what glGetError returned after `call`.
+oc_status oc_gles_fail(GLenum code, const char *call, oc_error *error);

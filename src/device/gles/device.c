@@ -1,0 +1,153 @@
+// Describing and entering an OpenGL ES device, and keeping track of its errors.
+#include "base/numbers.h"
+#include "device/driver.h"
+#include "device/gles/gles.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MAX_ERROR_FLAGS = 8 // a lost context may never stop reporting
+};
+
+void oc_gles_note_failure(gles_device *device, const char *call, GLenum code) {
+    if (!device->failed_call) {
+        device->failed_call = call;
+        device->failure = code;
+    }
+}
+
+void oc_gles_check(gles_device *device, const char *call) {
+    for (int i = 0; i < MAX_ERROR_FLAGS; i++) {
+        GLenum code = device->gl.glGetError();
+        if (code == GL_NO_ERROR)
+            return;
+        oc_gles_note_failure(device, call, code);
+    }
+}
+
+oc_status oc_gles_report(gles_device *device, oc_error *error) {
+    const char *call = device->failed_call;
+    device->failed_call = NULL;
+    return call ? oc_gles_fail(device->failure, call, error) : OC_OK;
+}
+
+bool oc_gles_is_current(const gles_device *device) {
+    return device->egl.eglGetCurrentContext() == device->context.handle;
+}
+
+static int limit(gles_device *device, GLenum name) {
+    GLint values[2] = {0, INT32_MAX}; // a limit for two axes gives the smaller
+    GL_CALL(device, glGetIntegerv, name, values);
+    return (int)oc_min(values[0], values[1]);
+}
+
+static int limit_along_x(gles_device *device, GLenum name) {
+    GLint value = 0;
+    GL_CALL(device, glGetIntegeri_v, name, 0, &value);
+    return value;
+}
+
+static oc_limits compute_limits(gles_device *device) {
+    GLint64 buffer_bytes = 0;
+    GL_CALL(device, glGetInteger64v, GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &buffer_bytes);
+    return (oc_limits){
+        .group_threads = (int)oc_min(limit(device, GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS),
+                                     limit_along_x(device, GL_MAX_COMPUTE_WORK_GROUP_SIZE)),
+        .groups = limit_along_x(device, GL_MAX_COMPUTE_WORK_GROUP_COUNT),
+        .shared_bytes = limit(device, GL_MAX_COMPUTE_SHARED_MEMORY_SIZE),
+        .bindings = (int)oc_min(limit(device, GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
+                                limit(device, GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS)),
+        .buffer_bytes = buffer_bytes,
+    };
+}
+
+static oc_limits fragment_limits(gles_device *device) {
+    return (oc_limits){
+        .bindings = limit(device, GL_MAX_TEXTURE_IMAGE_UNITS) + 1,
+        .texture_size =
+            (int)oc_min(limit(device, GL_MAX_TEXTURE_SIZE), limit(device, GL_MAX_VIEWPORT_DIMS)),
+        .texture_layers = limit(device, GL_MAX_ARRAY_TEXTURE_LAYERS),
+        .render_targets = (int)oc_min(limit(device, GL_MAX_DRAW_BUFFERS),
+                                      limit(device, GL_MAX_COLOR_ATTACHMENTS)),
+    };
+}
+
+static oc_status set_up(gles_device *device, oc_error *error) {
+    oc_status status =
+        oc_gles_load(&device->gl, &device->egl, device->context.display, device->compute, error);
+    if (status != OC_OK)
+        return status;
+    oc_device_info *info = &device->base.info;
+    *info = (oc_device_info){
+        .is_gpu = true,
+        .limits = device->compute ? compute_limits(device) : fragment_limits(device),
+    };
+    // "OpenGL ES 3.2", then the vendor's own words.
+    const char *version = (const char *)device->gl.glGetString(GL_VERSION);
+    snprintf(info->api, sizeof info->api, "%.13s", version);
+    snprintf(info->gpu, sizeof info->gpu, "%s", (const char *)device->gl.glGetString(GL_RENDERER));
+    snprintf(info->driver, sizeof info->driver, "%s", version);
+    oc_recognise_software(info);
+    if (device->gl.glMaxShaderCompilerThreadsKHR)
+        GL_CALL(device, glMaxShaderCompilerThreadsKHR,
+                pthreadpool_get_threads_count(device->base.threads));
+    return oc_gles_report(device, error);
+}
+
+static oc_status enter(oc_device *base, oc_error *error) {
+    gles_device *device = (gles_device *)base;
+    return oc_gles_context_enter(&device->context, &device->egl, error);
+}
+
+static void leave(oc_device *base) {
+    gles_device *device = (gles_device *)base;
+    oc_gles_context_leave(&device->context, &device->egl);
+}
+
+oc_status oc_gles_open_at(gles_device *device, gles_place place, oc_error *error) {
+    oc_status status = oc_gles_context_create(&device->context, &device->egl, place,
+                                              device->compute ? 1 : 0, error);
+    if (status != OC_OK)
+        return status;
+    status = enter(&device->base, error);
+    if (status == OC_OK)
+        status = set_up(device, error);
+    leave(&device->base);
+    return status;
+}
+
+static void close_device(oc_device *base) {
+    gles_device *device = (gles_device *)base;
+    oc_gles_context_destroy(&device->context, &device->egl);
+    free(device->read_texels);
+}
+
+#define SHARED_ENTRIES                                                                             \
+    .device_bytes = sizeof(gles_device), .memory_bytes = sizeof(gles_memory),                      \
+    .program_bytes = sizeof(gles_program), .commands_bytes = sizeof(gles_commands),                \
+    .open = oc_gles_open, .close = close_device, .enter = enter, .leave = leave,                   \
+    .build_programs = oc_gles_build_programs, .destroy_program = oc_gles_destroy_program,          \
+    .record = oc_gles_record, .destroy_commands = oc_gles_destroy_commands, .wait = oc_gles_wait
+
+const oc_backend oc_gles_backend = {
+    .name = "gles",
+    .language = OC_LANGUAGE_GLSL_COMPUTE,
+    .create_memory = oc_gles_create_buffer,
+    .destroy_memory = oc_gles_destroy_buffer,
+    .write_memory = oc_gles_write_buffer,
+    .read_memory = oc_gles_read_buffer,
+    .submit = oc_gles_submit_dispatches,
+    SHARED_ENTRIES,
+};
+
+const oc_backend oc_gles_fragment_backend = {
+    .name = "gles-fragment",
+    .language = OC_LANGUAGE_GLSL_FRAGMENT,
+    .create_memory = oc_gles_create_texture,
+    .destroy_memory = oc_gles_destroy_texture,
+    .write_memory = oc_gles_write_texture,
+    .read_memory = oc_gles_read_texture,
+    .submit = oc_gles_submit_draws,
+    SHARED_ENTRIES,
+};

@@ -1,0 +1,82 @@
+// The two OpenGL ES back ends: compute shaders on buffers, and fragment shaders on textures.
+#pragma once
+
+#include "device/backend.h"
+#include "device/gles/context.h"
+
+extern const oc_backend oc_gles_backend;
+extern const oc_backend oc_gles_fragment_backend;
+
+typedef struct gles_device {
+    oc_device base;
+    bool compute;
+    egl_api egl;
+    gles_api gl;
+    gles_context context;
+    uint64_t waits; // how often all work has been waited for
+    // The first failure since the last report:
+    const char *failed_call;
+    GLenum failure;
+    // For reading textures; made with the first one.
+    GLuint read_framebuffer;
+    uint32_t *read_texels;
+} gles_device;
+
+typedef struct gles_memory {
+    oc_memory base;
+    GLuint name; // of the buffer or the texture
+    // A buffer in host memory that an input or an output passes through. Mapping the buffer itself
+    // would let the driver move it out of the GPU's memory.
+    GLuint staging;
+    void *mapped;        // all of `staging`, where the driver lets it stay mapped
+    uint64_t busy_until; // the GPU uses `staging` until the device's waits reach this
+    bool fetched;        // `staging` holds the contents, or will once it is not busy
+} gles_memory;
+
+typedef struct gles_program {
+    oc_program base;
+    GLuint name;
+    GLuint shader; // while it is being built
+    GLint first_block_location;
+    int first_block; // the uniform's present value
+} gles_program;
+
+typedef struct gles_commands {
+    oc_commands base;
+    GLuint *framebuffers; // for fragment shaders, one a dispatch
+} gles_commands;
+
+// OpenGL ES ignores a call that fails, so a run of calls can go on and report once at its end.
+#define GL_CALL(device, name, ...) ((device)->gl.name(__VA_ARGS__), oc_gles_check(device, #name))
+// Notes the error, if any, of the calls since the last check.
+void oc_gles_check(gles_device *device, const char *call);
+void oc_gles_note_failure(gles_device *device, const char *call, GLenum code);
+// Returns the first failure that was noted, and forgets it.
+oc_status oc_gles_report(gles_device *device, oc_error *error);
+// False after a failed enter, when deleting an object would hit the application's context.
+bool oc_gles_is_current(const gles_device *device);
+
+oc_status oc_gles_open(oc_device *base, int index, int *count, oc_error *error);
+// Creates the context there and fills in the device's description.
+oc_status oc_gles_open_at(gles_device *device, gles_place place, oc_error *error);
+
+oc_status oc_gles_create_buffer(oc_memory *base, oc_error *error);
+void oc_gles_destroy_buffer(oc_memory *base);
+oc_status oc_gles_write_buffer(oc_memory *base, const void *data, size_t bytes, oc_error *error);
+oc_status oc_gles_read_buffer(oc_memory *base, void *data, size_t bytes, oc_error *error);
+// Starts copying an output to the host. The caller checks for errors.
+void oc_gles_fetch(oc_memory *base);
+
+oc_status oc_gles_create_texture(oc_memory *base, oc_error *error);
+void oc_gles_destroy_texture(oc_memory *base);
+oc_status oc_gles_write_texture(oc_memory *base, const void *data, size_t bytes, oc_error *error);
+oc_status oc_gles_read_texture(oc_memory *base, void *data, size_t bytes, oc_error *error);
+
+void oc_gles_build_programs(oc_device *base, oc_program *const *programs, int count);
+void oc_gles_destroy_program(oc_program *base);
+
+oc_status oc_gles_record(oc_commands *base, oc_error *error);
+void oc_gles_destroy_commands(oc_commands *base);
+oc_status oc_gles_submit_dispatches(oc_commands *base, oc_error *error);
+oc_status oc_gles_submit_draws(oc_commands *base, oc_error *error);
+oc_status oc_gles_wait(oc_device *base, oc_error *error);

@@ -1,0 +1,135 @@
+// The buffers of compute shaders, and their way to and from the host.
+#include "device/gles/gles.h"
+
+#include <string.h>
+
+// Leaves it bound to GL_COPY_WRITE_BUFFER. A driver goes by `flags` if it has immutable storage.
+static GLuint create_buffer(gles_device *device, size_t bytes, GLbitfield flags, GLenum usage) {
+    GLuint name = 0;
+    GL_CALL(device, glGenBuffers, 1, &name);
+    GL_CALL(device, glBindBuffer, GL_COPY_WRITE_BUFFER, name);
+    if (device->gl.glBufferStorageEXT)
+        GL_CALL(device, glBufferStorageEXT, GL_COPY_WRITE_BUFFER, (GLsizeiptr)bytes, NULL, flags);
+    else
+        GL_CALL(device, glBufferData, GL_COPY_WRITE_BUFFER, (GLsizeiptr)bytes, NULL, usage);
+    return name;
+}
+
+static void *map_buffer(gles_device *device, GLuint name, size_t bytes, GLbitfield access) {
+    GL_CALL(device, glBindBuffer, GL_COPY_WRITE_BUFFER, name);
+    void *mapped = device->gl.glMapBufferRange(GL_COPY_WRITE_BUFFER, 0, (GLsizeiptr)bytes, access);
+    oc_gles_check(device, "glMapBufferRange");
+    if (!mapped)
+        oc_gles_note_failure(device, "glMapBufferRange", GL_NO_ERROR);
+    return mapped;
+}
+
+static GLuint create_readable_buffer(gles_device *device, size_t bytes) {
+    return create_buffer(device, bytes, GL_MAP_READ_BIT | GL_CLIENT_STORAGE_BIT_EXT,
+                         GL_STREAM_READ);
+}
+
+oc_status oc_gles_create_buffer(oc_memory *base, oc_error *error) {
+    gles_memory *memory = (gles_memory *)base;
+    gles_device *device = (gles_device *)base->device;
+    size_t bytes = base->shape.bytes;
+    bool input = base->use == OC_MEMORY_INPUT;
+    bool output = base->use == OC_MEMORY_OUTPUT;
+    memory->name = create_buffer(device, bytes, GL_DYNAMIC_STORAGE_BIT_EXT,
+                                 input ? GL_DYNAMIC_DRAW : GL_STATIC_DRAW);
+    if ((input || output) && device->gl.glBufferStorageEXT) {
+        GLbitfield access = (input ? GL_MAP_WRITE_BIT : GL_MAP_READ_BIT) |
+                            GL_MAP_PERSISTENT_BIT_EXT | GL_MAP_COHERENT_BIT_EXT;
+        memory->staging = create_buffer(device, bytes, access | GL_CLIENT_STORAGE_BIT_EXT, GL_NONE);
+        memory->mapped = map_buffer(device, memory->staging, bytes, access);
+    } else if (output) {
+        memory->staging = create_readable_buffer(device, bytes);
+    }
+    return oc_gles_report(device, error);
+}
+
+void oc_gles_destroy_buffer(oc_memory *base) {
+    gles_memory *memory = (gles_memory *)base;
+    gles_device *device = (gles_device *)base->device;
+    if (oc_gles_is_current(device))
+        GL_CALL(device, glDeleteBuffers, 2, (GLuint[]){memory->name, memory->staging});
+}
+
+// This is part of every run, so the caller checks for errors, once.
+static void copy_buffer(const gles_api *gl, GLuint from, GLuint to, size_t bytes) {
+    gl->glMemoryBarrier(GL_BUFFER_UPDATE_BARRIER_BIT);
+    gl->glBindBuffer(GL_COPY_READ_BUFFER, from);
+    gl->glBindBuffer(GL_COPY_WRITE_BUFFER, to);
+    gl->glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, 0, 0, (GLsizeiptr)bytes);
+}
+
+static oc_status wait_for_staging(const gles_memory *memory, oc_error *error) {
+    gles_device *device = (gles_device *)memory->base.device;
+    return device->waits < memory->busy_until ? oc_gles_wait(&device->base, error) : OC_OK;
+}
+
+oc_status oc_gles_write_buffer(oc_memory *base, const void *data, size_t bytes, oc_error *error) {
+    gles_memory *memory = (gles_memory *)base;
+    gles_device *device = (gles_device *)base->device;
+    memory->fetched = false;
+    if (base->use == OC_MEMORY_INPUT && memory->mapped) {
+        oc_status status = wait_for_staging(memory, error);
+        if (status != OC_OK)
+            return status;
+        memcpy(memory->mapped, data, bytes);
+        copy_buffer(&device->gl, memory->staging, memory->name, bytes);
+        memory->busy_until = device->waits + 1;
+        device->gl.glFlush(); // the copy runs while the host issues the dispatches
+        oc_gles_check(device, "glCopyBufferSubData");
+    } else {
+        GL_CALL(device, glMemoryBarrier, GL_BUFFER_UPDATE_BARRIER_BIT);
+        GL_CALL(device, glBindBuffer, GL_COPY_WRITE_BUFFER, memory->name);
+        GL_CALL(device, glBufferSubData, GL_COPY_WRITE_BUFFER, 0, (GLsizeiptr)bytes, data);
+    }
+    return oc_gles_report(device, error);
+}
+
+void oc_gles_fetch(oc_memory *base) {
+    gles_memory *memory = (gles_memory *)base;
+    gles_device *device = (gles_device *)base->device;
+    copy_buffer(&device->gl, memory->name, memory->staging, base->shape.bytes);
+    memory->busy_until = device->waits + 1;
+    memory->fetched = true;
+}
+
+static oc_status read_by_mapping(gles_device *device, GLuint name, void *data, size_t bytes,
+                                 oc_error *error) {
+    const void *mapped = map_buffer(device, name, bytes, GL_MAP_READ_BIT);
+    if (mapped) {
+        memcpy(data, mapped, bytes);
+        if (!device->gl.glUnmapBuffer(GL_COPY_WRITE_BUFFER))
+            oc_gles_note_failure(device, "glUnmapBuffer", device->gl.glGetError());
+    }
+    return oc_gles_report(device, error);
+}
+
+static oc_status read_through_new_buffer(gles_memory *memory, void *data, size_t bytes,
+                                         oc_error *error) {
+    gles_device *device = (gles_device *)memory->base.device;
+    GLuint copy = create_readable_buffer(device, bytes);
+    copy_buffer(&device->gl, memory->name, copy, bytes);
+    oc_gles_check(device, "glCopyBufferSubData");
+    oc_status status = oc_gles_wait(&device->base, error);
+    if (status == OC_OK)
+        status = read_by_mapping(device, copy, data, bytes, error);
+    GL_CALL(device, glDeleteBuffers, 1, &copy);
+    return status;
+}
+
+oc_status oc_gles_read_buffer(oc_memory *base, void *data, size_t bytes, oc_error *error) {
+    gles_memory *memory = (gles_memory *)base;
+    if (!memory->fetched)
+        return read_through_new_buffer(memory, data, bytes, error);
+    oc_status status = wait_for_staging(memory, error);
+    if (status != OC_OK)
+        return status;
+    if (!memory->mapped)
+        return read_by_mapping((gles_device *)base->device, memory->staging, data, bytes, error);
+    memcpy(data, memory->mapped, bytes);
+    return OC_OK;
+}

@@ -1,0 +1,110 @@
+// Building programs from GLSL. Asking for a status blocks, so all are started before any is asked.
+#include "device/gles/gles.h"
+
+#include <stdio.h>
+
+enum {
+    SMALLEST_REFIT = 32 // threads; a link failure at this size has another cause
+};
+
+// One triangle that covers the viewport. Points and varyings both go wrong on some GPUs.
+static const char vertex_code[] = "#version 300 es\n"
+                                  "void main() {\n"
+                                  "    float x = gl_VertexID == 1 ? 3.0 : -1.0;\n"
+                                  "    float y = gl_VertexID == 2 ? 3.0 : -1.0;\n"
+                                  "    gl_Position = vec4(x, y, 0.0, 1.0);\n"
+                                  "}\n";
+
+static GLuint start_compiling(const gles_api *gl, GLenum stage, const char *code) {
+    GLuint shader = gl->glCreateShader(stage);
+    gl->glShaderSource(shader, 1, &code, NULL);
+    gl->glCompileShader(shader);
+    return shader;
+}
+
+static void start_linking(const gles_api *gl, gles_program *program, GLuint vertex_shader) {
+    program->name = gl->glCreateProgram();
+    gl->glAttachShader(program->name, program->shader);
+    if (vertex_shader)
+        gl->glAttachShader(program->name, vertex_shader);
+    gl->glLinkProgram(program->name);
+}
+
+static void explain_failure(gles_device *device, gles_program *program) {
+    oc_program *base = &program->base;
+    char log[sizeof(oc_error)] = "";
+    GLint compiled = GL_FALSE;
+    GL_CALL(device, glGetShaderiv, program->shader, GL_COMPILE_STATUS, &compiled);
+    if (!compiled) {
+        GL_CALL(device, glGetShaderInfoLog, program->shader, sizeof log, NULL, log);
+        oc_program_fail(base, OC_DEVICE_FAILED, "glCompileShader failed; the driver's log:\n%s",
+                        log);
+        return;
+    }
+    // OpenGL ES has no query for a program's own limit: too large a work-group just fails to link.
+    if (device->compute && base->shader.threads > SMALLEST_REFIT)
+        base->thread_limit = base->shader.threads / 2;
+    GL_CALL(device, glGetProgramInfoLog, program->name, sizeof log, NULL, log);
+    oc_program_fail(base, base->thread_limit ? OC_UNSUPPORTED : OC_DEVICE_FAILED,
+                    "glLinkProgram failed; the driver's log:\n%s", log);
+}
+
+static GLint find_uniform(gles_device *device, const gles_program *program, const char *name) {
+    GLint location = device->gl.glGetUniformLocation(program->name, name);
+    oc_gles_check(device, "glGetUniformLocation");
+    return location;
+}
+
+// Binding N is read through texture unit N - 1.
+static void assign_texture_units(gles_device *device, const gles_program *program) {
+    GL_CALL(device, glUseProgram, program->name);
+    for (int slot = 1; slot < program->base.shader.binding_count; slot++) {
+        char name[32];
+        snprintf(name, sizeof name, "binding%d", slot);
+        GL_CALL(device, glUniform1i, find_uniform(device, program, name), slot - 1);
+    }
+}
+
+static void finish_building(gles_device *device, gles_program *program) {
+    GLint linked = GL_FALSE;
+    GL_CALL(device, glGetProgramiv, program->name, GL_LINK_STATUS, &linked);
+    if (!linked) {
+        explain_failure(device, program);
+        return;
+    }
+    program->first_block_location = find_uniform(device, program, "first_block");
+    if (!device->compute)
+        assign_texture_units(device, program);
+}
+
+void oc_gles_build_programs(oc_device *base, oc_program *const *programs, int count) {
+    gles_device *device = (gles_device *)base;
+    const gles_api *gl = &device->gl;
+    GLenum stage = device->compute ? GL_COMPUTE_SHADER : GL_FRAGMENT_SHADER;
+    GLuint vertex_shader = device->compute ? 0 : start_compiling(gl, GL_VERTEX_SHADER, vertex_code);
+    for (int i = 0; i < count; i++)
+        ((gles_program *)programs[i])->shader =
+            start_compiling(gl, stage, programs[i]->shader.code);
+    oc_gles_check(device, "glCompileShader");
+    for (int i = 0; i < count; i++)
+        start_linking(gl, (gles_program *)programs[i], vertex_shader);
+    oc_gles_check(device, "glLinkProgram");
+
+    for (int i = 0; i < count; i++) {
+        gles_program *program = (gles_program *)programs[i];
+        finish_building(device, program);
+        GL_CALL(device, glDeleteShader, program->shader);
+    }
+    GL_CALL(device, glDeleteShader, vertex_shader);
+    // An error of the API, unlike one in a shader, leaves none of the batch to be trusted.
+    oc_error why;
+    if (oc_gles_report(device, &why) != OC_OK)
+        for (int i = 0; i < count; i++)
+            oc_program_fail(programs[i], why.status, "%s", why.message);
+}
+
+void oc_gles_destroy_program(oc_program *base) {
+    gles_device *device = (gles_device *)base->device;
+    if (oc_gles_is_current(device))
+        GL_CALL(device, glDeleteProgram, ((gles_program *)base)->name);
+}

@@ -1,0 +1,127 @@
+// The textures of fragment shaders. They hold integers, because many GPUs cannot render floats.
+#include "base/numbers.h"
+#include "device/gles/gles.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    // OpenGL ES promises to read an unsigned surface only as four words a texel.
+    READ_TEXEL_WORDS = 4,
+    READ_TEXEL_BYTES = READ_TEXEL_WORDS * sizeof(uint32_t),
+    READ_TEXELS = 1 << 16, // at a time
+};
+
+// By the words in a texel.
+static const struct {
+    GLenum storage;
+    GLenum transfer;
+} formats[] = {
+    [1] = {GL_R32UI, GL_RED_INTEGER},
+    [2] = {GL_RG32UI, GL_RG_INTEGER},
+    [4] = {GL_RGBA32UI, GL_RGBA_INTEGER},
+};
+
+typedef struct rectangle {
+    int x;
+    int y;
+    int layer;
+    int width;
+    int height;
+} rectangle;
+
+// The largest rectangle that holds a run of at most `count` texels from number `first` on.
+static rectangle next_rectangle(oc_memory_shape shape, int64_t first, int64_t count) {
+    int64_t row = first / shape.width;
+    rectangle part = {.x = (int)(first % shape.width),
+                      .y = (int)(row % shape.height),
+                      .layer = (int)(row / shape.height)};
+    part.width = (int)oc_min(count, shape.width - part.x);
+    part.height =
+        part.width < shape.width ? 1 : (int)oc_min(count / shape.width, shape.height - part.y);
+    return part;
+}
+
+oc_status oc_gles_create_texture(oc_memory *base, oc_error *error) {
+    gles_memory *memory = (gles_memory *)base;
+    gles_device *device = (gles_device *)base->device;
+    oc_memory_shape shape = base->shape;
+    if (shape.width == 0)
+        return oc_fail(error, OC_UNSUPPORTED, "fragment shaders cannot use a buffer");
+    if (!device->read_texels) {
+        device->read_texels = malloc((size_t)READ_TEXELS * READ_TEXEL_BYTES);
+        if (!device->read_texels)
+            return oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
+        GL_CALL(device, glGenFramebuffers, 1, &device->read_framebuffer);
+    }
+    GL_CALL(device, glGenTextures, 1, &memory->name);
+    GL_CALL(device, glBindTexture, GL_TEXTURE_2D_ARRAY, memory->name);
+    GL_CALL(device, glTexParameteri, GL_TEXTURE_2D_ARRAY, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+    GL_CALL(device, glTexParameteri, GL_TEXTURE_2D_ARRAY, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+    GL_CALL(device, glTexStorage3D, GL_TEXTURE_2D_ARRAY, 1, formats[shape.texel_words].storage,
+            shape.width, shape.height, shape.layers);
+    return oc_gles_report(device, error);
+}
+
+void oc_gles_destroy_texture(oc_memory *base) {
+    gles_device *device = (gles_device *)base->device;
+    if (oc_gles_is_current(device))
+        GL_CALL(device, glDeleteTextures, 1, &((gles_memory *)base)->name);
+}
+
+static void write_rectangle(const oc_memory *memory, rectangle part, const void *texels) {
+    GL_CALL((gles_device *)memory->device, glTexSubImage3D, GL_TEXTURE_2D_ARRAY, 0, part.x, part.y,
+            part.layer, part.width, part.height, 1, formats[memory->shape.texel_words].transfer,
+            GL_UNSIGNED_INT, texels);
+}
+
+oc_status oc_gles_write_texture(oc_memory *base, const void *data, size_t bytes, oc_error *error) {
+    gles_device *device = (gles_device *)base->device;
+    size_t texel_bytes = base->shape.texel_words * sizeof(uint32_t);
+    int64_t whole_texels = (int64_t)(bytes / texel_bytes);
+    GL_CALL(device, glBindTexture, GL_TEXTURE_2D_ARRAY, ((gles_memory *)base)->name);
+    for (int64_t done = 0; done < whole_texels;) {
+        rectangle part = next_rectangle(base->shape, done, whole_texels - done);
+        write_rectangle(base, part, (const char *)data + done * texel_bytes);
+        done += (int64_t)part.width * part.height;
+    }
+    if (bytes % texel_bytes) {
+        uint32_t last[4] = {0};
+        memcpy(last, (const char *)data + whole_texels * texel_bytes, bytes % texel_bytes);
+        write_rectangle(base, next_rectangle(base->shape, whole_texels, 1), last);
+    }
+    return oc_gles_report(device, error);
+}
+
+// Leaves the texels in the device's `read_texels`, with no gaps.
+static void read_rectangle(const gles_memory *memory, rectangle part) {
+    gles_device *device = (gles_device *)memory->base.device;
+    uint32_t *words = device->read_texels;
+    GL_CALL(device, glFramebufferTextureLayer, GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, memory->name,
+            0, part.layer);
+    GL_CALL(device, glReadPixels, part.x, part.y, part.width, part.height, GL_RGBA_INTEGER,
+            GL_UNSIGNED_INT, words);
+    int texel_words = memory->base.shape.texel_words;
+    for (int texel = 0; texel_words < READ_TEXEL_WORDS && texel < part.width * part.height; texel++)
+        for (int word = 0; word < texel_words; word++)
+            words[texel * texel_words + word] = words[texel * READ_TEXEL_WORDS + word];
+}
+
+oc_status oc_gles_read_texture(oc_memory *base, void *data, size_t bytes, oc_error *error) {
+    gles_device *device = (gles_device *)base->device;
+    int64_t texel_bytes = base->shape.texel_words * (int64_t)sizeof(uint32_t);
+    GL_CALL(device, glBindFramebuffer, GL_FRAMEBUFFER, device->read_framebuffer);
+    for (int64_t done = 0, left = (int64_t)bytes; left > 0 && !device->failed_call;) {
+        rectangle part = next_rectangle(base->shape, done / texel_bytes,
+                                        oc_min(oc_divide_up(left, texel_bytes), READ_TEXELS));
+        read_rectangle((gles_memory *)base, part);
+        int64_t part_bytes = oc_min(texel_bytes * part.width * part.height, left);
+        memcpy((char *)data + done, device->read_texels, part_bytes);
+        done += part_bytes;
+        left -= part_bytes;
+    }
+    // An attached texture would outlive its deletion.
+    GL_CALL(device, glFramebufferTextureLayer, GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, 0, 0, 0);
+    GL_CALL(device, glBindFramebuffer, GL_FRAMEBUFFER, 0);
+    return oc_gles_wait(base->device, error);
+}

@@ -1,0 +1,107 @@
+// Buffers, and their way to and from the host.
+#include "device/opencl/opencl.h"
+
+#include <string.h>
+
+static oc_status create_buffer(const oc_memory *base, cl_mem_flags flags, cl_mem *buffer,
+                               oc_error *error) {
+    const opencl_device *device = (opencl_device *)base->device;
+    cl_int code;
+    *buffer = device->api.clCreateBuffer(device->context, flags, base->shape.bytes, NULL, &code);
+    oc_error why;
+    oc_status status = oc_opencl_check(code, "clCreateBuffer", &why);
+    if (status == OC_OUT_OF_MEMORY || code == CL_OUT_OF_RESOURCES)
+        return oc_fail(error, OC_OUT_OF_MEMORY, "out of memory for %zu bytes: %s",
+                       base->shape.bytes, why.message);
+    return status == OC_OK ? OC_OK : oc_fail(error, status, "%s", why.message);
+}
+
+oc_status oc_opencl_create_memory(oc_memory *base, oc_error *error) {
+    opencl_memory *memory = (opencl_memory *)base;
+    const opencl_device *device = (opencl_device *)base->device;
+    oc_status status = create_buffer(base, CL_MEM_READ_WRITE, &memory->buffer, error);
+    if (status != OC_OK || (base->use != OC_MEMORY_INPUT && base->use != OC_MEMORY_OUTPUT))
+        return status;
+    status =
+        create_buffer(base, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, &memory->staging, error);
+    if (status != OC_OK)
+        return status;
+    cl_int code;
+    memory->mapped = device->api.clEnqueueMapBuffer(device->queue, memory->staging, CL_TRUE,
+                                                    CL_MAP_READ | CL_MAP_WRITE, 0,
+                                                    base->shape.bytes, 0, NULL, NULL, &code);
+    return oc_opencl_check(code, "clEnqueueMapBuffer", error);
+}
+
+void oc_opencl_destroy_memory(oc_memory *base) {
+    opencl_memory *memory = (opencl_memory *)base;
+    const opencl_device *device = (opencl_device *)base->device;
+    if (memory->mapped) {
+        // The driver does not know that queued copies use the staging buffer.
+        device->api.clEnqueueUnmapMemObject(device->queue, memory->staging, memory->mapped, 0, NULL,
+                                            NULL);
+        device->api.clFinish(device->queue);
+    }
+    if (memory->staging)
+        device->api.clReleaseMemObject(memory->staging);
+    if (memory->buffer)
+        device->api.clReleaseMemObject(memory->buffer);
+}
+
+static oc_status wait_for_staging(const opencl_memory *memory, oc_error *error) {
+    opencl_device *device = (opencl_device *)memory->base.device;
+    return device->waits < memory->busy_until ? oc_opencl_wait(&device->base, error) : OC_OK;
+}
+
+static oc_status watch_staging(opencl_memory *memory, cl_event copy, oc_error *error) {
+    opencl_device *device = (opencl_device *)memory->base.device;
+    memory->busy_until = device->waits + 1;
+    return oc_opencl_watch(device, copy, error);
+}
+
+oc_status oc_opencl_write_memory(oc_memory *base, const void *data, size_t bytes, oc_error *error) {
+    opencl_memory *memory = (opencl_memory *)base;
+    opencl_device *device = (opencl_device *)base->device;
+    memory->fetched = false;
+    if (base->use != OC_MEMORY_INPUT)
+        return CL_CALL(&device->api, error, clEnqueueWriteBuffer, device->queue, memory->buffer,
+                       CL_TRUE, 0, bytes, data, 0, NULL, NULL);
+    oc_status status = wait_for_staging(memory, error);
+    if (status != OC_OK)
+        return status;
+    memcpy(memory->mapped, data, bytes);
+    cl_event copy;
+    status = CL_CALL(&device->api, error, clEnqueueWriteBuffer, device->queue, memory->buffer,
+                     CL_FALSE, 0, bytes, memory->mapped, 0, NULL, &copy);
+    if (status == OC_OK)
+        status = watch_staging(memory, copy, error);
+    // The copy runs while the host enqueues the dispatches.
+    return status == OC_OK ? CL_CALL(&device->api, error, clFlush, device->queue) : status;
+}
+
+oc_status oc_opencl_fetch(oc_memory *base, oc_error *error) {
+    opencl_memory *memory = (opencl_memory *)base;
+    opencl_device *device = (opencl_device *)base->device;
+    cl_event copy;
+    oc_status status =
+        CL_CALL(&device->api, error, clEnqueueReadBuffer, device->queue, memory->buffer, CL_FALSE,
+                0, base->shape.bytes, memory->mapped, 0, NULL, &copy);
+    memory->fetched = status == OC_OK;
+    return status == OC_OK ? watch_staging(memory, copy, error) : status;
+}
+
+oc_status oc_opencl_read_memory(oc_memory *base, void *data, size_t bytes, oc_error *error) {
+    opencl_memory *memory = (opencl_memory *)base;
+    opencl_device *device = (opencl_device *)base->device;
+    if (memory->fetched) {
+        oc_status status = wait_for_staging(memory, error);
+        if (status == OC_OK)
+            memcpy(data, memory->mapped, bytes);
+        return status;
+    }
+    oc_status status = oc_opencl_wait(base->device, error);
+    if (status != OC_OK)
+        return status;
+    return CL_CALL(&device->api, error, clEnqueueReadBuffer, device->queue, memory->buffer, CL_TRUE,
+                   0, bytes, data, 0, NULL, NULL);
+}

@@ -1,0 +1,62 @@
+// The OpenCL back end: one context and one in-order queue a device.
+#pragma once
+
+#include "device/backend.h"
+#include "device/opencl/api.h"
+
+extern const oc_backend oc_opencl_backend;
+
+enum {
+    OPENCL_WATCHED_EVENTS = 256
+};
+
+typedef struct opencl_device {
+    oc_device base;
+    opencl_api api;
+    cl_device_id id;
+    cl_context context;
+    cl_command_queue queue;
+    uint64_t waits; // how often the queue has been drained
+    // Some drivers report a failure only on the command's event. The next wait looks at these.
+    cl_event watched[OPENCL_WATCHED_EVENTS];
+    int watched_count;
+} opencl_device;
+
+typedef struct opencl_memory {
+    oc_memory base;
+    cl_mem buffer;
+    // Inputs and outputs pass through pinned host memory, which a GPU copies without the CPU.
+    cl_mem staging;
+    void *mapped;
+    uint64_t busy_until; // the queue uses `mapped` until the device's waits reach this
+    bool fetched;        // `mapped` holds the contents, or will once it is not busy
+} opencl_memory;
+
+typedef struct opencl_program {
+    oc_program base;
+    cl_program handle;
+} opencl_program;
+
+typedef struct opencl_commands {
+    oc_commands base;
+    cl_kernel *kernels; // one a dispatch, with its arguments set
+} opencl_commands;
+
+oc_status oc_opencl_create_memory(oc_memory *base, oc_error *error);
+void oc_opencl_destroy_memory(oc_memory *base);
+oc_status oc_opencl_write_memory(oc_memory *base, const void *data, size_t bytes, oc_error *error);
+oc_status oc_opencl_read_memory(oc_memory *base, void *data, size_t bytes, oc_error *error);
+// Starts copying an output to the host.
+oc_status oc_opencl_fetch(oc_memory *base, oc_error *error);
+
+void oc_opencl_build_programs(oc_device *device, oc_program *const *programs, int count);
+void oc_opencl_destroy_program(oc_program *base);
+// The caller releases the kernel.
+oc_status oc_opencl_create_kernel(const oc_program *base, cl_kernel *kernel, oc_error *error);
+
+oc_status oc_opencl_record(oc_commands *base, oc_error *error);
+void oc_opencl_destroy_commands(oc_commands *base);
+oc_status oc_opencl_submit(oc_commands *base, oc_error *error);
+oc_status oc_opencl_wait(oc_device *base, oc_error *error);
+// Takes over an event, whose outcome a later wait reports.
+oc_status oc_opencl_watch(opencl_device *device, cl_event event, oc_error *error);
