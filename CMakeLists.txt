@@ -17,7 +17,7 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
 
 add_subdirectory(src)
-if(OCELLUS_CLI AND EXISTS ${PROJECT_SOURCE_DIR}/cli)
+if(OCELLUS_CLI)
   add_subdirectory(src/io)
   add_subdirectory(cli)
   add_subdirectory(examples)

@@ -8,11 +8,21 @@ target_link_libraries(test_support PUBLIC ocellus_objects PkgConfig::CMOCKA)
 
 # Each FOLDER/test_NAME.c is a program and a test, FOLDER_NAME. Exit status 77 is a skip.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+if(NOT OCELLUS_CLI)
+  list(FILTER test_sources EXCLUDE REGEX "^io/")
+endif()
 foreach(source IN LISTS test_sources)
   string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" name ${source})
   add_executable(test_${name} ${source})
   target_link_libraries(test_${name} PRIVATE test_support)
+  if(source MATCHES "^io/")
+    target_link_libraries(test_${name} PRIVATE ocellus-io)
+  endif()
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+# The command line's tests preload this.
+add_library(faulty_driver MODULE cli/faulty_driver.c)
+target_link_libraries(faulty_driver PRIVATE ocellus ${CMAKE_DL_LIBS})

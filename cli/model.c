@@ -1,0 +1,106 @@
+#include "model.h"
+
+#include "photo.h"
+#include "tensors.h"
+
+#include <string.h>
+
+enum {
+    MAX_THREADS = 1024
+};
+
+oc_device_params device_options(const arguments *given) {
+    return (oc_device_params){
+        .name = option_text(given, OPTION_DEVICE),
+        .threads = option_integer(given, OPTION_THREADS, 1, MAX_THREADS, 0),
+    };
+}
+
+static void destroy_graph(void *graph) {
+    oc_graph_destroy(graph);
+}
+
+model *load_model(const arguments *given) {
+    oc_error error;
+    model *loaded = NEW(model, 1);
+    loaded->given = given;
+    loaded->path = given->operands.items[0];
+    loaded->graph = oc_graph_load(loaded->path, &error);
+    if (!loaded->graph)
+        fail_with(&error);
+    at_finish(destroy_graph, loaded->graph);
+    loaded->input_count = oc_graph_input_count(loaded->graph);
+    loaded->output_count = oc_graph_output_count(loaded->graph);
+    loaded->inputs = NEW(model_input, loaded->input_count);
+    for (int i = 0; i < loaded->input_count; i++)
+        loaded->inputs[i].tensor = *oc_graph_input(loaded->graph, i);
+    return loaded;
+}
+
+static bool takes_photo(const model_input *input) {
+    return input->file && input->file->photo;
+}
+
+static void close_device(void *device) {
+    oc_device_close(device);
+}
+
+static void destroy_plan(void *plan) {
+    oc_plan_destroy(plan);
+}
+
+oc_plan *plan_model(const model *loaded, const char *device_name) {
+    oc_error error;
+    oc_device_params device_params = device_options(loaded->given);
+    if (device_name)
+        device_params.name = device_name;
+    oc_device *device = NULL;
+    // Without a device the library chooses, and may take the model into account.
+    if (device_params.threads || (device_params.name && strcmp(device_params.name, "auto") != 0)) {
+        device = oc_device_open(&device_params, &error);
+        if (!device)
+            fail_with(&error);
+        at_finish(close_device, device);
+    }
+
+    oc_input_params *inputs = NEW(oc_input_params, loaded->input_count);
+    for (int i = 0; i < loaded->input_count; i++) {
+        const model_input *input = &loaded->inputs[i];
+        inputs[i].tensor = input->tensor;
+        inputs[i].photo = takes_photo(input) ? &input->photo : NULL;
+        if (oc_tensor_count(&input->tensor) < 0)
+            inputs[i].tensor.rank = 0;
+    }
+    oc_plan_params params = {
+        .inputs = inputs,
+        .input_count = loaded->input_count,
+        .strict = loaded->given->options & OPTION(STRICT),
+    };
+    oc_plan *plan = oc_plan_create(device, loaded->graph, &params, &error);
+    if (!plan && error.status == OC_INVALID && strstr(error.message, "normalisation"))
+        fail(EXIT_BAD_INPUT, "%s\n%s", error.message, normalisation_choices);
+    if (!plan)
+        fail_with(&error);
+    at_finish(destroy_plan, plan);
+    return plan;
+}
+
+void bind_inputs(model *loaded, oc_plan *plan) {
+    oc_error error;
+    for (int i = 0; i < loaded->input_count; i++) {
+        model_input *input = &loaded->inputs[i];
+        if (takes_photo(input)) {
+            check(oc_plan_bind_image(plan, i, input->file->photo, &error), &error);
+            continue;
+        }
+        // Only now, since a plan refuses a size that is too large before anything is allocated.
+        if (!input->tensor.data)
+            fill_seeded(&input->tensor, i + 1);
+        check(oc_plan_bind_input(plan, i, input->tensor.data, input->tensor.bytes, &error), &error);
+    }
+}
+
+void run_plan(oc_plan *plan) {
+    oc_error error;
+    check(oc_plan_run(plan, &error), &error);
+}

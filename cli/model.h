@@ -1,0 +1,34 @@
+// Load, plan, bind, run: the path of every command whose operands are MODEL [FILE...]. Each call
+// ends the process if it fails, and what it makes lasts until finish.
+#pragma once
+
+#include "options.h"
+
+#include <ocellus/io.h>
+
+typedef struct model_input {
+    const char *path; // null where no file was given
+    oc_file *file;
+    oc_tensor tensor; // with the input's name, and as much of its shape as is known
+    oc_photo_params photo;
+} model_input;
+
+typedef struct model {
+    const arguments *given;
+    const char *path;
+    oc_graph *graph;
+    model_input *inputs; // in the graph's order
+    int input_count;
+    int output_count;
+} model;
+
+oc_device_params device_options(const arguments *given);
+
+model *load_model(const arguments *given);
+// Reads the files and the shapes that the command line gives, and checks them against the model.
+void read_inputs(model *loaded, bool needs_all_files);
+// With a null name, on the device of --device.
+oc_plan *plan_model(const model *loaded, const char *device_name);
+// An input with no file gets seeded values, the same for every plan.
+void bind_inputs(model *loaded, oc_plan *plan);
+void run_plan(oc_plan *plan);

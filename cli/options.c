@@ -1,0 +1,184 @@
+#include "options.h"
+
+#include "output.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    OPERAND_CODE = 1, // what getopt_long returns for a word that is no option
+    FIRST_OPTION_CODE = 256,
+};
+
+static const struct {
+    const char *name;
+    const char *value; // null for a flag
+    const char *help;
+} table[OPTION_COUNT] = {
+    [OPTION_DEVICE] = {"device", "D", "auto (default), gpu, or a name from `ocellus devices`"},
+    [OPTION_STRICT] = {"strict", NULL, "fail rather than leave a step to the CPU"},
+    [OPTION_THREADS] = {"threads", "N", "CPU threads; default: one a core"},
+    [OPTION_INPUT] = {"input", "NAME=FILE", "an input by name; plain FILEs fill the rest in order"},
+    [OPTION_SHAPE] = {"shape", "NAME=1x3x640x640",
+                      "the size of an input that the model leaves open"},
+    [OPTION_NORMALIZE] = {"normalize", "imagenet|unit|signed|none",
+                          "photos: ImageNet's mean and std, 0..1, -1..1 or 0..255"},
+    [OPTION_MEAN] = {"mean", "A,B,C", "photos: subtract this (0..255 units, the model's order)"},
+    [OPTION_STD] = {"std", "A,B,C", "photos: then divide by this"},
+    [OPTION_SCALE] = {"scale", "A,B,C", "photos: or multiply by this"},
+    [OPTION_MODEL_ORDER] = {"model-order", "rgb|bgr", "photos: the model's channel order"},
+    [OPTION_FIT] = {"fit", "stretch|crop|letterbox", "photos: how they get the input's size"},
+    [OPTION_PAD] = {"pad", "V", "photos: the letterbox's grey level, 0..255"},
+    [OPTION_LABELS] = {"labels", "FILE", "class names, one a line; default: the model's own"},
+    [OPTION_OUT] = {"out", "DIR", "write each output there as NAME.npy"},
+    [OPTION_PLAN] = {"plan", NULL, "plan the model on the device and list the steps"},
+    [OPTION_SOURCE] = {"source", "STEP", "print the program of a step, by number or name"},
+    [OPTION_STEPS] = {"steps", NULL, "time each step too"},
+    [OPTION_RUNS] = {"runs", "N", "timed runs; default: about two seconds of them"},
+    [OPTION_JSON] = {"json", NULL, "print one JSON object and nothing else"},
+    [OPTION_HELP] = {"help", NULL, "print this"},
+};
+
+static bool takes(const command *chosen, int id) {
+    return (chosen->options | OPTION(JSON) | OPTION(HELP)) >> id & 1;
+}
+
+static const char *usage(const command *chosen) {
+    return formatted("usage: ocellus %s [OPTION...]%s%s", chosen->name,
+                     *chosen->operands ? " " : "", chosen->operands);
+}
+
+static void print_help(const command *chosen) {
+    print("%s\n\n%s\n\n", usage(chosen), chosen->summary);
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        if (!takes(chosen, id))
+            continue;
+        const char *form =
+            formatted("--%s %s", table[id].name, table[id].value ? table[id].value : "");
+        if (strlen(form) > 24)
+            print("  %s\n  %24s  %s\n", form, "", table[id].help);
+        else
+            print("  %-24s  %s\n", form, table[id].help);
+    }
+}
+
+static _Noreturn void fail_usage(const command *chosen, const char *problem) {
+    fail(EXIT_BAD_INPUT, "%s\n%s\n`ocellus %s --help` lists the options", problem, usage(chosen),
+         chosen->name);
+}
+
+static void append(text_list *list, const char *text, int capacity) {
+    if (!list->items)
+        list->items = NEW(const char *, capacity);
+    list->items[list->count++] = text;
+}
+
+// `word` is the last one that getopt_long has passed.
+static const char *describe_mistake(const command *chosen, const char *word) {
+    int id = optopt - FIRST_OPTION_CODE;
+    if (id >= 0 && table[id].value)
+        return formatted("--%s needs a value: %s", table[id].name, table[id].value);
+    if (id >= 0)
+        return formatted("--%s takes no value", table[id].name);
+    return formatted("%s has no option %s", chosen->name, optopt ? formatted("-%c", optopt) : word);
+}
+
+const arguments *parse_arguments(const command *chosen, int count, char **words) {
+    struct option known[OPTION_COUNT + 1] = {0};
+    for (int id = 0, used = 0; id < OPTION_COUNT; id++)
+        if (takes(chosen, id))
+            known[used++] =
+                (struct option){table[id].name, table[id].value ? required_argument : no_argument,
+                                NULL, FIRST_OPTION_CODE + id};
+
+    arguments *given = NEW(arguments, 1);
+    opterr = 0;
+    for (int code; (code = getopt_long(count, words, "-h", known, NULL)) != -1;) {
+        int id = code == 'h' ? OPTION_HELP : code - FIRST_OPTION_CODE;
+        if (code == OPERAND_CODE) {
+            append(&given->operands, optarg, count);
+        } else if (id == OPTION_HELP) {
+            print_help(chosen);
+            finish(EXIT_DONE);
+        } else if (id < 0) {
+            fail_usage(chosen, describe_mistake(chosen, words[optind - 1]));
+        } else {
+            if (table[id].value && !*optarg)
+                fail_option(id, optarg, table[id].value);
+            append(&given->values[id], table[id].value ? optarg : "", count);
+            given->options |= UINT64_C(1) << id;
+        }
+    }
+    while (optind < count) // after "--"
+        append(&given->operands, words[optind++], count);
+
+    if (given->operands.count < chosen->least_operands)
+        fail_usage(chosen, formatted("%s needs %s", chosen->name, chosen->operands));
+    if (given->operands.count > chosen->most_operands)
+        fail_usage(chosen, formatted("%s does not expect \"%s\"", chosen->name,
+                                     given->operands.items[chosen->most_operands]));
+    return given;
+}
+
+void fail_option(option_id id, const char *value, const char *expected) {
+    fail(EXIT_BAD_INPUT, "--%s takes %s, not \"%s\"", table[id].name, expected, printable(value));
+}
+
+const char *option_text(const arguments *given, option_id id) {
+    const text_list *values = &given->values[id];
+    return values->count ? values->items[values->count - 1] : NULL;
+}
+
+int64_t read_digits(const char **text) {
+    if (!isdigit((uint8_t) * *text))
+        return -1;
+    char *end;
+    int64_t value = strtoll(*text, &end, 10);
+    *text = end;
+    return value;
+}
+
+int option_integer(const arguments *given, option_id id, int lowest, int highest, int otherwise) {
+    const char *text = option_text(given, id);
+    if (!text)
+        return otherwise;
+    const char *rest = text;
+    int64_t value = read_digits(&rest);
+    if (*rest || value < lowest || value > highest)
+        fail_option(id, text, formatted("a whole number from %d to %d", lowest, highest));
+    return (int)value;
+}
+
+int option_numbers(const arguments *given, option_id id, float *numbers, int most) {
+    const char *text = option_text(given, id);
+    if (!text)
+        return 0;
+    const char *rest = text;
+    for (int count = 0; count < most; count++) {
+        char *end;
+        numbers[count] = strtof(rest, &end);
+        if (end == rest || !isfinite(numbers[count]))
+            break;
+        rest = end + strspn(end, " ");
+        if (!*rest)
+            return count + 1;
+        if (*rest++ != ',')
+            break;
+    }
+    fail_option(id, text,
+                most == 1 ? "a number" : formatted("up to %d numbers with commas between", most));
+}
+
+int option_choice(const arguments *given, option_id id) {
+    const char *text = option_text(given, id);
+    if (!text)
+        return -1;
+    char *choices = formatted("%s", table[id].value);
+    for (int position = 0; choices; position++)
+        if (!strcasecmp(strsep(&choices, "|"), text))
+            return position;
+    fail_option(id, text, table[id].value);
+}

@@ -1,0 +1,76 @@
+// Commands and their options. A new option is an id here and a row in options.c; a new command is
+// a file that defines a `command`, and a row in main.c.
+#pragma once
+
+#include "process.h"
+
+typedef enum option_id {
+    OPTION_DEVICE,
+    OPTION_STRICT,
+    OPTION_THREADS,
+    OPTION_INPUT,
+    OPTION_SHAPE,
+    OPTION_NORMALIZE,
+    OPTION_MEAN,
+    OPTION_STD,
+    OPTION_SCALE,
+    OPTION_MODEL_ORDER,
+    OPTION_FIT,
+    OPTION_PAD,
+    OPTION_LABELS,
+    OPTION_OUT,
+    OPTION_PLAN,
+    OPTION_SOURCE,
+    OPTION_STEPS,
+    OPTION_RUNS,
+    OPTION_JSON,
+    OPTION_HELP,
+    OPTION_COUNT,
+} option_id;
+
+// Sets of options.
+#define OPTION(name) (UINT64_C(1) << OPTION_##name)
+#define PHOTO_OPTIONS                                                                              \
+    (OPTION(NORMALIZE) | OPTION(MEAN) | OPTION(STD) | OPTION(SCALE) | OPTION(MODEL_ORDER) |        \
+     OPTION(FIT) | OPTION(PAD))
+#define MODEL_OPTIONS                                                                              \
+    (OPTION(DEVICE) | OPTION(STRICT) | OPTION(THREADS) | OPTION(INPUT) | OPTION(SHAPE) |           \
+     PHOTO_OPTIONS)
+
+typedef struct text_list {
+    const char **items;
+    int count;
+} text_list;
+
+typedef struct arguments {
+    text_list operands;
+    text_list values[OPTION_COUNT]; // each time that the option was given; "" for a flag
+    uint64_t options;               // the set of those given
+} arguments;
+
+typedef struct command {
+    const char *name;
+    const char *operands; // as the usage line shows them
+    const char *summary;
+    int least_operands;
+    int most_operands;
+    uint64_t options; // besides --json and --help
+    exit_status (*run)(const arguments *given);
+} command;
+
+extern const command bench_command, devices_command, inspect_command, run_command;
+
+// `words[0]` is the command's name. Finishes the process after --help or bad usage.
+const arguments *parse_arguments(const command *chosen, int count, char **words);
+
+// The rest take an option's last value, and fail if it is not of the kind asked for.
+const char *option_text(const arguments *given, option_id id); // null if it was not given
+int option_integer(const arguments *given, option_id id, int lowest, int highest, int otherwise);
+// Reads up to `most` finite numbers with commas between them, and returns how many.
+int option_numbers(const arguments *given, option_id id, float *numbers, int most);
+// The position of the value in the "a|b|c" of the option's row; -1 if it was not given.
+int option_choice(const arguments *given, option_id id);
+
+// Reads a whole number of plain digits, and moves `text` past it; -1 if there is none.
+int64_t read_digits(const char **text);
+_Noreturn void fail_option(option_id id, const char *value, const char *expected);

@@ -1,0 +1,103 @@
+#include "process.h"
+
+#include "output.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+typedef struct cleanup {
+    struct cleanup *next;
+    void (*call)(void *resource);
+    void *resource;
+} cleanup;
+
+static cleanup *cleanups;
+static struct timespec started;
+
+void start(void) {
+    clock_gettime(CLOCK_MONOTONIC, &started);
+    signal(SIGXFSZ, SIG_IGN); // a write past the size limit then fails, and is undone
+    open_output();
+}
+
+double milliseconds_since_start(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)(now.tv_sec - started.tv_sec) * 1e3 +
+           (double)(now.tv_nsec - started.tv_nsec) / 1e6;
+}
+
+void finish(exit_status status) {
+    if (!close_output() && status == EXIT_DONE)
+        status = EXIT_BAD_INPUT;
+    while (cleanups) {
+        cleanup *latest = cleanups;
+        cleanups = latest->next;
+        latest->call(latest->resource);
+        free(latest);
+    }
+    exit(status);
+}
+
+static _Noreturn void fail_for_memory(void) {
+    fputs("ocellus: out of memory\n", stderr);
+    finish(EXIT_UNSUPPORTED);
+}
+
+void at_finish(void (*call)(void *resource), void *resource) {
+    cleanup *entry = malloc(sizeof *entry);
+    if (!entry)
+        fail_for_memory();
+    *entry = (cleanup){cleanups, call, resource};
+    cleanups = entry;
+}
+
+void *keep(void *from_malloc) {
+    if (!from_malloc)
+        fail_for_memory();
+    at_finish(free, from_malloc);
+    return from_malloc;
+}
+
+void *allocate(size_t count, size_t size) {
+    return keep(calloc(count ? count : 1, size));
+}
+
+__attribute__((format(printf, 1, 0))) static char *format_list(const char *format,
+                                                               va_list arguments) {
+    char *text;
+    return keep(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *formatted(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_list(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void fail(exit_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    warn_user(format_list(format, arguments));
+    va_end(arguments);
+    finish(status);
+}
+
+void fail_with(const oc_error *error) {
+    static const exit_status statuses[] = {
+        [OC_WRONG_RESULT] = EXIT_WRONG_RESULT, [OC_INVALID] = EXIT_BAD_INPUT,
+        [OC_UNSUPPORTED] = EXIT_UNSUPPORTED,   [OC_NO_DEVICE] = EXIT_NO_DEVICE,
+        [OC_DEVICE_FAILED] = EXIT_NO_DEVICE,   [OC_OUT_OF_MEMORY] = EXIT_UNSUPPORTED,
+    };
+    fail(statuses[error->status], "%s", error->message);
+}
+
+void check(oc_status status, const oc_error *error) {
+    if (status != OC_OK)
+        fail_with(error);
+}

@@ -1,0 +1,103 @@
+#include "save.h"
+
+#include "output.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    MAX_NAME_BYTES = 200 // leaves room for a number and ".npy" in a file name's 255
+};
+
+// Keeps letters, digits and ".-_", so that no name leaves the folder, hides, or needs quoting.
+static const char *safe_name(const char *name) {
+    char *safe = allocate(MAX_NAME_BYTES + 4, 1);
+    for (char *end = safe; *name && end < safe + MAX_NAME_BYTES;) {
+        uint32_t code;
+        int length = oc_utf8_decode(name, &code);
+        bool plain = code < 0x80 ? isalnum((int)code) || (end > safe && strchr(".-", (int)code))
+                                 : length && !is_control(code);
+        end = plain ? mempcpy(end, name, length) : stpcpy(end, "_");
+        name += length ? length : 1;
+    }
+    return *safe ? safe : "output";
+}
+
+// Without regard to case, as on a memory card.
+static bool is_taken(const char *const *names, int count, const char *name) {
+    for (int i = 0; i < count; i++)
+        if (names[i] && !strcasecmp(names[i], name))
+            return true;
+    return false;
+}
+
+static const char **choose_names(const model *loaded) {
+    int count = loaded->output_count;
+    const char **names = NEW(const char *, count);
+    // Names that are safe as they stand go first, so that an altered one never takes their place.
+    for (int i = 0; i < count; i++) {
+        const char *name = oc_graph_output(loaded->graph, i)->name;
+        if (!strcmp(name, safe_name(name)) && !is_taken(names, count, name))
+            names[i] = name;
+    }
+    for (int i = 0; i < count; i++) {
+        if (names[i])
+            continue;
+        const char *stem = safe_name(oc_graph_output(loaded->graph, i)->name);
+        const char *name = stem;
+        for (int number = i; is_taken(names, count, name); number += count)
+            name = formatted("%s-%d", stem, number);
+        names[i] = name;
+    }
+    return names;
+}
+
+static void refuse_same_file(const char *output, const char *input) {
+    struct stat written;
+    struct stat read;
+    if (input && stat(output, &written) == 0 && stat(input, &read) == 0 &&
+        written.st_dev == read.st_dev && written.st_ino == read.st_ino)
+        fail(EXIT_BAD_INPUT, "writing %s would overwrite the input %s; give --out another folder",
+             printable(output), printable(input));
+}
+
+static void refuse_overwriting(const model *loaded, const char *const *paths) {
+    for (int i = 0; i < loaded->output_count; i++) {
+        refuse_same_file(paths[i], loaded->path);
+        refuse_same_file(paths[i], option_text(loaded->given, OPTION_LABELS));
+        for (int input = 0; input < loaded->input_count; input++)
+            refuse_same_file(paths[i], loaded->inputs[input].path);
+    }
+}
+
+static const char **choose_paths(const model *loaded, const char *folder) {
+    const char **paths = choose_names(loaded);
+    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    for (int i = 0; i < loaded->output_count; i++)
+        paths[i] = formatted("%s%s%s.npy", folder, slash, paths[i]);
+    return paths;
+}
+
+static void make_folders(const char *folder) {
+    char *path = formatted("%s/", folder);
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = 0;
+        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+            fail(EXIT_BAD_INPUT, "cannot make the folder %s: %s", path, strerror(errno));
+        *slash = '/';
+    }
+}
+
+const char **save_outputs(const model *loaded, const oc_plan *plan, const char *folder) {
+    const char **paths = choose_paths(loaded, folder);
+    make_folders(folder); // first, since "new/.." leads nowhere until "new" is there
+    refuse_overwriting(loaded, paths);
+    oc_tensor *outputs = NEW(oc_tensor, loaded->output_count);
+    for (int i = 0; i < loaded->output_count; i++)
+        outputs[i] = *oc_plan_output(plan, i);
+    oc_error error;
+    check(oc_npy_save(outputs, paths, loaded->output_count, &error), &error);
+    return paths;
+}

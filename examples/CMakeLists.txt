@@ -1,0 +1,2 @@
+add_executable(camera_loop camera_loop.c)
+target_link_libraries(camera_loop PRIVATE ocellus)
