@@ -67,7 +67,7 @@ static void read_mean_and_std(const arguments *given, oc_photo_params *photo) {
 }
 
 static bool model_takes_bgr(const oc_photo_params *photo, const oc_graph *graph) {
-    const char *stored = oc_graph_metadata(graph, "model_order");
+    const char *stored = oc_graph_metadata(graph, "channel_order");
     if (photo->model_order == OC_ORDER_DEFAULT && stored)
         return !strcasecmp(stored, "bgr");
     return photo->model_order == OC_ORDER_BGR;

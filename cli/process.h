@@ -5,7 +5,7 @@
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define PRINTF(format_position)                                                                    \
-    __attribute__((format(printf, format_position, format_position + 1)))
+    __attribute__((format(printf, format_position, (format_position) + 1)))
 
 typedef enum exit_status {
     EXIT_DONE,

@@ -122,7 +122,7 @@ static void swap_bytes(uint8_t *data, size_t bytes, size_t size) {
 
 static void to_row_major(const oc_tensor *tensor, const uint8_t *columns, uint8_t *rows) {
     size_t size = oc_type_size(tensor->type);
-    size_t strides[OC_MAX_RANK];
+    size_t strides[OC_MAX_RANK] = {0};
     size_t stride = size;
     for (int axis = 0; axis < tensor->rank; axis++) {
         strides[axis] = stride;
