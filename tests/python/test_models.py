@@ -1,0 +1,85 @@
+"""Whole networks, against ONNX Runtime."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import pytest
+import skimage
+
+import networks
+import trained_resnet50
+from harness import check, data_file, ocellus, random
+
+SEEDED = [
+    pytest.param("resnet18", marks=pytest.mark.slow),
+    pytest.param("resnet50", marks=pytest.mark.slow),
+    pytest.param("mobilenet_v2", marks=pytest.mark.slow),
+    "squeezenet1_1",
+]
+
+# Each one's input: name, shape, and the range of values that it was trained on.
+PUBLISHED = {
+    "mnist_8": ("Input3", (1, 1, 28, 28), 0, 1),
+    "super_resolution_x3": ("input", (1, 1, 224, 224), 0, 1),
+    "ultraface_rfb_320": ("input", (1, 3, 240, 320), -1, 1),
+    "yunet_n_320": ("input", (1, 3, 320, 320), 0, 255),
+}
+
+MODELS = [
+    *SEEDED,
+    *(
+        pytest.param(name, marks=() if name == "mnist_8" else pytest.mark.slow)
+        for name in PUBLISHED
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    """Gives a model's file and inputs for it."""
+
+    @cache
+    def seeded(name):
+        path = tmp_path_factory.mktemp("networks") / f"{name}.onnx"
+        networks.save(networks.build(name), path)
+        return path
+
+    def load(name):
+        if name not in PUBLISHED:
+            return seeded(name), {"input": random(*networks.INPUT_SHAPE, low=-2, high=2)}
+        input_name, shape, low, high = PUBLISHED[name]
+        return data_file(f"models/{name}.onnx"), {input_name: random(*shape, low=low, high=high)}
+
+    return load
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_agrees_with_onnx_runtime(load, name, device):
+    report = check(*load(name), device).report
+    if name == "resnet50":
+        assert report["steps"] <= 60
+        assert report["activation_bytes"] <= 16_000_000
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["opencl"])
+@pytest.mark.parametrize("name", MODELS)
+def test_agrees_with_groups_of_64(load, name, device):
+    check(*load(name), device, environment={"POCL_MAX_WORK_GROUP_SIZE": "64"})
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    path = tmp_path_factory.mktemp("trained") / "resnet50.onnx"
+    networks.save(trained_resnet50.build(), path)
+    return path
+
+
+@pytest.mark.slow
+def test_trained_resnet50_names_the_cat(trained, device):
+    photo = Path(skimage.__file__).parent / "data" / "chelsea.png"
+    report = json.loads(ocellus("run", trained, photo, "--device", device, "--json").stdout)
+    assert report["cpu_steps"] == 0
+    assert report["top"][0]["index"] == 285
+    assert report["top"][0]["label"] == "Egyptian cat"
