@@ -56,7 +56,9 @@ static inline uint4 read_texel(const tensor *t, int outer, int group, int inner)
 
 static inline uint4 load_bits4(const tensor *t, int outer, int group, int inner) {
     if (HAS_TEXTURES != 0 && t->texture.width > 0)
-        return decode_vector(t->format, read_texel(t, outer, group, inner));
+        return decode_vector(t->format, read_texel(t, known_below(outer, t->layout.outer),
+                                                   known_below(group, group_count(t)),
+                                                   known_below(inner, t->layout.inner)));
     int index = vector_index(t, outer, group, inner);
     if (t->format == FORMAT_WORD)
         return read_buffer(t->memory, 4, index);
@@ -72,11 +74,11 @@ static inline float4 load4(const tensor *t, int outer, int group, int inner) {
 // One element by its row-major index, whatever the layout.
 static inline uint load_bits(const tensor *t, int index) {
     int outer = 0;
-    int channel = index;
+    int channel = known_below(index, t->layout.outer * t->layout.channels * t->layout.inner);
     int inner = 0;
     if (t->layout.inner > 1) {
-        inner = index % t->layout.inner;
-        channel = index / t->layout.inner;
+        inner = channel % t->layout.inner;
+        channel = channel / t->layout.inner;
     }
     if (t->layout.outer > 1) {
         outer = channel / t->layout.channels;

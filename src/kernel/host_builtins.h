@@ -62,6 +62,12 @@ static inline float unpack_high_half(uint pair) {
     return fp16_ieee_to_fp32_value((uint16_t)(pair >> 16));
 }
 
+// Promises that 0 <= value < bound.
+static inline int known_below(int value, int bound) {
+    (void)bound;
+    return value;
+}
+
 // Item `index` of an array whose items are 1, 2 or 4 words; the other lanes are zero. A model's
 // weights may be unaligned.
 static inline uint4 read_buffer(tensor_memory memory, int words, int index) {

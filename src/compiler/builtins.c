@@ -1,0 +1,142 @@
+#include "compiler/builtins.h"
+
+#include "base/numbers.h"
+
+#include <string.h>
+
+enum {
+    MAX_SHARED_VECTORS = 1 << 16,
+    MAX_TARGETS = 32
+};
+
+static const builtin builtins[] = {
+    {"min", "nnn", IR_MINIMUM, 0},
+    {"max", "nnn", IR_MAXIMUM, 0},
+    {"fabsf", "ff", IR_ABSOLUTE, 0},
+    {"floorf", "ff", IR_FLOOR, 0},
+    {"ceilf", "ff", IR_CEILING, 0},
+    {"rintf", "ff", IR_ROUND_EVEN, 0},
+    {"sqrtf", "ff", IR_SQUARE_ROOT, 0},
+    {"expf", "ff", IR_EXP, 0},
+    {"logf", "ff", IR_LOG, 0},
+    {"sinf", "ff", IR_SINE, 0},
+    {"cosf", "ff", IR_COSINE, 0},
+    {"to_bits", "uf", IR_BITCAST, 0},
+    {"from_bits", "fu", IR_BITCAST, 0},
+    {"to_bits4", "UF", IR_BITCAST, 0},
+    {"from_bits4", "FU", IR_BITCAST, 0},
+    {"pack_halves", "uff", IR_PACK_HALVES, 0},
+    {"unpack_low_half", "fu", IR_UNPACK_HALF, 0},
+    {"unpack_high_half", "fu", IR_UNPACK_HALF, 1},
+    {"known_below", "iii", IR_COPY, 0},
+    {"read_buffer", "Umii", IR_READ_BUFFER, 0},
+    {"write_buffer", "vmiiU", IR_WRITE_BUFFER, 0},
+    {"read_texture", "Umiii", IR_READ_TEXTURE, 0},
+    {"write_target", "viU", IR_WRITE_TARGET, 0},
+    {"read_shared", "Ui", IR_READ_SHARED, 0},
+    {"write_shared", "viU", IR_WRITE_SHARED, 0},
+    {"barrier", "v", IR_BARRIER, 0},
+};
+
+const builtin *oc_find_builtin(const char *name) {
+    for (int i = 0; i < OC_COUNT(builtins); i++)
+        if (!strcmp(builtins[i].name, name))
+            return &builtins[i];
+    return NULL;
+}
+
+const kernel_type *oc_signature_type(char letter) {
+    static const char letters[IR_TYPE_COUNT + 1] = "vbiufIUF";
+    if (letter == 'n')
+        return NULL;
+    return letter == 'm' ? &oc_memory_type : &oc_value_types[strchr(letters, letter) - letters];
+}
+
+static int constant_below(ir_program *program, const token *at, ir_value value, int limit) {
+    if (!ir_is_constant(program, value) || ir_at(program, value)->immediate >= (uint32_t)limit)
+        oc_reject_at(program->scope, at, "%s needs a constant from 0 to %d here", at->text,
+                     limit - 1);
+    return (int)ir_at(program, value)->immediate;
+}
+
+static ir_value narrow_range(ir_program *program, ir_value value, ir_value bound) {
+    ir_range range = ir_range_of(program, value);
+    int64_t highest = ir_range_of(program, bound).highest - 1;
+    bool never_runs = range.lowest > highest || range.highest < 0 || highest < 0;
+    if ((range.lowest >= 0 && range.highest <= highest) || never_runs)
+        return value;
+    return ir_bounded(program, (ir_operation){IR_COPY, IR_INT, (uint32_t)highest, {value}},
+                      (ir_range){oc_max(range.lowest, 0), oc_min(range.highest, highest)});
+}
+
+static ir_value access_buffer(ir_program *program, const token *at, ir_operation operation,
+                              const ir_value *arguments) {
+    int slot = constant_below(program, at, arguments[0], program->binding_count);
+    int words = constant_below(program, at, arguments[1], 5);
+    int *known_words = &program->buffer_words[slot];
+    if (words % 3 == 0 || (*known_words && *known_words != words))
+        oc_reject_at(program->scope, at, "a buffer's items are 1, 2 or 4 words, and all alike");
+    if ((slot == 0) != (operation.opcode == IR_WRITE_BUFFER))
+        oc_reject_at(program->scope, at, "a kernel writes its output and reads the rest");
+    *known_words = words;
+    return ir_append(program, (ir_operation){operation.opcode,
+                                             operation.type,
+                                             slot,
+                                             {arguments[2], slot == 0 ? arguments[3] : 0}});
+}
+
+static void size_shared_memory(ir_program *program, const token *at, ir_value index) {
+    int64_t highest = ir_range_of(program, index).highest;
+    if (highest >= MAX_SHARED_VECTORS)
+        oc_reject_at(program->scope, at,
+                     "this index has no bound to size shared memory by; give it one with "
+                     "known_below");
+    program->shared_vectors = (int)oc_max(program->shared_vectors, highest + 1);
+}
+
+static void check_all_threads_arrive(const ir_program *program, const token *at) {
+    for (ir_value block = program->block; block; block = program->instructions.items[block].block)
+        if (ir_at(program, block)->opcode != IR_LOOP)
+            oc_reject_at(
+                program->scope, at,
+                "a barrier under a run-time condition, or after a return, hangs some GPUs");
+}
+
+ir_value oc_emit_builtin(ir_program *program, const token *at, const builtin *function,
+                         const ir_value *arguments) {
+    if (function->opcode == IR_MINIMUM || function->opcode == IR_MAXIMUM)
+        return ir_binary(program, function->opcode, arguments[0], arguments[1]);
+    ir_operation operation = {function->opcode,
+                              oc_signature_type(function->signature[0])->value,
+                              function->immediate,
+                              {0}};
+    int first_operand = 0;
+    switch (function->opcode) {
+    case IR_BITCAST:
+        return ir_bitcast(program, operation.type, arguments[0]);
+    case IR_COPY:
+        return narrow_range(program, arguments[0], arguments[1]);
+    case IR_READ_BUFFER:
+    case IR_WRITE_BUFFER:
+        return access_buffer(program, at, operation, arguments);
+    case IR_READ_TEXTURE:
+        operation.immediate =
+            constant_below(program, at, arguments[first_operand++], program->binding_count);
+        break;
+    case IR_WRITE_TARGET:
+        operation.immediate = constant_below(program, at, arguments[first_operand++], MAX_TARGETS);
+        program->target_count = (int)oc_max(program->target_count, operation.immediate + 1);
+        break;
+    case IR_WRITE_SHARED:
+        size_shared_memory(program, at, arguments[0]);
+        break;
+    case IR_BARRIER:
+        check_all_threads_arrive(program, at);
+        break;
+    default:
+        break;
+    }
+    for (int i = first_operand; function->signature[1 + i]; i++)
+        operation.operands[i - first_operand] = arguments[i];
+    return ir_append(program, operation);
+}

@@ -1,0 +1,67 @@
+#include "compiler/compiler.h"
+
+#include "compiler/emit_text.h"
+#include "compiler/specialiser.h"
+
+typedef struct compilation {
+    oc_scope scratch;
+    const oc_kernel_source *sources;
+    const oc_kernel_call *call;
+    oc_language language;
+    oc_shader shader;
+} compilation;
+
+static void (*const emitters[])(const ir_program *program, oc_text *text) = {
+    [OC_LANGUAGE_OPENCL_C] = oc_emit_opencl,
+    [OC_LANGUAGE_GLSL_COMPUTE] = oc_emit_glsl_compute,
+    [OC_LANGUAGE_GLSL_FRAGMENT] = oc_emit_glsl_fragment,
+};
+
+static const char *entry_name(const compilation *job) {
+    if (job->language == OC_LANGUAGE_GLSL_FRAGMENT)
+        return "run_fragment";
+    return job->call->launch.variant.slices > 1 ? "run_cooperative" : "run_gather";
+}
+
+static void compile(void *context) {
+    compilation *job = context;
+    oc_scope *scope = &job->scratch;
+    const oc_kernel_call *call = job->call;
+    const token *tokens = oc_tokenise(scope, job->sources, call->kernel->path);
+    const kernel_function *entry = oc_parse_kernel(scope, tokens, entry_name(job));
+    if (!entry)
+        oc_throw(scope, OC_INVALID, "%s has no %s; does it end with an entry header?",
+                 call->kernel->path, entry_name(job));
+
+    ir_program program;
+    ir_start(&program, scope);
+    program.threads = oc_call_threads(call);
+    program.binding_count = oc_call_binding_count(call);
+    oc_specialise(&program, entry, call);
+    ir_finish(&program);
+
+    oc_text text = {0};
+    emitters[job->language](&program, &text);
+    job->shader = (oc_shader){.code = text.chars,
+                              .code_bytes = text.length,
+                              .threads = program.threads,
+                              .shared_bytes = program.shared_vectors * (int)sizeof(uint4),
+                              .binding_count = program.binding_count,
+                              .target_count = program.target_count,
+                              .loop_iterations = program.loop_iterations};
+}
+
+static void release_scratch(void *job) {
+    oc_scope_release(&((compilation *)job)->scratch);
+}
+
+oc_shader oc_compile(oc_scope *scope, const oc_kernel_source *sources, const oc_kernel_call *call,
+                     oc_language language) {
+    compilation *job = OC_NEW(scope, compilation, 1);
+    *job = (compilation){.sources = sources, .call = call, .language = language};
+    oc_defer(scope, release_scratch, job);
+    oc_check(scope, oc_try(&job->scratch, compile, job, scope->error));
+    job->shader.code = oc_copy(scope, job->shader.code, job->shader.code_bytes);
+    release_scratch(job);
+    return job->shader;
+}

@@ -1,0 +1,53 @@
+// OpenCL C 1.1, with no extension. Halves go through vload_half and vstore_half, which need none.
+#include "compiler/emit_text.h"
+
+static const text_dialect opencl = {
+    .types = {"void", "bool", "int", "uint", "float", "int4", "uint4", "float4"},
+    .patterns =
+        {
+            [IR_BLOCK_INDEX] = "first_block + (int)get_group_id(0)",
+            [IR_THREAD_INDEX] = "(int)get_local_id(0)",
+            [IR_ABSOLUTE] = "fabs($0)",
+            [IR_ROUND_EVEN] = "rint($0)",
+            [IR_PACK_HALVES] = "pack_halves($0, $1)",
+            [IR_UNPACK_HALF] = "unpack_half($0, $I)",
+            [IR_BARRIER] = "barrier(CLK_LOCAL_MEM_FENCE);",
+        },
+    .float_suffix = "f",
+    .float_from_bits = "as_float",
+    .float4_from_bits = "as_float4",
+    .bits_from_float = "as_uint",
+    .bits4_from_float4 = "as_uint4",
+    .cast_open = "(",
+    .cast_close = ")",
+};
+
+static const char half_helpers[] =
+    "uint4 widen(uint2 pair) { return (uint4)(pair.x, pair.y, 0u, 0u); }\n"
+    "uint pack_halves(float low, float high) {\n"
+    "  ushort pair[2];\n"
+    "  vstore_half_rte(low, 0, (__private half *)pair);\n"
+    "  vstore_half_rte(high, 1, (__private half *)pair);\n"
+    "  return (uint)pair[0] | (uint)pair[1] << 16;\n"
+    "}\n"
+    "float unpack_half(uint pair, int which) {\n"
+    "  ushort bits = (ushort)(pair >> (16 * which));\n"
+    "  return vload_half(0, (const __private half *)&bits);\n"
+    "}\n";
+
+void oc_emit_opencl(const ir_program *program, oc_text *text) {
+    static const char *const items[] = {"uint", "uint", "uint2", NULL, "uint4"};
+    oc_scope *scope = program->scope;
+    if (ir_uses_halves(program))
+        oc_append(scope, text, "%s", half_helpers);
+    // No reqd_work_group_size: with it some drivers fail the build instead of stating their limit.
+    oc_append(scope, text, "__kernel void run(\n");
+    for (int slot = 0; slot < program->binding_count; slot++)
+        oc_append(scope, text, "    __global %s%s *restrict binding%d,\n", slot ? "const " : "",
+                  items[program->buffer_words[slot]], slot);
+    oc_append(scope, text, "    int first_block) {\n");
+    if (program->shared_vectors)
+        oc_append(scope, text, "  __local uint4 exchange[%d];\n", program->shared_vectors);
+    oc_print_body(program, &opencl, text);
+    oc_append(scope, text, "}\n");
+}

@@ -1,0 +1,249 @@
+// Folding. Float arithmetic is left to the driver, so that it rounds as it does at run time.
+#include "compiler/ir.h"
+
+#include <fp16.h>
+
+static ir_type type_of(const ir_program *program, ir_value value) {
+    return ir_at(program, value)->type;
+}
+
+static bool equals(const ir_program *program, ir_value value, uint32_t bits) {
+    return ir_is_constant(program, value) && ir_at(program, value)->immediate == bits;
+}
+
+static ir_value boolean(ir_program *program, bool truth) {
+    return ir_constant(program, IR_BOOL, truth);
+}
+
+// 1 or 0 if the comparison has the same result over both ranges, else -1.
+static int compare_ranges(ir_opcode opcode, ir_range a, ir_range b) {
+    if (opcode == IR_LESS)
+        return a.highest < b.lowest ? 1 : a.lowest >= b.highest ? 0 : -1;
+    if (opcode == IR_LESS_EQUAL)
+        return a.highest <= b.lowest ? 1 : a.lowest > b.highest ? 0 : -1;
+    if (a.highest < b.lowest || b.highest < a.lowest)
+        return opcode == IR_NOT_EQUAL;
+    return a.lowest == a.highest && b.lowest == b.highest ? opcode == IR_EQUAL : -1;
+}
+
+static ir_value compare(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
+    int result = type_of(program, a) == IR_FLOAT
+                     ? -1
+                     : compare_ranges(opcode, ir_range_of(program, a), ir_range_of(program, b));
+    return result >= 0 ? boolean(program, result)
+                       : ir_append(program, (ir_operation){opcode, IR_BOOL, 0, {a, b}});
+}
+
+static ir_value fold_logic(const ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
+    uint32_t deciding = opcode == IR_OR;
+    if (ir_is_constant(program, a))
+        return equals(program, a, deciding) ? a : b;
+    if (ir_is_constant(program, b))
+        return equals(program, b, deciding) ? b : a;
+    return 0;
+}
+
+static ir_value fold_constants(ir_program *program, ir_opcode opcode, ir_value left,
+                               ir_value right) {
+    ir_type type = type_of(program, left);
+    uint32_t a = ir_at(program, left)->immediate;
+    uint32_t b = ir_at(program, right)->immediate;
+    switch (opcode) {
+    case IR_ADD:
+        return ir_constant(program, type, a + b);
+    case IR_SUBTRACT:
+        return ir_constant(program, type, a - b);
+    case IR_MULTIPLY:
+        return ir_constant(program, type, a * b);
+    case IR_REMAINDER:
+        return b ? ir_constant(program, type, a % b) : 0;
+    case IR_AND:
+        return ir_constant(program, type, a & b);
+    case IR_OR:
+        return ir_constant(program, type, a | b);
+    case IR_XOR:
+        return ir_constant(program, type, a ^ b);
+    case IR_SHIFT_LEFT:
+        return b < 32 ? ir_constant(program, type, a << b) : 0;
+    default:
+        return 0; // the result's range is a single number
+    }
+}
+
+static ir_value fold_integers(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
+    ir_range left = ir_range_of(program, a);
+    ir_range right = ir_range_of(program, b);
+    switch (opcode) {
+    case IR_ADD:
+    case IR_OR:
+    case IR_XOR:
+        return equals(program, a, 0) ? b : equals(program, b, 0) ? a : 0;
+    case IR_SUBTRACT:
+    case IR_SHIFT_LEFT:
+    case IR_SHIFT_RIGHT:
+        return equals(program, b, 0) ? a : 0;
+    case IR_MULTIPLY:
+        return equals(program, a, 1) ? b : equals(program, b, 1) ? a : 0;
+    case IR_DIVIDE:
+        return equals(program, b, 1) ? a : 0;
+    case IR_REMAINDER:
+        return left.highest < right.lowest ? a : 0;
+    case IR_MINIMUM:
+        return left.highest <= right.lowest ? a : right.highest <= left.lowest ? b : 0;
+    case IR_MAXIMUM:
+        return left.highest <= right.lowest ? b : right.highest <= left.lowest ? a : 0;
+    default:
+        return 0;
+    }
+}
+
+static ir_value negate_if(ir_program *program, ir_value condition, ir_value value) {
+    if (equals(program, condition, false))
+        return value;
+    return ir_select(program, condition, ir_unary(program, IR_NEGATE, value), value);
+}
+
+// Shading languages leave / and % of negative numbers undefined; this gives C's result.
+static ir_value divide_signed(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
+    ir_value zero = ir_constant(program, IR_INT, 0);
+    ir_value a_is_negative = compare(program, IR_LESS, a, zero);
+    ir_value b_is_negative = compare(program, IR_LESS, b, zero);
+    ir_value dividend = ir_convert(program, IR_UINT, negate_if(program, a_is_negative, a));
+    ir_value divisor = ir_convert(program, IR_UINT, negate_if(program, b_is_negative, b));
+    ir_value result = ir_convert(program, IR_INT, ir_binary(program, opcode, dividend, divisor));
+    result = negate_if(program, a_is_negative, result);
+    return opcode == IR_DIVIDE ? negate_if(program, b_is_negative, result) : result;
+}
+
+static ir_value as_vector(ir_program *program, ir_value value) {
+    if (ir_is_vector(type_of(program, value)))
+        return value;
+    return ir_make_vector(program, (ir_value[]){value, value, value, value});
+}
+
+static ir_value binary_of_vectors(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
+    ir_type type = type_of(program, a);
+    if (type != IR_INT4 || (opcode != IR_DIVIDE && opcode != IR_REMAINDER))
+        return ir_append(program, (ir_operation){opcode, type, 0, {a, b}});
+    ir_value lanes[4];
+    for (int lane = 0; lane < 4; lane++) {
+        ir_value dividend = ir_lane(program, a, lane);
+        lanes[lane] = divide_signed(program, opcode, dividend, ir_lane(program, b, lane));
+    }
+    return ir_make_vector(program, lanes);
+}
+
+ir_value ir_binary(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
+    ir_type type = type_of(program, a);
+    if (ir_is_vector(type) || ir_is_vector(type_of(program, b))) {
+        a = as_vector(program, a);
+        return binary_of_vectors(program, opcode, a, as_vector(program, b));
+    }
+    if (opcode >= IR_LESS)
+        return compare(program, opcode, a, b);
+    if (type == IR_INT && (opcode == IR_DIVIDE || opcode == IR_REMAINDER))
+        return divide_signed(program, opcode, a, b);
+    ir_value folded = 0;
+    if (type == IR_BOOL)
+        folded = fold_logic(program, opcode, a, b);
+    else if (type != IR_FLOAT && ir_is_constant(program, a) && ir_is_constant(program, b))
+        folded = fold_constants(program, opcode, a, b);
+    else if (type != IR_FLOAT)
+        folded = fold_integers(program, opcode, a, b);
+    return folded ? folded : ir_append(program, (ir_operation){opcode, type, 0, {a, b}});
+}
+
+ir_value ir_unary(ir_program *program, ir_opcode opcode, ir_value value) {
+    ir_operation operand = *ir_at(program, value);
+    ir_type lane_type = ir_lane_type(operand.type);
+    if (opcode == IR_NEGATE && lane_type != IR_FLOAT)
+        return ir_binary(program, IR_SUBTRACT, ir_constant(program, lane_type, 0), value);
+    if (opcode == IR_NEGATE && operand.opcode == IR_CONSTANT)
+        return ir_constant(program, IR_FLOAT, operand.immediate ^ 0x80000000u);
+    return ir_append(program, (ir_operation){opcode, operand.type, 0, {value}});
+}
+
+// As a selection, because some Adreno compilers get `!` wrong.
+ir_value ir_not(ir_program *program, ir_value condition) {
+    ir_value no = boolean(program, false);
+    return ir_select(program, condition, no, boolean(program, true));
+}
+
+ir_value ir_select(ir_program *program, ir_value condition, ir_value if_true, ir_value if_false) {
+    if (ir_is_constant(program, condition))
+        return equals(program, condition, true) ? if_true : if_false;
+    if (if_true == if_false)
+        return if_true;
+    ir_type type = type_of(program, if_true);
+    if (type == IR_BOOL && equals(program, if_false, false))
+        return ir_binary(program, IR_AND, condition, if_true);
+    if (type == IR_BOOL && equals(program, if_true, true))
+        return ir_binary(program, IR_OR, condition, if_false);
+    return ir_append(program, (ir_operation){IR_SELECT, type, 0, {condition, if_true, if_false}});
+}
+
+ir_value ir_convert(ir_program *program, ir_type type, ir_value value) {
+    ir_operation source = *ir_at(program, value);
+    if (source.type == type)
+        return value;
+    if (source.type == IR_BOOL) {
+        ir_value one = ir_constant(program, type, type == IR_FLOAT ? fp32_to_bits(1.0f) : 1);
+        return ir_select(program, value, one, ir_constant(program, type, 0));
+    }
+    if (source.type != IR_FLOAT && source.opcode == IR_CONSTANT) {
+        float rounded = (float)ir_range_of(program, value).lowest;
+        return ir_constant(program, type,
+                           type == IR_FLOAT ? fp32_to_bits(rounded) : source.immediate);
+    }
+    bool keeps_bits = source.type != IR_FLOAT && type != IR_FLOAT;
+    if (keeps_bits && source.opcode == IR_CONVERT && type_of(program, source.operands[0]) == type)
+        return source.operands[0];
+    return ir_append(program, (ir_operation){IR_CONVERT, type, 0, {value}});
+}
+
+static bool lanes_recast_freely(const ir_program *program, const ir_operation *vector) {
+    for (int lane = 0; lane < 4; lane++) {
+        ir_opcode opcode = ir_at(program, vector->operands[lane])->opcode;
+        if (opcode != IR_CONSTANT && opcode != IR_BITCAST)
+            return false;
+    }
+    return true;
+}
+
+ir_value ir_bitcast(ir_program *program, ir_type type, ir_value value) {
+    ir_operation source = *ir_at(program, value);
+    if (source.opcode == IR_BITCAST)
+        return source.operands[0];
+    if (source.opcode == IR_CONSTANT)
+        return ir_constant(program, type, source.immediate);
+    if (source.opcode == IR_MAKE_VECTOR && lanes_recast_freely(program, &source)) {
+        for (int lane = 0; lane < 4; lane++)
+            source.operands[lane] = ir_bitcast(program, ir_lane_type(type), source.operands[lane]);
+        return ir_make_vector(program, source.operands);
+    }
+    return ir_append(program, (ir_operation){IR_BITCAST, type, 0, {value}});
+}
+
+ir_value ir_make_vector(ir_program *program, const ir_value lanes[4]) {
+    ir_value whole = ir_at(program, lanes[0])->operands[0];
+    for (uint32_t lane = 0; lane < 4; lane++) {
+        const ir_operation *part = ir_at(program, lanes[lane]);
+        if (part->opcode != IR_LANE || part->immediate != lane || part->operands[0] != whole)
+            whole = 0;
+    }
+    if (whole)
+        return whole;
+    ir_type type = ir_vector_type(type_of(program, lanes[0]));
+    return ir_append(
+        program, (ir_operation){IR_MAKE_VECTOR, type, 0, {lanes[0], lanes[1], lanes[2], lanes[3]}});
+}
+
+ir_value ir_lane(ir_program *program, ir_value vector, int lane) {
+    ir_operation source = *ir_at(program, vector);
+    ir_type type = ir_lane_type(source.type);
+    if (source.opcode == IR_MAKE_VECTOR)
+        return source.operands[lane];
+    if (source.opcode == IR_BITCAST && type == IR_UINT)
+        return ir_bitcast(program, type, ir_lane(program, source.operands[0], lane));
+    return ir_append(program, (ir_operation){IR_LANE, type, lane, {vector}});
+}

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/scope.h"
+#include "kernel/call.h"
+
+typedef enum token_kind {
+    TOKEN_END,
+    TOKEN_NAME,
+    TOKEN_SIGN,
+    TOKEN_INT,
+    TOKEN_UINT,
+    TOKEN_FLOAT,
+} token_kind;
+
+typedef struct token {
+    token_kind kind;
+    const char *text;
+    uint32_t bits; // of a number
+    const char *path;
+    int line;
+    int column;
+} token;
+
+// The tokens of a file and, once each, of those that it includes in quotes; the last is TOKEN_END.
+const token *oc_tokenise(oc_scope *scope, const oc_kernel_source *sources, const char *path);
+
+// Throws OC_INVALID, with the token's file, line and column in front.
+OC_PRINTF(3, 4)
+_Noreturn void oc_reject_at(oc_scope *scope, const token *at, const char *format, ...);
