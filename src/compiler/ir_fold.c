@@ -97,6 +97,31 @@ static ir_value fold_integers(ir_program *program, ir_opcode opcode, ir_value a,
     }
 }
 
+// The constant that an int sum ends in, or 0.
+static ir_value offset_of(const ir_program *program, ir_value value) {
+    const ir_operation *sum = ir_at(program, value);
+    return sum->opcode == IR_ADD && ir_is_constant(program, sum->operands[1]) ? sum->operands[1]
+                                                                              : 0;
+}
+
+// Moves constant terms outwards, so that neighbouring loads share an address and differ only in
+// the offset, which is free in a load instruction.
+static ir_value hoist_offset(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
+    bool by_constant = ir_is_constant(program, b);
+    if (!by_constant &&
+        (ir_is_constant(program, a) || (!offset_of(program, a) && offset_of(program, b))))
+        return ir_binary(program, opcode, b, a);
+    ir_value offset = offset_of(program, a);
+    if (!offset || (opcode == IR_MULTIPLY && !by_constant))
+        return 0;
+    ir_value base = ir_at(program, a)->operands[0];
+    if (opcode == IR_MULTIPLY || by_constant)
+        offset = ir_binary(program, opcode, offset, b);
+    if (opcode == IR_MULTIPLY || !by_constant)
+        base = ir_binary(program, opcode, base, b);
+    return ir_binary(program, IR_ADD, base, offset);
+}
+
 static ir_value negate_if(ir_program *program, ir_value condition, ir_value value) {
     if (equals(program, condition, false))
         return value;
@@ -150,6 +175,8 @@ ir_value ir_binary(ir_program *program, ir_opcode opcode, ir_value a, ir_value b
         folded = fold_constants(program, opcode, a, b);
     else if (type != IR_FLOAT)
         folded = fold_integers(program, opcode, a, b);
+    if (!folded && type == IR_INT && (opcode == IR_ADD || opcode == IR_MULTIPLY))
+        folded = hoist_offset(program, opcode, a, b);
     return folded ? folded : ir_append(program, (ir_operation){opcode, type, 0, {a, b}});
 }
 

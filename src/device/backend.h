@@ -69,9 +69,9 @@ struct oc_device {
     oc_device_info info; // `open` fills in all but the name
     pthreadpool_t threads;
     pthread_mutex_t lock;
-    int entries;    // nested oc_device_enter calls
-    int references; // the caller's, and one a plan
-    struct oc_shared_constant *constants;
+    int entries;                               // nested oc_device_enter calls
+    int references;                            // the caller's, and one a plan
+    struct oc_shared_constant *constants[512]; // chains, by key
 };
 
 // `close` and the `destroy` entries also get objects whose creation failed half-way, and programs

@@ -57,4 +57,6 @@ struct oc_graph {
 // Calls `fill` on an empty graph under its scope, then counts the operators. Null if it threw.
 oc_graph *oc_graph_build(void (*fill)(oc_graph *graph, void *context), void *context,
                          oc_error *error);
+// From the number that ONNX gives a type; false if there is no such oc_type.
+bool oc_type_from_onnx(int64_t code, oc_type *type);
 oc_value *oc_graph_add_value(oc_graph *graph, oc_tensor tensor);

@@ -1,6 +1,9 @@
 #include "kernel/call.h"
 
+#include "base/hash.h"
 #include "base/numbers.h"
+
+#include <string.h>
 
 int oc_call_binding_count(const oc_kernel_call *call) {
     return 1 + call->input_count + call->launch.operand_count;
@@ -12,6 +15,13 @@ tensor *oc_call_binding(oc_kernel_call *call, int slot) {
     if (slot <= call->input_count)
         return (tensor *)call->params + (slot - 1);
     return &call->launch.operands[slot - 1 - call->input_count];
+}
+
+uint64_t oc_call_hash(const oc_kernel_call *call) {
+    _Static_assert(sizeof(tensor) == sizeof(tensor_memory) + 8 * sizeof(int), "padding is hashed");
+    uint64_t hash = oc_hash(call->input_count, call->kernel->path, strlen(call->kernel->path));
+    hash = oc_hash(hash, &call->launch, sizeof call->launch);
+    return oc_hash(hash, call->params, call->params_bytes);
 }
 
 int oc_call_blocks(const oc_kernel_call *call) {

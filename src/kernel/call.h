@@ -37,6 +37,9 @@ typedef struct oc_kernel_call {
 int oc_call_binding_count(const oc_kernel_call *call);
 tensor *oc_call_binding(oc_kernel_call *call, int slot);
 
+// Equal for calls that compile to the same program.
+uint64_t oc_call_hash(const oc_kernel_call *call);
+
 // A call runs as blocks of threads. A block is a work-group, or one row of a render target.
 int oc_call_blocks(const oc_kernel_call *call);
 int oc_call_threads(const oc_kernel_call *call);

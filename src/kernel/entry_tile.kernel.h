@@ -51,6 +51,16 @@ static inline uint4 finish_vector(const kernel_launch *launch, int outer, int gr
     return value;
 }
 
+// All of a tile is finished before any of it is stored, so that the operands' loads overlap.
+static inline void compute_tile(const kernel_launch *launch, const void *params, const tile *t,
+                                tile_values *values) {
+    gather(params, t, values);
+    unrolled_for (int j = 0; j < t->groups; j++)
+        unrolled_for (int i = 0; i < t->pixels; i++)
+            values->at[i][j] =
+                finish_vector(launch, t->outer[i], t->group[j], t->inner[i], values->at[i][j]);
+}
+
 // Neighbouring threads take neighbouring pixels, so that their loads and stores combine.
 static inline void locate_thread(const kernel_launch *launch, int block, int thread,
                                  tile_origin *origin) {
@@ -76,14 +86,12 @@ static inline void run_gather(const kernel_launch *launch, const void *params, i
     tile t;
     tile_values values;
     place_tile(launch, &origin, &t);
-    gather(params, &t, &values);
+    compute_tile(launch, params, &t, &values);
     unrolled_for (int j = 0; j < t.groups; j++) {
         unrolled_for (int i = 0; i < t.pixels; i++) {
             if (origin.pixel + i * origin.pixel_step < pixel_count(output) &&
                 origin.group + j < group_count(output))
-                store_bits4(
-                    output, t.outer[i], t.group[j], t.inner[i],
-                    finish_vector(launch, t.outer[i], t.group[j], t.inner[i], values.at[i][j]));
+                store_bits4(output, t.outer[i], t.group[j], t.inner[i], values.at[i][j]);
         }
     }
 }
@@ -109,13 +117,10 @@ static inline void run_fragment(const kernel_launch *launch, const void *params,
     tile t;
     tile_values values;
     place_tile(launch, &origin, &t);
-    gather(params, &t, &values);
-    unrolled_for (int i = 0; i < t.pixels; i++) {
-        unrolled_for (int j = 0; j < t.groups; j++) {
-            uint4 bits = finish_vector(launch, t.outer[i], t.group[j], t.inner[i], values.at[i][j]);
-            write_target(i * t.groups + j, encode_vector(output->format, bits));
-        }
-    }
+    compute_tile(launch, params, &t, &values);
+    unrolled_for (int i = 0; i < t.pixels; i++)
+        unrolled_for (int j = 0; j < t.groups; j++)
+            write_target(i * t.groups + j, encode_vector(output->format, values.at[i][j]));
 }
 
 #include <kernel/host_entry.h>

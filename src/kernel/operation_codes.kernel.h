@@ -11,6 +11,7 @@ enum {
     OP_LEAKY_RELU,
     OP_EXP,
     OP_SQRT,
+    OP_ROUND,
     OP_SIGMOID,
     OP_TANH,
     OP_HARD_SWISH,

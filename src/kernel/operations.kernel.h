@@ -27,6 +27,8 @@ static inline float apply_to_floats(int operation, float a, float b) {
         return expf(a);
     if (operation == OP_SQRT)
         return sqrtf(a);
+    if (operation == OP_ROUND)
+        return rintf(a);
     if (operation == OP_SIGMOID)
         return sigmoid(a);
     if (operation == OP_TANH)

@@ -10,7 +10,8 @@
 
 enum {
     CHUNKS_A_THREAD = 16,
-    CACHE_LINE = 64
+    CACHE_LINE = 64,
+    BLOCK_TILES = 16
 };
 
 typedef struct host_memory {
@@ -28,6 +29,19 @@ typedef struct block_range {
     const oc_kernel_call *call;
     int first;
 } block_range;
+
+kernel_variant oc_host_variant(tensor_layout layout, int tile_pixels, int tile_groups) {
+    int64_t pixels = (int64_t)layout.outer * layout.inner;
+    kernel_variant variant = {.tile_pixels = (int)oc_min(tile_pixels, pixels),
+                              .tile_groups =
+                                  (int)oc_min(tile_groups, oc_divide_up(layout.channels, 4)),
+                              .slices = 1,
+                              .unroll = 1};
+    // One thread across keeps a tile's pixels next to each other.
+    variant.pixel_threads = variant.tile_pixels > 1 ? 1 : (int)oc_min(pixels, BLOCK_TILES);
+    variant.group_threads = BLOCK_TILES / variant.pixel_threads;
+    return variant;
+}
 
 static void run_chunk(void *context, size_t start, size_t count) {
     const block_range *range = context;

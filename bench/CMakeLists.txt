@@ -1,0 +1,2 @@
+add_executable(bench_variants variants.c)
+target_link_libraries(bench_variants PRIVATE ocellus_objects)

@@ -1,0 +1,61 @@
+// The builder collects the steps that operators emit. Everything here works in its scope, and
+// throws.
+#pragma once
+
+#include "base/map.h"
+#include "ops/step.h"
+
+#include <pthreadpool.h>
+
+// Keeps every index of every kernel within an int.
+enum {
+    OC_MAX_ELEMENTS = 1 << 28
+};
+
+typedef struct oc_builder {
+    oc_scope *scope;
+    pthreadpool_t threads; // for computing constants
+    int max_bindings;
+    const char *node_name;
+    oc_steps steps;  // those that depend on an input, each after its producers
+    oc_map storages; // by key, so that nothing is computed twice
+    int storage_count;
+} oc_builder;
+
+#define OC_INVALID_MODEL(builder, ...) oc_throw((builder)->scope, OC_INVALID, __VA_ARGS__)
+#define OC_NOT_SUPPORTED(builder, ...) oc_throw((builder)->scope, OC_UNSUPPORTED, __VA_ARGS__)
+
+// Row-major, with no gaps.
+tensor_layout oc_plain_layout(int64_t count);
+
+oc_storage *oc_add_storage(oc_builder *builder, oc_type type, tensor_layout layout, uint64_t key);
+// `data` has `count` elements of `type`, and must outlive the builder.
+oc_storage *oc_add_constant(oc_builder *builder, oc_type type, int64_t count, const void *data,
+                            uint64_t key);
+
+// A step for `oc_emit`. `params` is copied; it has no padding, and its tensors are left zero.
+oc_step oc_new_step(const oc_kernel *kernel, void *params, size_t params_bytes,
+                    oc_storage *const *inputs, int input_count);
+#define OC_STEP(kernel_name, params, ...)                                                          \
+    oc_new_step(&oc_kernel_##kernel_name, &(params), sizeof(params),                               \
+                (oc_storage *[]){__VA_ARGS__},                                                     \
+                sizeof((oc_storage *[]){__VA_ARGS__}) / sizeof(oc_storage *))
+
+// Adds the step and returns its output. One that reads only constants is kept aside, and runs on
+// the host if its result is ever needed.
+oc_storage *oc_emit(oc_builder *builder, const oc_step *step, oc_type type, tensor_layout layout);
+
+// ---- evaluate.c
+
+// The contents of a storage that `is_known`. They last until `scratch` is released.
+const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scratch);
+
+// ---- elements.c: between the types of models and the formats of storages
+
+bool oc_is_float(oc_type type);
+int oc_format_of(oc_type type);
+// Whether the two differ, so that the next two calls are needed.
+bool oc_needs_conversion(oc_type type);
+// Returns false if it had to clamp an integer to 32 bits.
+bool oc_narrow_elements(oc_type type, const void *elements, int64_t count, uint32_t *words);
+void oc_widen_elements(oc_type type, const uint32_t *words, int64_t count, void *elements);

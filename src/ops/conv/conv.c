@@ -1,0 +1,137 @@
+#include "ops/conv/conv.h"
+
+#include "base/numbers.h"
+#include "ops/conv/conv.kernel.h"
+#include "ops/elementwise/elementwise.h"
+
+#include <string.h>
+
+extern const oc_kernel oc_kernel_conv, oc_kernel_depthwise, oc_kernel_pack_weights;
+
+// One pass over part of the sum, or all of it.
+typedef struct convolution {
+    oc_storage *input;
+    oc_view weights;
+    sliding_window window;
+    channel_span span;
+    oc_shape output;
+} convolution;
+
+static oc_storage *pack_weights(oc_builder *builder, const convolution *conv) {
+    pack_weights_params params = {.offset = conv->weights.offset, .span = conv->span};
+    memcpy(params.stride, conv->weights.stride, sizeof params.stride);
+    memcpy(params.size, conv->window.size, sizeof params.size);
+    oc_step step = OC_STEP(pack_weights, params, conv->weights.storage);
+    int terms = oc_window_taps(&conv->window) * (int)oc_max(4 * (int64_t)conv->span.count, 1);
+    return oc_emit(builder, &step, oc_type_of(conv->weights),
+                   (tensor_layout){1, conv->output.size[1], terms});
+}
+
+static oc_view emit_pass(oc_builder *builder, const convolution *conv, oc_type type) {
+    const channel_span *span = &conv->span;
+    oc_storage *weights = pack_weights(builder, conv);
+    conv_params dense = {.window = conv->window, .span = *span};
+    depthwise_params separate = {.window = conv->window};
+    oc_step step = span->count ? OC_STEP(conv, dense, conv->input, weights)
+                               : OC_STEP(depthwise, separate, conv->input, weights);
+    step.traits = (oc_step_traits){.turns = oc_window_taps(&conv->window), .scaled_binding = 2};
+    if (span->count) {
+        step.traits.terms = span->count;
+        step.traits.pixel_loads = 1;
+        step.traits.group_loads = 4;
+        if (span->sets > 1)
+            step.traits.group_multiple = span->set_outputs % 4 == 0 ? span->set_outputs / 4 : 1;
+    }
+    return oc_whole(oc_emit(builder, &step, type, oc_layout_at(conv->output, 1)), conv->output);
+}
+
+// A sum that is too long for one step is halved, along the channels or the window's longest axis.
+static oc_view emit_passes(oc_builder *builder, const convolution *conv, oc_type type) {
+    if (oc_window_taps(&conv->window) * oc_max(conv->span.count, 1) <= OC_MAX_TURNS)
+        return emit_pass(builder, conv, type);
+    const int *size = conv->window.size;
+    int axis = size[0] > size[1] && size[0] > size[2] ? 0 : size[1] > size[2] ? 1 : 2;
+    convolution halves[2] = {*conv, *conv};
+    if (conv->span.count > size[axis]) {
+        int first = halves[0].span.count /= 2;
+        halves[1].span.first += first;
+        halves[1].span.count -= first;
+    } else {
+        int first = halves[0].window.size[axis] /= 2;
+        halves[1].window.size[axis] -= first;
+        halves[1].window.pad[axis] -= first * conv->window.dilation[axis];
+        halves[1].weights.offset += first * conv->weights.stride[3 + axis];
+    }
+    oc_view first = emit_passes(builder, &halves[0], OC_FLOAT32);
+    return oc_apply_as(builder, type, OP_ADD, first, emit_passes(builder, &halves[1], OC_FLOAT32));
+}
+
+// The most input vectors that any output vector needs. The pattern repeats every four sets.
+static int widest_span(const channel_span *span) {
+    int widest = 0;
+    int outputs = (int)oc_min(span->sets, 4) * span->set_outputs;
+    for (int output = 0; output < outputs; output += 4) {
+        int last_set = (int)oc_min(output + 3, outputs - 1) / span->set_outputs;
+        int end = (int)oc_divide_up((int64_t)(last_set + 1) * span->set_inputs, 4);
+        widest = (int)oc_max(widest, end - span_start(span, output / 4));
+    }
+    return widest;
+}
+
+oc_view oc_convolve(oc_builder *builder, oc_view input, oc_view weights, const oc_window *window) {
+    const int *sizes = weights.shape.size;
+    convolution conv = {
+        .weights = weights,
+        .window = window->slide,
+        .span = {.sets = sizes[0], .set_outputs = sizes[1], .set_inputs = sizes[2]},
+        .output = oc_window_output(builder, window, input.shape.size[0], sizes[0] * sizes[1])};
+    if (oc_count(conv.output) == 0 || oc_count(input.shape) == 0)
+        return oc_filled(builder, oc_type_of(input), conv.output, 0);
+    conv.input = oc_arrange(builder, input, oc_layout_at(input.shape, 1));
+    bool is_depthwise = conv.span.set_inputs == 1 && conv.span.set_outputs == 1;
+    conv.span.count = is_depthwise ? 0 : widest_span(&conv.span);
+    return emit_passes(builder, &conv, oc_type_of(input));
+}
+
+static oc_window window_of_weights(const oc_lowering *op, oc_shape input, oc_shape weights) {
+    int64_t sizes[OC_MAX_RANK] = {0};
+    oc_ints stated = oc_ints_of(op, "kernel_shape", -1);
+    for (int axis = 0; axis < weights.rank - 2; axis++) {
+        sizes[axis] = weights.size[2 + axis];
+        if (stated.count && (stated.count != weights.rank - 2 || stated.items[axis] != sizes[axis]))
+            OC_INVALID_MODEL(op->builder, "its kernel_shape differs from its weights' shape %s",
+                             oc_shape_text(op->builder, weights));
+    }
+    return oc_read_window(op, input, (oc_ints){sizes, weights.rank - 2});
+}
+
+static void lower_conv(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    oc_view input = oc_float_input(op, 0);
+    oc_view weights = oc_float_input(op, 1);
+    oc_check_rank(op, input, 3, OC_MAX_RANK);
+    oc_check_rank(op, weights, input.shape.rank, input.shape.rank);
+    int64_t sets = oc_int_attribute(op, "group", 1);
+    int outputs = weights.shape.size[0];
+    int set_inputs = weights.shape.size[1];
+    if (sets < 1 || sets > OC_MAX_ELEMENTS || outputs % sets != 0 ||
+        set_inputs * sets != input.shape.size[1])
+        OC_INVALID_MODEL(builder, "weights %s in %lld groups do not fit the input %s",
+                         oc_shape_text(builder, weights.shape), (long long)sets,
+                         oc_shape_text(builder, input.shape));
+    oc_window window = window_of_weights(op, input.shape, weights.shape);
+    const int *size = window.slide.size;
+    weights =
+        oc_reshape(builder, weights,
+                   OC_SHAPE(builder, sets, outputs / sets, set_inputs, size[0], size[1], size[2]));
+    oc_view result = oc_convolve(builder, input, weights, &window);
+    if (oc_has_input(op, 2))
+        result = oc_apply(builder, OP_ADD, result,
+                          oc_along_axis(builder, oc_float_input(op, 2), result.shape, 1));
+    op->outputs[0] = result;
+}
+
+const oc_operator oc_conv_operators[] = {
+    {"Conv", lower_conv, {0}},
+    {0},
+};

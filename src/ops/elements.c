@@ -1,0 +1,80 @@
+// Devices compute in 32 bits. Wider types, and 16-bit integers, are converted on the way in and
+// out.
+#include "base/numbers.h"
+#include "ops/builder.h"
+
+#include <fp16.h>
+#include <string.h>
+
+typedef union element {
+    double float64;
+    int64_t int64;
+    uint64_t uint64;
+    uint32_t uint32;
+    int16_t int16;
+    uint16_t uint16;
+} element;
+
+bool oc_is_float(oc_type type) {
+    return type == OC_FLOAT32 || type == OC_FLOAT16 || type == OC_FLOAT64;
+}
+
+int oc_format_of(oc_type type) {
+    if (type == OC_FLOAT16)
+        return FORMAT_HALF;
+    if (type == OC_INT8)
+        return FORMAT_SIGNED_BYTE;
+    return type == OC_UINT8 || type == OC_BOOL ? FORMAT_UNSIGNED_BYTE : FORMAT_WORD;
+}
+
+bool oc_needs_conversion(oc_type type) {
+    return oc_format_of(type) == FORMAT_WORD && type != OC_FLOAT32 && type != OC_INT32;
+}
+
+static int64_t integer_of(oc_type type, element value) {
+    switch (type) {
+    case OC_INT16:
+        return value.int16;
+    case OC_UINT16:
+        return value.uint16;
+    case OC_UINT32:
+        return value.uint32;
+    case OC_UINT64:
+        return value.uint64 > INT64_MAX ? INT64_MAX : (int64_t)value.uint64;
+    default:
+        return value.int64;
+    }
+}
+
+bool oc_narrow_elements(oc_type type, const void *elements, int64_t count, uint32_t *words) {
+    size_t size = oc_type_size(type);
+    bool fits = true;
+    for (int64_t i = 0; i < count; i++) {
+        element value = {0};
+        memcpy(&value, (const char *)elements + i * size, size);
+        if (type == OC_FLOAT64) {
+            words[i] = fp32_to_bits((float)value.float64);
+        } else {
+            int64_t integer = integer_of(type, value);
+            fits &= integer >= INT32_MIN && integer <= INT32_MAX;
+            words[i] = (uint32_t)oc_clamp(integer, INT32_MIN, INT32_MAX);
+        }
+    }
+    return fits;
+}
+
+void oc_widen_elements(oc_type type, const uint32_t *words, int64_t count, void *elements) {
+    size_t size = oc_type_size(type);
+    for (int64_t i = 0; i < count; i++) {
+        element value;
+        if (type == OC_FLOAT64)
+            value.float64 = fp32_from_bits(words[i]);
+        else if (size == 8)
+            value.int64 = (int32_t)words[i];
+        else if (size == 4)
+            value.uint32 = words[i];
+        else
+            value.uint16 = (uint16_t)words[i];
+        memcpy((char *)elements + i * size, &value, size);
+    }
+}

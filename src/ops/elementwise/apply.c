@@ -1,0 +1,123 @@
+// Elementwise steps run in the order and layout that their main input is stored in, so they move
+// nothing and can be fused into its producer.
+#include "ops/elementwise/copy.kernel.h"
+#include "ops/elementwise/elementwise.h"
+
+oc_step oc_copy_step(oc_storage *input) {
+    static const copy_params params;
+    return oc_new_step(&oc_kernel_copy, (void *)&params, sizeof params, &input, 1);
+}
+
+// Whether each part of `layout` is either all present in the broadcast `operand` or all repeated.
+// If so, gives the operand's own layout, with 1 for the repeated parts.
+static bool fits_layout(oc_view operand, tensor_layout layout, tensor_layout *own) {
+    const int starts[] = {1, layout.inner, layout.inner * layout.channels, oc_count(operand.shape)};
+    bool is_present[3] = {false};
+    bool is_repeated[3] = {false};
+    for (int axis = 0; axis < operand.shape.rank; axis++) {
+        int low = oc_product(operand.shape, axis + 1, operand.shape.rank);
+        int high = low * operand.shape.size[axis];
+        for (int part = 0; part < 3; part++)
+            if (low < high && starts[part] < starts[part + 1] && low < starts[part + 1] &&
+                high > starts[part])
+                (operand.stride[axis] ? is_present : is_repeated)[part] = true;
+    }
+    *own = (tensor_layout){is_present[2] ? layout.outer : 1, is_present[1] ? layout.channels : 1,
+                           is_present[0] ? layout.inner : 1};
+    return !(is_present[0] && is_repeated[0]) && !(is_present[1] && is_repeated[1]) &&
+           !(is_present[2] && is_repeated[2]);
+}
+
+static oc_view without_repeats(oc_view view) {
+    for (int axis = 0; axis < view.shape.rank; axis++)
+        if (view.stride[axis] == 0)
+            view.shape.size[axis] = 1;
+    return view;
+}
+
+// May change `layout`, where that spares repeating the operand in memory.
+static oc_storage *arrange_operand(oc_builder *builder, oc_view operand, tensor_layout *layout) {
+    tensor_layout own;
+    bool fits = fits_layout(operand, *layout, &own);
+    for (int turn = 1; !fits && turn <= operand.shape.rank; turn++) {
+        tensor_layout other = oc_layout_at(operand.shape, turn % operand.shape.rank);
+        fits = other.channels > 1 && fits_layout(operand, other, &own);
+        if (fits)
+            *layout = other;
+    }
+    return fits ? oc_arrange(builder, without_repeats(operand), own)
+                : oc_arrange(builder, operand, *layout);
+}
+
+// Higher for a view that makes the better main input.
+static int merit(oc_view view) {
+    bool is_full = oc_count(without_repeats(view).shape) == oc_count(view.shape);
+    bool is_in_place = oc_is_whole(oc_permute(view, oc_stored_order(view)));
+    return 8 * is_full + 4 * !view.storage->is_constant + 2 * is_in_place +
+           (view.storage->producer != NULL);
+}
+
+// Without an operation it only converts the format.
+static oc_view emit_stage(oc_builder *builder, oc_type type, const epilogue_stage *stage,
+                          oc_view main, const oc_view *operand) {
+    if (oc_count(main.shape) == 0)
+        return oc_filled(builder, type, main.shape, 0);
+    oc_shape shape = main.shape;
+    // What is repeated is computed once.
+    main = operand ? main : without_repeats(main);
+    oc_order order = oc_stored_order(main);
+    main = oc_permute(main, order);
+    tensor_layout layout = oc_is_whole(main) ? main.storage->layout : oc_natural_layout(main);
+    oc_storage *other =
+        operand ? arrange_operand(builder, oc_permute(*operand, order), &layout) : NULL;
+    oc_step step = oc_copy_step(oc_arrange(builder, main, layout));
+    if (stage)
+        oc_step_add_stage(&step, *stage, other);
+    oc_view result = oc_whole(oc_emit(builder, &step, type, layout), main.shape);
+    return oc_broadcast(builder, oc_permute(result, oc_inverse_order(order, shape.rank)), shape);
+}
+
+oc_view oc_apply_as(oc_builder *builder, oc_type type, int operation, oc_view a, oc_view b) {
+    oc_shape shape = oc_broadcast_shapes(builder, a.shape, b.shape);
+    a = oc_broadcast(builder, a, shape);
+    b = oc_broadcast(builder, b, shape);
+    epilogue_stage stage = {.operation = operation, .reversed = merit(b) > merit(a)};
+    oc_view main = stage.reversed ? b : a;
+    oc_view operand = stage.reversed ? a : b;
+    oc_view distinct = without_repeats(operand);
+    if (oc_count(distinct.shape) != 1 || !operand.storage->is_constant ||
+        operand.storage->was_clamped)
+        return emit_stage(builder, type, &stage, main, &operand);
+    stage.constant = *oc_read_bits(builder, distinct);
+    return emit_stage(builder, type, &stage, main, NULL);
+}
+
+oc_view oc_apply(oc_builder *builder, int operation, oc_view a, oc_view b) {
+    return oc_apply_as(builder, oc_type_of(a), operation, a, b);
+}
+
+oc_view oc_apply_number(oc_builder *builder, int operation, oc_view view, double number) {
+    oc_type type = oc_type_of(view);
+    epilogue_stage stage = {.operation = operation, .constant = oc_bits_of(type, number)};
+    return emit_stage(builder, type, &stage, view, NULL);
+}
+
+oc_view oc_cast(oc_builder *builder, oc_view view, oc_type type) {
+    bool from_float = oc_is_float(oc_type_of(view));
+    if (type == oc_type_of(view))
+        return view;
+    epilogue_stage stage = {.operation = from_float ? OP_TO_INT : OP_INT_TO_FLOAT};
+    if (type == OC_BOOL)
+        stage.operation = from_float ? OP_IS_NONZERO : OP_INT_IS_NONZERO;
+    bool keeps_bits = type != OC_BOOL && from_float == oc_is_float(type);
+    return emit_stage(builder, type, keeps_bits ? NULL : &stage, view, NULL);
+}
+
+oc_view oc_along_axis(oc_builder *builder, oc_view vector, oc_shape shape, int axis) {
+    if (oc_count(vector.shape) != shape.size[axis])
+        OC_INVALID_MODEL(builder, "a vector %s does not match axis %d of %s",
+                         oc_shape_text(builder, vector.shape), axis, oc_shape_text(builder, shape));
+    for (int other = 0; other < shape.rank; other++)
+        shape.size[other] = other == axis ? shape.size[axis] : 1;
+    return oc_reshape(builder, vector, shape);
+}

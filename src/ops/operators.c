@@ -1,0 +1,38 @@
+#include "base/numbers.h"
+#include "ops/operator.h"
+
+#include <string.h>
+
+extern const oc_operator oc_conv_operators[];
+extern const oc_operator oc_elementwise_operators[];
+extern const oc_operator oc_gather_operators[];
+extern const oc_operator oc_join_operators[];
+extern const oc_operator oc_matrix_operators[];
+extern const oc_operator oc_pool_operators[];
+extern const oc_operator oc_reduce_operators[];
+extern const oc_operator oc_resize_operators[];
+extern const oc_operator oc_shape_operators[];
+
+static const oc_operator *const families[] = {
+    oc_conv_operators,        //
+    oc_elementwise_operators, //
+    oc_gather_operators,      //
+    oc_join_operators,        //
+    oc_matrix_operators,      //
+    oc_pool_operators,        //
+    oc_reduce_operators,      //
+    oc_resize_operators,      //
+    oc_shape_operators,       //
+};
+
+const oc_operator *oc_find_operator(const char *name) {
+    for (int i = 0; i < OC_COUNT(families); i++)
+        for (const oc_operator *row = families[i]; row->name; row++)
+            if (!strcmp(row->name, name))
+                return row;
+    return NULL;
+}
+
+bool oc_operator_is_supported(const char *name) {
+    return oc_find_operator(name) != NULL;
+}

@@ -1,0 +1,215 @@
+#include "ops/resize/photo.h"
+
+#include "base/numbers.h"
+#include "ops/conv/conv.h"
+#include "ops/elementwise/elementwise.h"
+#include "ops/resize/resample.h"
+
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Where an image input has its axes.
+typedef struct image_axes {
+    int channels; // -1 for a grey image without that axis
+    int height;
+    int width;
+} image_axes;
+
+int oc_pixel_bytes(oc_pixel_format format) {
+    return format == OC_PIXELS_GREY                             ? 1
+           : format == OC_PIXELS_RGB || format == OC_PIXELS_BGR ? 3
+                                                                : 4;
+}
+
+// One number for all channels, or three between commas.
+static void parse_triple(oc_builder *builder, const char *key, const char *text, float values[3]) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        oc_throw(builder->scope, OC_OUT_OF_MEMORY, "out of memory");
+    int count = 0;
+    const char *next = text;
+    for (bool goes_on = true; goes_on && count < 3;) {
+        char *end;
+        values[count] = strtof_l(next, &end, plain);
+        count += end != next;
+        goes_on = end != next && *end == ',';
+        next = end + goes_on;
+    }
+    freelocale(plain);
+    if (next[strspn(next, " \r\n")] || count == 0 || count == 2)
+        OC_INVALID_MODEL(builder, "the model's metadata has %s \"%s\", which is not 1 or 3 numbers",
+                         key, text);
+    if (count == 1)
+        values[1] = values[2] = values[0];
+}
+
+// The position of the metadata's text among `choices`, counted from 1, which is also the default.
+static int read_choice(oc_builder *builder, const oc_graph *graph, const char *key,
+                       const char *const *choices) {
+    const char *text = oc_graph_metadata(graph, key);
+    for (int i = 0; choices[i]; i++)
+        if (!text || !strcasecmp(text, choices[i]))
+            return 1 + i;
+    OC_INVALID_MODEL(builder, "the model's metadata has the unknown %s \"%s\"", key, text);
+}
+
+static void settle_normalisation(oc_builder *builder, const oc_graph *graph, oc_type type,
+                                 oc_photo_params *photo) {
+    if (photo->std[0] != 0 || photo->std[1] != 0 || photo->std[2] != 0)
+        return;
+    const char *mean = oc_graph_metadata(graph, "mean");
+    const char *std = oc_graph_metadata(graph, "std");
+    bool takes_pixels = type == OC_UINT8 || type == OC_INT8;
+    if (!takes_pixels && !(mean && std))
+        OC_INVALID_MODEL(
+            builder,
+            "the model does not state its normalisation, so a photo needs a mean and a std");
+    parse_triple(builder, "mean", takes_pixels ? (type == OC_INT8 ? "128" : "0") : mean,
+                 photo->mean);
+    parse_triple(builder, "std", takes_pixels ? "1" : std, photo->std);
+}
+
+static void check_normalisation(oc_builder *builder, const oc_photo_params *photo) {
+    bool looks_like_fractions = true;
+    bool is_changed = false;
+    for (int channel = 0; channel < 3; channel++) {
+        float mean = photo->mean[channel];
+        float std = photo->std[channel];
+        if (!isfinite(mean) || !isnormal(std))
+            OC_INVALID_MODEL(builder, "a photo cannot be normalised with mean %g and std %g", mean,
+                             std);
+        looks_like_fractions &= mean >= 0 && mean < 1 && std > 0 && std <= 1;
+        is_changed |= mean != 0 || std != 1;
+    }
+    if (looks_like_fractions && is_changed)
+        OC_INVALID_MODEL(builder,
+                         "mean %g and std %g are plainly meant for pixels of 0..1; they are taken "
+                         "in 0..255 units, so multiply them by 255",
+                         photo->mean[0], photo->std[0]);
+}
+
+oc_photo_params oc_settle_photo(oc_builder *builder, const oc_graph *graph, oc_type type,
+                                const oc_photo_params *given) {
+    static const char *const fits[] = {"stretch", "crop", "letterbox", NULL};
+    static const char *const orders[] = {"rgb", "bgr", NULL};
+    oc_photo_params photo = *given;
+    if (photo.width < 1 || photo.height < 1)
+        OC_INVALID_MODEL(builder, "a photo cannot be %dx%d", photo.width, photo.height);
+    if ((unsigned)photo.format > OC_PIXELS_GREY || (unsigned)photo.fit > OC_FIT_LETTERBOX ||
+        (unsigned)photo.model_order > OC_ORDER_BGR || !(photo.pad >= 0 && photo.pad <= 255))
+        OC_INVALID_MODEL(builder, "a photo's format, fit, channel order or pad is out of range");
+    if (photo.fit == OC_FIT_DEFAULT)
+        photo.fit = (oc_fit)read_choice(builder, graph, "fit", fits);
+    if (photo.model_order == OC_ORDER_DEFAULT)
+        photo.model_order = (oc_channel_order)read_choice(builder, graph, "channel_order", orders);
+    settle_normalisation(builder, graph, type, &photo);
+    check_normalisation(builder, &photo);
+    return photo;
+}
+
+static image_axes find_image_axes(oc_builder *builder, int rank, const int64_t *sizes) {
+    if (rank == 2)
+        return (image_axes){-1, 0, 1};
+    bool is_one_image = rank == 3 || (rank == 4 && sizes[0] <= 1);
+    if (is_one_image && (sizes[rank - 3] == 1 || sizes[rank - 3] == 3))
+        return (image_axes){rank - 3, rank - 2, rank - 1};
+    if (is_one_image && (sizes[rank - 1] == 1 || sizes[rank - 1] == 3))
+        return (image_axes){rank - 1, rank - 3, rank - 2};
+    OC_INVALID_MODEL(builder, "it takes no photo: it is not one image with 1 or 3 channels");
+}
+
+void oc_size_for_photo(oc_builder *builder, oc_tensor *input, const oc_photo_params *photo) {
+    image_axes axes = find_image_axes(builder, input->rank, input->shape);
+    for (int axis = 0; axis < input->rank; axis++)
+        if (input->shape[axis] < 0)
+            input->shape[axis] = axis == axes.height  ? photo->height
+                                 : axis == axes.width ? photo->width
+                                                      : 1;
+}
+
+// The photo's `length` is scaled by `scale`, and centred on the output.
+static oc_axis_resize fit_axis(oc_builder *builder, int length, int size, double scale) {
+    int covered = (int)fmax(fmin(round(length * scale), size), 1);
+    bool is_cut = length * scale > size;
+    double step = is_cut ? 1 / scale : (double)length / covered;
+    int first = (size - covered) / 2;
+    double *centres = OC_NEW(builder->scope, double, size);
+    for (int position = 0; position < size; position++)
+        centres[position] =
+            position < first || position >= first + covered
+                ? NAN
+                : (length - covered * step) / 2 + (position - first + 0.5) * step - 0.5;
+    return (oc_axis_resize){size, centres, step};
+}
+
+static oc_view resize_photo(oc_builder *builder, oc_view planes, const oc_photo_params *photo,
+                            int width, int height) {
+    double across = (double)width / photo->width;
+    double down = (double)height / photo->height;
+    if (photo->fit != OC_FIT_STRETCH)
+        across = down = photo->fit == OC_FIT_CROP ? fmax(across, down) : fmin(across, down);
+    oc_resize resize = {.filter = OC_FILTER_LINEAR, .excludes_outside = true, .fill = photo->pad};
+    resize.axes[2] = fit_axis(builder, photo->height, height, down);
+    resize.axes[3] = fit_axis(builder, photo->width, width, across);
+    return oc_resample(builder, planes, &resize);
+}
+
+// [1, channels, height, width], in the model's order; three channels unless both sides are grey.
+static oc_view colour_planes(oc_builder *builder, oc_storage *pixels, const oc_photo_params *photo,
+                             int channels) {
+    oc_view view = oc_whole(
+        pixels, OC_SHAPE(builder, 1, photo->height, photo->width, oc_pixel_bytes(photo->format)));
+    view = oc_permute(view, (oc_order){{0, 3, 1, 2}});
+    if (photo->format == OC_PIXELS_GREY)
+        return oc_broadcast(builder, view,
+                            OC_SHAPE(builder, 1, channels, photo->height, photo->width));
+    bool is_bgr = photo->format == OC_PIXELS_BGR || photo->format == OC_PIXELS_BGRA;
+    bool wants_bgr = channels == 3 && photo->model_order == OC_ORDER_BGR;
+    return is_bgr == wants_bgr ? oc_slice(view, 1, 0, 3, 1) : oc_slice(view, 1, 2, 3, -1);
+}
+
+static oc_view to_grey(oc_builder *builder, oc_view colour) {
+    static const float luma[] = {0.299f, 0.587f, 0.114f}; // BT.601
+    oc_window window = oc_point_window(oc_product(colour.shape, 2, 4));
+    oc_view weights = oc_constant(builder, OC_FLOAT32, OC_SHAPE(builder, 1, 1, 3, 1, 1, 1), luma);
+    oc_view grey = oc_convolve(builder, colour, weights, &window);
+    colour.shape.size[1] = 1;
+    return oc_reshape(builder, grey, colour.shape);
+}
+
+static oc_view round_to(oc_builder *builder, oc_view view, oc_type type) {
+    if (oc_is_float(type))
+        return oc_cast(builder, view, type);
+    view = oc_apply_number(builder, OP_ROUND, view, 0);
+    if (oc_type_size(type) == 1) {
+        view = oc_apply_number(builder, OP_MAXIMUM, view, type == OC_INT8 ? INT8_MIN : 0);
+        view = oc_apply_number(builder, OP_MINIMUM, view, type == OC_INT8 ? INT8_MAX : UINT8_MAX);
+    }
+    return oc_cast(builder, view, type);
+}
+
+oc_view oc_photo_to_tensor(oc_builder *builder, oc_storage *pixels, const oc_photo_params *photo,
+                           oc_type type, oc_shape shape) {
+    int64_t sizes[OC_MAX_RANK] = {0};
+    for (int axis = 0; axis < shape.rank; axis++)
+        sizes[axis] = shape.size[axis];
+    image_axes axes = find_image_axes(builder, shape.rank, sizes);
+    if (oc_count(shape) == 0)
+        OC_INVALID_MODEL(builder, "it takes no photo: it is empty");
+    int channels = axes.channels < 0 ? 1 : shape.size[axes.channels];
+    oc_view view = colour_planes(builder, pixels, photo, channels);
+    view = resize_photo(builder, view, photo, shape.size[axes.width], shape.size[axes.height]);
+    if (view.shape.size[1] != channels)
+        view = to_grey(builder, view);
+    oc_shape one_a_channel = OC_SHAPE(builder, channels, 1, 1);
+    view = oc_apply(builder, OP_SUBTRACT, view,
+                    oc_constant(builder, OC_FLOAT32, one_a_channel, photo->mean));
+    view = oc_apply(builder, OP_DIVIDE, view,
+                    oc_constant(builder, OC_FLOAT32, one_a_channel, photo->std));
+    view = round_to(builder, view, type);
+    if (axes.channels > axes.width)
+        view = oc_permute(view, (oc_order){{0, 2, 3, 1}});
+    return oc_reshape(builder, view, shape);
+}

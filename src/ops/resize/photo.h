@@ -1,0 +1,18 @@
+// A photo's way into a network.
+#pragma once
+
+#include "graph/graph.h"
+#include "ops/view.h"
+
+int oc_pixel_bytes(oc_pixel_format format);
+
+// Checks the parameters, and fills in their defaults from the model's metadata.
+oc_photo_params oc_settle_photo(oc_builder *builder, const oc_graph *graph, oc_type type,
+                                const oc_photo_params *given);
+
+// Closes the open sizes of an image input: a batch of one, and the photo's own size.
+void oc_size_for_photo(oc_builder *builder, oc_tensor *input, const oc_photo_params *photo);
+
+// From the bytes of the photo's rows, with no gaps, to an input of that type and shape.
+oc_view oc_photo_to_tensor(oc_builder *builder, oc_storage *pixels, const oc_photo_params *photo,
+                           oc_type type, oc_shape shape);

@@ -1,0 +1,68 @@
+// What operators are lowered to: steps, each one call of a kernel, that read and write storages.
+#pragma once
+
+#include "base/scope.h"
+#include "kernel/call.h"
+
+// One array of elements, with no shape but its layout. It is written once.
+typedef struct oc_storage {
+    oc_type type;
+    int format;
+    tensor_layout layout;
+    int number;               // among the builder's
+    uint64_t key;             // equal keys mean equal contents, across the plans of one graph too
+    struct oc_step *producer; // null for inputs and for the model's constants
+    const void *data;         // on the host, in whole vectors, once it is known
+
+    bool is_constant; // it depends on no input
+    bool is_known;    // it can be computed while planning, if need be from the values of inputs
+    bool is_input;
+    bool is_output;
+    bool decides_shapes; // an input whose values were used while planning
+    bool was_clamped;    // a 64-bit constant with values beyond 32 bits
+    int readers;         // steps that read it, as the passes last counted
+} oc_storage;
+
+// What planning needs to know of a kernel's call. Zero suits any kernel.
+typedef struct oc_step_traits {
+    // The work for one output vector is `turns` x `terms` units. Slices can share the terms; 0 for
+    // a kernel with no cooperative form.
+    int turns;
+    int terms;
+    // A unit loads this many vectors for each pixel of a tile, and this many for each group. Only
+    // kernels that set them gain from tiles.
+    int pixel_loads;
+    int group_loads;
+    int group_multiple;   // if set, tile_groups must divide it
+    bool any_layout;      // the parameters do not depend on the output's layout
+    bool runs_every_time; // even if all that it reads is constant
+    // If set, the binding that has the output's channels and whose scale is the output's scale.
+    int scaled_binding;
+} oc_step_traits;
+
+typedef struct oc_step {
+    const char *name;    // of the node that it comes from
+    oc_kernel_call call; // its tensors and variant are blank until it is planned
+    oc_storage *bindings[OC_MAX_BINDINGS];
+    oc_step_traits traits;
+} oc_step;
+
+typedef OC_LIST(oc_step *) oc_steps;
+
+// No step has a thread loop more often than this; longer sums take several steps. It keeps well
+// under the 65,535 iterations at which llvmpipe silently stops.
+enum {
+    OC_MAX_TURNS = 4096
+};
+
+int64_t oc_storage_count(const oc_storage *storage);
+size_t oc_storage_bytes(const oc_storage *storage);
+bool oc_same_layout(tensor_layout a, tensor_layout b);
+
+// A copy of the step's call, with the layout and format of each tensor filled in.
+oc_kernel_call oc_step_call(oc_scope *scope, const oc_step *step);
+
+// `operand` is null for a stage with a constant. The caller has seen that there is room.
+void oc_step_add_stage(oc_step *step, epilogue_stage stage, oc_storage *operand);
+// The stage's operand, or null.
+oc_storage *oc_stage_operand(const oc_step *step, const epilogue_stage *stage);

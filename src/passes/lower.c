@@ -1,0 +1,77 @@
+#include "base/hash.h"
+#include "ops/elementwise/elementwise.h"
+#include "ops/operator.h"
+#include "passes/passes.h"
+
+void oc_check_operators(oc_scope *scope, const oc_graph *graph) {
+    oc_text names = {0};
+    int count = 0;
+    for (int i = 0; i < graph->operators.count; i++) {
+        const oc_operator_use *use = &graph->operators.items[i];
+        if (!oc_find_operator(use->name))
+            oc_append(scope, &names, "%s%.80s (%d)", count++ ? ", " : "", use->name, use->count);
+    }
+    if (count)
+        oc_throw(scope, OC_UNSUPPORTED, "the model has %d unsupported operator%s: %s", count,
+                 count == 1 ? "" : "s", names.chars);
+}
+
+// Constants get their views when they are first used.
+static oc_view view_of(oc_builder *builder, const oc_graph *graph, oc_view *views,
+                       const oc_value *value) {
+    oc_view *view = &views[value->index];
+    if (!view->storage) {
+        oc_shape shape = oc_make_shape(builder, value->tensor.rank, value->tensor.shape);
+        uint64_t key = oc_hash(graph->identity, &value->index, sizeof value->index);
+        *view = oc_whole(
+            oc_add_constant(builder, value->tensor.type, oc_count(shape), value->tensor.data, key),
+            shape);
+    }
+    return *view;
+}
+
+static void lower_node(oc_builder *builder, const oc_graph *graph, const oc_node *node,
+                       oc_view *views) {
+    oc_scope *scope = builder->scope;
+    builder->node_name = oc_format(scope, "%s", node->name);
+    scope->subject = oc_format(scope, "node \"%.200s\" (%s)", node->name, node->operator_name);
+    oc_view *inputs = OC_NEW(scope, oc_view, node->inputs.count);
+    for (int i = 0; i < node->inputs.count; i++)
+        if (node->inputs.items[i])
+            inputs[i] = view_of(builder, graph, views, node->inputs.items[i]);
+    oc_view *outputs = OC_NEW(scope, oc_view, node->outputs.count + 1);
+    const oc_operator *row = oc_find_operator(node->operator_name);
+    row->lower(&(oc_lowering){builder, node, row->settings, inputs, node->inputs.count, outputs,
+                              node->outputs.count});
+    for (int i = 0; i < node->outputs.count; i++) {
+        if (node->outputs.items[i] && !outputs[i].storage)
+            OC_NOT_SUPPORTED(builder, "its output %d is not supported", i);
+        if (node->outputs.items[i])
+            views[node->outputs.items[i]->index] = outputs[i];
+    }
+}
+
+void oc_lower_graph(oc_builder *builder, const oc_graph *graph, const oc_view *inputs,
+                    oc_view *outputs) {
+    const char *subject = builder->scope->subject;
+    oc_view *views = OC_NEW(builder->scope, oc_view, graph->value_count);
+    for (int i = 0; i < graph->inputs.count; i++)
+        views[graph->inputs.items[i]->index] = inputs[i];
+    for (int i = 0; i < graph->nodes.count; i++)
+        lower_node(builder, graph, &graph->nodes.items[i], views);
+    builder->scope->subject = subject;
+    for (int i = 0; i < graph->outputs.count; i++)
+        outputs[i] = view_of(builder, graph, views, graph->outputs.items[i]);
+}
+
+oc_storage *oc_mark_output(oc_builder *builder, oc_view view, const char *name) {
+    builder->node_name = name;
+    oc_storage *storage = oc_arrange(builder, view, oc_plain_layout(oc_count(view.shape)));
+    if (oc_count(view.shape) > 0 && (storage->is_constant || storage->is_input)) {
+        oc_step copy = oc_copy_step(storage);
+        copy.traits.runs_every_time = true;
+        storage = oc_emit(builder, &copy, storage->type, storage->layout);
+    }
+    storage->is_output = true;
+    return storage;
+}

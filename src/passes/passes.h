@@ -1,0 +1,21 @@
+// From a graph to the list of steps that a device runs.
+#pragma once
+
+#include "graph/graph.h"
+#include "ops/view.h"
+
+// Throws one error that names every operator that is not supported.
+void oc_check_operators(oc_scope *scope, const oc_graph *graph);
+
+// Lowers each node in turn. `inputs` and `outputs` are in the graph's order.
+void oc_lower_graph(oc_builder *builder, const oc_graph *graph, const oc_view *inputs,
+                    oc_view *outputs);
+
+// A row-major storage with the view's elements, which a step writes in every run.
+oc_storage *oc_mark_output(oc_builder *builder, oc_view view, const char *name);
+
+// Drops the steps that no output depends on, and counts each storage's readers.
+void oc_prune_steps(oc_builder *builder);
+
+// Moves elementwise steps into the epilogues of their producers, and constant scales into weights.
+void oc_fuse_steps(oc_builder *builder);

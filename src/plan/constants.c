@@ -1,0 +1,97 @@
+// Constants on the device. Plans of one graph share them, so a new input size packs nothing again.
+#include "base/numbers.h"
+#include "plan/plan.h"
+
+#include <stdlib.h>
+
+typedef struct oc_shared_constant {
+    struct oc_shared_constant *next;
+    oc_device *device;
+    uint64_t key;
+    int references;
+    oc_scope scope;
+    oc_memory *memory;
+} oc_shared_constant;
+
+typedef struct upload {
+    oc_builder *builder;
+    oc_storage *storage;
+    oc_memory_shape shape;
+    oc_shared_constant *constant;
+    oc_scope scratch;
+} upload;
+
+// The link that points to the constant with that key, or to null.
+static oc_shared_constant **find_link(oc_device *device, uint64_t key) {
+    oc_shared_constant **link = &device->constants[key % OC_COUNT(device->constants)];
+    while (*link && (*link)->key != key)
+        link = &(*link)->next;
+    return link;
+}
+
+static void release_constant(void *resource) {
+    oc_shared_constant *constant = resource;
+    if (--constant->references > 0)
+        return;
+    *find_link(constant->device, constant->key) = constant->next;
+    oc_scope_release(&constant->scope);
+    free(constant);
+}
+
+static void create_memory(void *context) {
+    upload *job = context;
+    oc_shared_constant *constant = job->constant;
+    constant->memory =
+        oc_memory_create(&constant->scope, constant->device, job->shape, OC_MEMORY_CONSTANT);
+}
+
+static void release_scratch(void *job) {
+    oc_scope_release(&((upload *)job)->scratch);
+}
+
+// One constant is on the host at a time.
+static void fill_constant(oc_plan *plan, upload *job) {
+    oc_scope *scope = &plan->scope;
+    oc_defer(scope, release_scratch, job);
+    oc_check(scope, oc_try(&job->constant->scope, create_memory, job, scope->error));
+    const void *data = oc_evaluate(job->builder, job->storage, &job->scratch);
+    oc_check(scope, oc_memory_write(job->constant->memory, data, oc_storage_bytes(job->storage),
+                                    scope->error));
+    release_scratch(job);
+}
+
+static void place_constant(oc_plan *plan, oc_builder *builder, oc_storage *storage,
+                           oc_map *counted) {
+    oc_scope *scope = &plan->scope;
+    placement *place = placement_of(plan, storage);
+    uint64_t key = storage->key + storage->format;
+    oc_shared_constant **link = find_link(plan->device, key);
+    if (!*link) {
+        *link = calloc(1, sizeof **link);
+        if (!*link)
+            oc_throw(scope, OC_OUT_OF_MEMORY, "out of memory");
+        **link = (oc_shared_constant){.device = plan->device, .key = key};
+    }
+    oc_shared_constant *constant = *link;
+    constant->references++;
+    oc_defer(scope, release_constant, constant);
+    if (!constant->memory) {
+        upload job = {builder, storage, oc_memory_shape_of(storage, place->texture), constant, {0}};
+        fill_constant(plan, oc_copy(scope, &job, sizeof job));
+    }
+    place->memory = constant->memory;
+    void **seen = oc_map_place(scope, counted, &key, sizeof key);
+    plan->info.weight_bytes += *seen ? 0 : constant->memory->shape.bytes;
+    *seen = constant;
+}
+
+void oc_plan_constants(oc_plan *plan, oc_builder *builder) {
+    oc_map counted = {0};
+    for (int i = 0; i < plan->info.steps; i++) {
+        const oc_step *step = plan->steps[i].step;
+        for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++)
+            if (step->bindings[slot]->is_constant &&
+                !placement_of(plan, step->bindings[slot])->memory)
+                place_constant(plan, builder, step->bindings[slot], &counted);
+    }
+}

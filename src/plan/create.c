@@ -1,0 +1,117 @@
+// Making and destroying plans.
+#include "passes/passes.h"
+#include "plan/plan.h"
+
+#include <stdlib.h>
+
+typedef struct plan_job {
+    oc_plan *plan;
+    const oc_graph *graph;
+    const oc_plan_params *params;
+} plan_job;
+
+static void add_output(oc_builder *builder, plan_output *output, const char *name, oc_view view) {
+    oc_scope *scope = builder->scope;
+    oc_type type = oc_type_of(view);
+    output->tensor = (oc_tensor){.name = oc_format(scope, "%s", name),
+                                 .type = type,
+                                 .rank = view.shape.rank,
+                                 .bytes = oc_count(view.shape) * oc_type_size(type)};
+    for (int axis = 0; axis < view.shape.rank; axis++)
+        output->tensor.shape[axis] = view.shape.size[axis];
+    scope->subject = oc_format(scope, "output \"%.200s\"", name);
+    output->storage = oc_mark_output(builder, view, output->tensor.name);
+    scope->subject = NULL;
+    output->values = oc_allocate(scope, output->tensor.bytes, 1);
+    if (oc_needs_conversion(type))
+        output->staging = OC_NEW(scope, uint32_t, oc_count(view.shape));
+}
+
+static void lower_to_steps(const plan_job *job, oc_builder *builder) {
+    oc_plan *plan = job->plan;
+    const oc_graph *graph = job->graph;
+    oc_check_operators(&plan->scope, graph);
+    oc_view *results = OC_NEW(&plan->scope, oc_view, graph->outputs.count);
+    oc_lower_graph(builder, graph, oc_plan_inputs(plan, builder, graph, job->params), results);
+    plan->outputs = OC_NEW(&plan->scope, plan_output, graph->outputs.count);
+    plan->output_count = graph->outputs.count;
+    for (int i = 0; i < plan->output_count; i++)
+        add_output(builder, &plan->outputs[i], graph->outputs.items[i]->tensor.name, results[i]);
+    oc_fuse_steps(builder);
+
+    for (int i = 0; i < plan->input_count; i++) {
+        plan_input *input = &plan->inputs[i];
+        input->planned_values =
+            input->storage->decides_shapes
+                ? oc_copy(&plan->scope, input->planned_values, input->tensor.bytes)
+                : NULL;
+    }
+}
+
+static void make_plan(void *context) {
+    const plan_job *job = context;
+    oc_plan *plan = job->plan;
+    oc_scope *scope = &plan->scope;
+    int bindings = plan->device->info.limits.bindings;
+    oc_builder builder = {.scope = scope,
+                          .threads = plan->device->threads,
+                          .max_bindings = bindings ? bindings : OC_MAX_BINDINGS};
+    lower_to_steps(job, &builder);
+
+    plan->info = (oc_plan_info){.device = &plan->device->info, .steps = builder.steps.count};
+    plan->steps = OC_NEW(scope, planned_step, builder.steps.count);
+    for (int i = 0; i < builder.steps.count; i++)
+        plan->steps[i].step = builder.steps.items[i];
+    plan->placements = OC_NEW(scope, placement, builder.storage_count);
+    oc_plan_programs(plan);
+    oc_plan_memory(plan, builder.storage_count);
+    oc_plan_constants(plan, &builder);
+    plan->commands = oc_record_steps(scope, plan, plan->steps, plan->info.steps, 1);
+    oc_describe_steps(plan);
+}
+
+oc_plan *oc_plan_create_advised(oc_device *device, const oc_graph *graph,
+                                const oc_plan_params *params, plan_advice advice, oc_error *error) {
+    static const oc_plan_params defaults;
+    if (!graph) {
+        oc_fail(error, OC_INVALID, "there is no graph to plan");
+        return NULL;
+    }
+    device = device ? oc_device_retain(device) : oc_device_open(NULL, error);
+    if (!device)
+        return NULL;
+    oc_plan *plan = calloc(1, sizeof *plan);
+    if (!plan) {
+        oc_device_close(device);
+        oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
+        return NULL;
+    }
+    *plan = (oc_plan){.device = device, .advice = advice};
+    oc_status status = oc_device_enter(device, error);
+    if (status == OC_OK)
+        status = oc_try(&plan->scope, make_plan,
+                        &(plan_job){plan, graph, params ? params : &defaults}, error);
+    // While the device is still ours, so that no other plan finds a constant that was never filled.
+    if (status != OC_OK)
+        oc_scope_release(&plan->scope);
+    oc_device_leave(device);
+    if (status == OC_OK)
+        return plan;
+    oc_plan_destroy(plan);
+    return NULL;
+}
+
+oc_plan *oc_plan_create(oc_device *device, const oc_graph *graph, const oc_plan_params *params,
+                        oc_error *error) {
+    return oc_plan_create_advised(device, graph, params, (plan_advice){0}, error);
+}
+
+void oc_plan_destroy(oc_plan *plan) {
+    if (!plan)
+        return;
+    oc_device_enter(plan->device, NULL);
+    oc_scope_release(&plan->scope);
+    oc_device_leave(plan->device);
+    oc_device_close(plan->device);
+    free(plan);
+}

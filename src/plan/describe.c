@@ -1,0 +1,85 @@
+// What a plan tells of itself.
+#include "kernel/operation_codes.kernel.h"
+#include "plan/plan.h"
+#include "plan/variant.h"
+
+static const char *const operation_names[OP_COUNT] = {
+    [OP_ADD] = "add",
+    [OP_SUBTRACT] = "subtract",
+    [OP_MULTIPLY] = "multiply",
+    [OP_DIVIDE] = "divide",
+    [OP_MINIMUM] = "min",
+    [OP_MAXIMUM] = "max",
+    [OP_LEAKY_RELU] = "leaky_relu",
+    [OP_EXP] = "exp",
+    [OP_SQRT] = "sqrt",
+    [OP_ROUND] = "round",
+    [OP_SIGMOID] = "sigmoid",
+    [OP_TANH] = "tanh",
+    [OP_HARD_SWISH] = "hard_swish",
+    [OP_TO_INT] = "to_int",
+    [OP_IS_NONZERO] = "to_bool",
+    [OP_INT_ADD] = "int_add",
+    [OP_INT_SUBTRACT] = "int_subtract",
+    [OP_INT_MULTIPLY] = "int_multiply",
+    [OP_INT_DIVIDE] = "int_divide",
+    [OP_INT_MINIMUM] = "int_min",
+    [OP_INT_MAXIMUM] = "int_max",
+    [OP_INT_TO_FLOAT] = "to_float",
+    [OP_INT_IS_NONZERO] = "int_to_bool",
+};
+
+static const char *kernel_text(oc_scope *scope, const oc_kernel_call *call) {
+    oc_text text = {0};
+    oc_append(scope, &text, "%s", call->kernel->name);
+    for (int i = 0; i < call->launch.stage_count; i++)
+        oc_append(scope, &text, "+%s", operation_names[call->launch.stages[i].operation]);
+    return text.chars;
+}
+
+static const char *variant_text(oc_scope *scope, kernel_variant variant) {
+    oc_text text = {0};
+    oc_append(scope, &text, "tile %dx%d, group %dx%d", variant.tile_pixels, variant.tile_groups,
+              variant.pixel_threads, variant.group_threads);
+    if (variant.slices > 1)
+        oc_append(scope, &text, ", split %d", variant.slices);
+    if (variant.unroll > 1)
+        oc_append(scope, &text, ", unroll %d", variant.unroll);
+    return text.chars;
+}
+
+void oc_describe_steps(oc_plan *plan) {
+    oc_map programs = {0};
+    for (int i = 0; i < plan->info.steps; i++) {
+        planned_step *planned = &plan->steps[i];
+        const void *program = planned->program;
+        oc_map_place(&plan->scope, &programs, &program, sizeof program);
+        planned->info = (oc_step_info){.name = planned->step->name,
+                                       .kernel = kernel_text(&plan->scope, &planned->program->call),
+                                       .variant = variant_text(&plan->scope, planned->variant),
+                                       .source = planned->program->shader.code,
+                                       .output_count = oc_storage_count(planned->step->bindings[0]),
+                                       .work = oc_step_work(planned->step)};
+    }
+    plan->info.programs = (int)programs.count;
+}
+
+const oc_plan_info *oc_plan_describe(const oc_plan *plan) {
+    return &plan->info;
+}
+
+const oc_step_info *oc_plan_step(const oc_plan *plan, int index) {
+    return index >= 0 && index < plan->info.steps ? &plan->steps[index].info : NULL;
+}
+
+const oc_tensor *oc_plan_input(const oc_plan *plan, int index) {
+    return index >= 0 && index < plan->input_count ? &plan->inputs[index].tensor : NULL;
+}
+
+const oc_tensor *oc_plan_output(const oc_plan *plan, int index) {
+    return index >= 0 && index < plan->output_count ? &plan->outputs[index].tensor : NULL;
+}
+
+const oc_photo_params *oc_plan_photo(const oc_plan *plan, int index) {
+    return index >= 0 && index < plan->input_count ? plan->inputs[index].photo : NULL;
+}

@@ -1,0 +1,101 @@
+// A plan: steps with their variants, programs and memory, recorded for one device.
+#pragma once
+
+#include "device/device.h"
+#include "graph/graph.h"
+#include "ops/view.h"
+
+typedef struct plan_input {
+    oc_tensor tensor;
+    const oc_photo_params *photo;
+    oc_storage *storage;
+    const void *planned_values; // if shapes were worked out from them
+    void *staging;              // for what must be converted, or have its rows closed up
+    const void *bound;
+    size_t bound_stride;
+} plan_input;
+
+typedef struct plan_output {
+    oc_tensor tensor;
+    oc_storage *storage;
+    void *values;
+    void *staging;
+} plan_output;
+
+// Where a storage lives on the device.
+typedef struct placement {
+    texture_layout texture;
+    oc_memory *memory; // null if no step uses it
+} placement;
+
+typedef struct planned_step {
+    oc_step *step;
+    kernel_variant variant;
+    int thread_limit; // the lowest that a build of its kernel has reported; 0 for none
+    oc_program *program;
+    oc_step_info info;
+} planned_step;
+
+// A tuner's or a test's say in a plan. Only the choice of variants differs from oc_plan_create.
+typedef struct plan_advice {
+    // Picks among the variants that fit the device, the likeliest to be fastest first.
+    int (*choose)(void *context, const oc_step *step, const kernel_variant *variants, int count);
+    void *context;
+} plan_advice;
+
+struct oc_plan {
+    oc_scope scope;
+    oc_device *device;
+    plan_advice advice;
+    plan_input *inputs;
+    int input_count;
+    plan_output *outputs;
+    int output_count;
+    planned_step *steps;
+    placement *placements; // by storage number
+    oc_map programs;       // by the hash of their calls
+    oc_commands *commands;
+    oc_plan_info info;
+};
+
+oc_plan *oc_plan_create_advised(oc_device *device, const oc_graph *graph,
+                                const oc_plan_params *params, plan_advice advice, oc_error *error);
+
+static inline placement *placement_of(const oc_plan *plan, const oc_storage *storage) {
+    return &plan->placements[storage->number];
+}
+
+// The stages of making a plan, in order. They work in the plan's scope, and throw.
+
+// inputs.c: settles each input's shape, and returns the views that the graph's nodes read.
+oc_view *oc_plan_inputs(oc_plan *plan, oc_builder *builder, const oc_graph *graph,
+                        const oc_plan_params *params);
+// programs.c: gives each step a variant and a program that its device has accepted.
+void oc_plan_programs(oc_plan *plan);
+// memory.c: gives memory to all that steps write, and to the inputs.
+void oc_plan_memory(oc_plan *plan, int storage_count);
+// constants.c: computes and uploads the constants, or shares those of the device's other plans.
+void oc_plan_constants(oc_plan *plan, oc_builder *builder);
+
+// ---- storage.c
+
+bool oc_uses_textures(const oc_device *device);
+// For a storage written in tiles of that size; all zero on a device with buffers.
+texture_layout oc_texture_layout(const oc_device *device, tensor_layout layout, int tile_pixels,
+                                 int tile_groups);
+oc_memory_shape oc_memory_shape_of(const oc_storage *storage, texture_layout texture);
+
+// ---- record.c
+
+// Records the steps, `repeats` times over.
+oc_commands *oc_record_steps(oc_scope *scope, const oc_plan *plan, const planned_step *steps,
+                             int count, int repeats);
+
+// ---- timing.c
+
+oc_status oc_time_planned_step(const oc_plan *plan, const planned_step *planned,
+                               double *milliseconds, oc_error *error);
+
+// ---- describe.c
+
+void oc_describe_steps(oc_plan *plan);

@@ -1,0 +1,123 @@
+// Binding and running.
+#include "ops/resize/photo.h"
+#include "plan/plan.h"
+
+#include <string.h>
+
+static plan_input *input_to_bind(oc_plan *plan, int index, bool is_image, oc_error *error) {
+    if (index < 0 || index >= plan->input_count) {
+        oc_fail(error, OC_INVALID, "there is no input %d; the model has %d", index,
+                plan->input_count);
+        return NULL;
+    }
+    plan_input *input = &plan->inputs[index];
+    input->bound = NULL;
+    if (is_image == (input->photo != NULL))
+        return input;
+    oc_fail(error, OC_INVALID, "input \"%s\" was planned for %s", input->tensor.name,
+            is_image ? "tensors, not for photos" : "photos; bind an image");
+    return NULL;
+}
+
+oc_status oc_plan_bind_input(oc_plan *plan, int index, const void *data, size_t bytes,
+                             oc_error *error) {
+    plan_input *input = input_to_bind(plan, index, false, error);
+    if (!input)
+        return OC_INVALID;
+    if (bytes != input->tensor.bytes || (bytes && !data))
+        return oc_fail(error, OC_INVALID, "input \"%s\" takes %zu bytes of %s, not %zu",
+                       input->tensor.name, input->tensor.bytes, oc_type_name(input->tensor.type),
+                       data ? bytes : 0);
+    input->bound = data;
+    return OC_OK;
+}
+
+oc_status oc_plan_bind_image(oc_plan *plan, int index, const oc_image *image, oc_error *error) {
+    plan_input *input = input_to_bind(plan, index, true, error);
+    if (!input)
+        return OC_INVALID;
+    const oc_photo_params *photo = input->photo;
+    if (image->width != photo->width || image->height != photo->height ||
+        image->format != photo->format)
+        return oc_fail(error, OC_INVALID, "the image is %dx%d%s, and the plan was made for %dx%d",
+                       image->width, image->height,
+                       image->format != photo->format ? " in another pixel format" : "",
+                       photo->width, photo->height);
+    size_t row = (size_t)photo->width * oc_pixel_bytes(photo->format);
+    size_t stride = image->stride ? image->stride : row;
+    if (stride < row)
+        return oc_fail(error, OC_INVALID,
+                       "the image's stride is %zu bytes, and a row of it takes %zu", stride, row);
+    double needed = (double)stride * (photo->height - 1) + (double)row;
+    if (!image->data || (double)image->bytes < needed)
+        return oc_fail(
+            error, OC_INVALID,
+            "a %dx%d image with rows of %zu bytes needs %.0f bytes, and its buffer has %zu",
+            photo->width, photo->height, stride, needed, image->data ? image->bytes : 0);
+    input->bound = image->data;
+    input->bound_stride = stride;
+    return OC_OK;
+}
+
+static const void *rows_without_gaps(const plan_input *input) {
+    size_t row = (size_t)input->photo->width * oc_pixel_bytes(input->photo->format);
+    if (input->bound_stride == row)
+        return input->bound;
+    for (size_t y = 0; y < (size_t)input->photo->height; y++)
+        memcpy((char *)input->staging + y * row,
+               (const char *)input->bound + y * input->bound_stride, row);
+    return input->staging;
+}
+
+// Without the lanes that fill the last vector.
+static size_t element_bytes(const oc_storage *storage) {
+    return (size_t)oc_storage_count(storage) * oc_format_words(storage->format);
+}
+
+static oc_status upload(const oc_plan *plan, const plan_input *input, oc_error *error) {
+    const oc_tensor *described = &input->tensor;
+    oc_memory *memory = placement_of(plan, input->storage)->memory;
+    if (!input->bound && memory)
+        return oc_fail(error, OC_INVALID, "nothing is bound to input \"%s\"", described->name);
+    if (input->planned_values && input->bound &&
+        memcmp(input->planned_values, input->bound, described->bytes) != 0)
+        return oc_fail(error, OC_INVALID,
+                       "the values of input \"%s\" decide shapes, and differ from those that the "
+                       "plan was made for",
+                       described->name);
+    if (!memory)
+        return OC_OK;
+    const void *data = input->photo     ? rows_without_gaps(input)
+                       : input->staging ? input->staging
+                                        : input->bound;
+    if (!input->photo && input->staging &&
+        !oc_narrow_elements(described->type, input->bound, oc_storage_count(input->storage),
+                            input->staging))
+        return oc_fail(error, OC_UNSUPPORTED, "input \"%s\" has a value that does not fit 32 bits",
+                       described->name);
+    return oc_memory_write(memory, data, element_bytes(input->storage), error);
+}
+
+static oc_status download(const oc_plan *plan, const plan_output *output, oc_error *error) {
+    oc_status status = oc_memory_read(placement_of(plan, output->storage)->memory,
+                                      output->staging ? output->staging : output->values,
+                                      element_bytes(output->storage), error);
+    if (output->staging)
+        oc_widen_elements(output->tensor.type, output->staging, oc_storage_count(output->storage),
+                          output->values);
+    return status;
+}
+
+oc_status oc_plan_run(oc_plan *plan, oc_error *error) {
+    oc_status status = oc_device_enter(plan->device, error);
+    for (int i = 0; i < plan->input_count && status == OC_OK; i++)
+        status = upload(plan, &plan->inputs[i], error);
+    if (status == OC_OK)
+        status = oc_commands_submit(plan->commands, error);
+    for (int i = 0; i < plan->output_count && status == OC_OK; i++)
+        status = download(plan, &plan->outputs[i], error);
+    oc_device_leave(plan->device);
+    for (int i = 0; i < plan->output_count; i++)
+        plan->outputs[i].tensor.data = status == OC_OK ? plan->outputs[i].values : NULL;
+    return status;
+}

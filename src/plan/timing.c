@@ -1,0 +1,62 @@
+// Timing is done on the host, since profiling queues hang some drivers.
+#include "plan/plan.h"
+
+#include <math.h>
+#include <time.h>
+
+enum {
+    MOST_REPEATS = 100,
+    ROUNDS = 3
+};
+
+typedef struct timing {
+    oc_scope scope;
+    const oc_plan *plan;
+    const planned_step *planned;
+    double milliseconds;
+} timing;
+
+static double now_in_milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+}
+
+static double best_time(timing *job, int repeats, int rounds) {
+    oc_scope *scope = &job->scope;
+    oc_commands *commands = oc_record_steps(scope, job->plan, job->planned, 1, repeats);
+    double best = INFINITY;
+    for (int round = 0; round < rounds; round++) {
+        double start = now_in_milliseconds();
+        oc_check(scope, oc_commands_submit(commands, scope->error));
+        oc_check(scope, oc_device_wait(job->plan->device, scope->error));
+        best = fmin(best, now_in_milliseconds() - start);
+    }
+    return best / repeats;
+}
+
+// Enough launches in a row to fill a few milliseconds, which hides the cost of waiting.
+static void time_step(void *context) {
+    timing *job = context;
+    double once = best_time(job, 1, 2);
+    job->milliseconds = best_time(job, (int)fmin(ceil(5 / once), MOST_REPEATS), ROUNDS);
+}
+
+oc_status oc_time_planned_step(const oc_plan *plan, const planned_step *planned,
+                               double *milliseconds, oc_error *error) {
+    timing job = {.plan = plan, .planned = planned};
+    oc_status status = oc_device_enter(plan->device, error);
+    if (status == OC_OK)
+        status = oc_try(&job.scope, time_step, &job, error);
+    oc_scope_release(&job.scope);
+    oc_device_leave(plan->device);
+    *milliseconds = job.milliseconds;
+    return status;
+}
+
+oc_status oc_plan_time_step(oc_plan *plan, int index, double *milliseconds, oc_error *error) {
+    if (index < 0 || index >= plan->info.steps)
+        return oc_fail(error, OC_INVALID, "there is no step %d; the plan has %d", index,
+                       plan->info.steps);
+    return oc_time_planned_step(plan, &plan->steps[index], milliseconds, error);
+}

@@ -1,0 +1,131 @@
+#include "plan/variant.h"
+
+#include "base/numbers.h"
+#include "device/host/host.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_SLICES = 64,
+    MAX_UNROLL = 4
+};
+
+typedef struct ranked_variant {
+    kernel_variant variant;
+    double cycles;
+    int position; // so that ties sort the same everywhere
+} ranked_variant;
+
+typedef struct variant_search {
+    oc_scope *scope;
+    const oc_device *device;
+    const gpu_family *family;
+    const oc_step *step;
+    int thread_limit;
+    bool all;
+    OC_LIST(ranked_variant) found;
+} variant_search;
+
+static void consider(variant_search *search, kernel_variant variant, double cycles) {
+    ranked_variant ranked = {variant, cycles, search->found.count};
+    if (search->all || search->found.count == 0)
+        OC_PUSH(search->scope, search->found, ranked);
+    else if (cycles < search->found.items[0].cycles)
+        search->found.items[0] = ranked;
+}
+
+// Where threads are not grouped, the tile with the fewest loads for its results wins.
+static double loads_a_vector(const oc_step *step, int pixels, int groups) {
+    tensor_layout layout = step->bindings[0]->layout;
+    return (double)oc_layout_tiles(layout, pixels, groups) *
+           (step->traits.pixel_loads * pixels + step->traits.group_loads * groups);
+}
+
+static void consider_group(variant_search *search, kernel_variant variant) {
+    const oc_device_info *info = &search->device->info;
+    int threads = variant.pixel_threads * variant.group_threads * variant.slices;
+    int64_t shared_bytes =
+        (int64_t)sizeof(uint4) * threads * variant.tile_pixels * variant.tile_groups;
+    if (variant.slices > 1 && shared_bytes > info->limits.shared_bytes)
+        return;
+    // The cooperative form stays in the list where it rarely wins, for tuners and tests.
+    double handicap = variant.slices > 1 && !search->family->shares_sums ? 1e6 : 1;
+    int64_t turns = oc_divide_up(search->step->traits.terms, variant.slices);
+    bool unrolls = search->family->shares_sums && search->step->traits.pixel_loads;
+    for (; variant.unroll <= (unrolls ? oc_min(turns, MAX_UNROLL) : 1); variant.unroll *= 2)
+        if (variant.unroll * variant.tile_pixels * variant.tile_groups <=
+            search->family->tile_vectors)
+            consider(search, variant, handicap * oc_estimate_cycles(info, search->step, variant));
+}
+
+// Each count is a power of two, and stops at the first that covers its axis.
+static void consider_groups(variant_search *search, kernel_variant variant) {
+    tensor_layout layout = search->step->bindings[0]->layout;
+    int64_t pixel_tiles = oc_divide_up((int64_t)layout.outer * layout.inner, variant.tile_pixels);
+    int64_t group_tiles = oc_divide_up(oc_divide_up(layout.channels, 4), variant.tile_groups);
+    int64_t most_slices = oc_clamp(search->step->traits.terms, 1, MAX_SLICES);
+    int limit = search->thread_limit;
+    for (int across = 1; across <= limit && across < 2 * pixel_tiles; across *= 2) {
+        for (int down = 1; across * down <= limit && down < 2 * group_tiles; down *= 2) {
+            for (int slices = 1; across * down * slices <= limit && slices <= most_slices;
+                 slices *= 2) {
+                bool covers = across >= pixel_tiles && down >= group_tiles;
+                if (across * down * slices < oc_min(limit, 32) && !covers)
+                    continue;
+                variant.pixel_threads = across;
+                variant.group_threads = down;
+                variant.slices = slices;
+                consider_group(search, variant);
+            }
+        }
+    }
+}
+
+static void consider_tile(variant_search *search, int pixels, int groups) {
+    const oc_storage *output = search->step->bindings[0];
+    kernel_variant variant = {pixels, groups, 1, 1, 1, 1};
+    double loads = loads_a_vector(search->step, pixels, groups);
+    switch (search->device->backend->language) {
+    case OC_LANGUAGE_HOST:
+        consider(search, oc_host_variant(output->layout, pixels, groups), loads);
+        break;
+    case OC_LANGUAGE_GLSL_FRAGMENT: // an output is read back, so its texels lie in order
+        if (pixels * groups <= (output->is_output ? 1 : search->device->info.limits.render_targets))
+            consider(search, variant, loads);
+        break;
+    default:
+        consider_groups(search, variant);
+    }
+}
+
+static int compare_ranked(const void *first, const void *second) {
+    const ranked_variant *a = first;
+    const ranked_variant *b = second;
+    return a->cycles != b->cycles ? (a->cycles > b->cycles) - (a->cycles < b->cycles)
+                                  : a->position - b->position;
+}
+
+oc_variants oc_list_variants(oc_scope *scope, const oc_device *device, const oc_step *step,
+                             int thread_limit, bool all) {
+    const gpu_family *family = oc_family_of(&device->info);
+    variant_search search = {scope, device, family, step, family->group_threads, all, {0}};
+    if (device->info.limits.group_threads)
+        search.thread_limit = (int)oc_min(search.thread_limit, device->info.limits.group_threads);
+    if (thread_limit)
+        search.thread_limit = (int)oc_min(search.thread_limit, thread_limit);
+
+    tensor_layout layout = step->bindings[0]->layout;
+    int most_vectors = step->traits.pixel_loads ? family->tile_vectors : 1;
+    int64_t most_pixels = oc_min(MAX_TILE_PIXELS, (int64_t)layout.outer * layout.inner);
+    int64_t most_groups = oc_min(MAX_TILE_GROUPS, oc_divide_up(layout.channels, 4));
+    for (int pixels = 1; pixels <= most_pixels; pixels *= 2)
+        for (int groups = 1; groups <= most_groups && pixels * groups <= most_vectors; groups *= 2)
+            if (step->traits.group_multiple % groups == 0)
+                consider_tile(&search, pixels, groups);
+
+    qsort(search.found.items, search.found.count, sizeof(ranked_variant), compare_ranked);
+    oc_variants variants = {0};
+    for (int i = 0; i < search.found.count; i++)
+        OC_PUSH(scope, variants, search.found.items[i].variant);
+    return variants;
+}
