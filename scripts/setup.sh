@@ -42,9 +42,9 @@ install_python_packages() {
     cat requirements/*.txt >"$stamp"
 }
 
-# Takes a preset, then CMake's own options.
+# Takes a preset.
 configure() {
-    cmake --preset "$@" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF >/dev/null
+    cmake --preset "$1" -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF >/dev/null
 }
 
 # Takes a preset, then the options of `cmake --build`.
