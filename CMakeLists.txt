@@ -17,9 +17,6 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
 
 add_subdirectory(src)
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/plan)
-  set(OCELLUS_CLI OFF) # it links against plans
-endif()
 if(OCELLUS_CLI)
   add_subdirectory(src/io)
   add_subdirectory(cli)
