@@ -39,6 +39,7 @@
     X(glBufferData)                                                                                \
     X(glBufferSubData)                                                                             \
     X(glCheckFramebufferStatus)                                                                    \
+    X(glClientWaitSync)                                                                            \
     X(glCompileShader)                                                                             \
     X(glCopyBufferSubData)                                                                         \
     X(glCreateProgram)                                                                             \
@@ -47,9 +48,11 @@
     X(glDeleteFramebuffers)                                                                        \
     X(glDeleteProgram)                                                                             \
     X(glDeleteShader)                                                                              \
+    X(glDeleteSync)                                                                                \
     X(glDeleteTextures)                                                                            \
     X(glDrawArrays)                                                                                \
     X(glDrawBuffers)                                                                               \
+    X(glFenceSync)                                                                                 \
     X(glFinish)                                                                                    \
     X(glFlush)                                                                                     \
     X(glFramebufferTextureLayer)                                                                   \

@@ -121,8 +121,11 @@ oc_status oc_gles_submit_draws(oc_commands *base, oc_error *error) {
 oc_status oc_gles_wait(oc_device *base, oc_error *error) {
     gles_device *device = (gles_device *)base;
     device->gl.glFinish();
-    device->waits++;
-    oc_gles_check(device, "glFinish");
+    return oc_gles_end_wait(device, "glFinish", error);
+}
+
+oc_status oc_gles_end_wait(gles_device *device, const char *call, oc_error *error) {
+    oc_gles_check(device, call);
     if (device->gl.glGetGraphicsResetStatusEXT &&
         device->gl.glGetGraphicsResetStatusEXT() != GL_NO_ERROR)
         oc_gles_note_failure(device, "work on the device", GL_CONTEXT_LOST_KHR);

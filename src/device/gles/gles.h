@@ -13,7 +13,6 @@ typedef struct gles_device {
     egl_api egl;
     gles_api gl;
     gles_context context;
-    uint64_t waits; // how often all work has been waited for
     // The first failure since the last report:
     const char *failed_call;
     GLenum failure;
@@ -28,9 +27,9 @@ typedef struct gles_memory {
     // A buffer in host memory that an input or an output passes through. Mapping the buffer itself
     // would let the driver move it out of the GPU's memory.
     GLuint staging;
-    void *mapped;        // all of `staging`, where the driver lets it stay mapped
-    uint64_t busy_until; // the GPU uses `staging` until the device's waits reach this
-    bool fetched;        // `staging` holds the contents, or will once it is not busy
+    void *mapped;  // all of `staging`, where the driver lets it stay mapped
+    GLsync copied; // while the GPU may be using `staging`
+    bool fetched;  // `staging` holds the contents, or will once it is copied
 } gles_memory;
 
 typedef struct gles_program {
@@ -80,3 +79,5 @@ void oc_gles_destroy_commands(oc_commands *base);
 oc_status oc_gles_submit_dispatches(oc_commands *base, oc_error *error);
 oc_status oc_gles_submit_draws(oc_commands *base, oc_error *error);
 oc_status oc_gles_wait(oc_device *base, oc_error *error);
+// Reports how the work that `call` waited for went.
+oc_status oc_gles_end_wait(gles_device *device, const char *call, oc_error *error);

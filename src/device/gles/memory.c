@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+enum {
+    WAIT_NANOSECONDS = 1000000000
+};
+
 // Leaves it bound to GL_COPY_WRITE_BUFFER. A driver goes by `flags` if it has immutable storage.
 static GLuint create_buffer(gles_device *device, size_t bytes, GLbitfield flags, GLenum usage) {
     GLuint name = 0;
@@ -51,8 +55,10 @@ oc_status oc_gles_create_buffer(oc_memory *base, oc_error *error) {
 void oc_gles_destroy_buffer(oc_memory *base) {
     gles_memory *memory = (gles_memory *)base;
     gles_device *device = (gles_device *)base->device;
-    if (oc_gles_is_current(device))
-        GL_CALL(device, glDeleteBuffers, 2, (GLuint[]){memory->name, memory->staging});
+    if (!oc_gles_is_current(device))
+        return;
+    GL_CALL(device, glDeleteSync, memory->copied);
+    GL_CALL(device, glDeleteBuffers, 2, (GLuint[]){memory->name, memory->staging});
 }
 
 // This is part of every run, so the caller checks for errors, once.
@@ -63,9 +69,23 @@ static void copy_buffer(const gles_api *gl, GLuint from, GLuint to, size_t bytes
     gl->glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, 0, 0, (GLsizeiptr)bytes);
 }
 
-static oc_status wait_for_staging(const gles_memory *memory, oc_error *error) {
+// glFinish would do by the specification, but on zink it returns early after a glFlush.
+static void fence_staging(const gles_api *gl, gles_memory *memory) {
+    gl->glDeleteSync(memory->copied);
+    memory->copied = gl->glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+}
+
+static oc_status wait_for_staging(gles_memory *memory, oc_error *error) {
     gles_device *device = (gles_device *)memory->base.device;
-    return device->waits < memory->busy_until ? oc_gles_wait(&device->base, error) : OC_OK;
+    if (!memory->copied)
+        return OC_OK;
+    // If the GPU hangs, the driver resets it and that ends the wait.
+    while (device->gl.glClientWaitSync(memory->copied, GL_SYNC_FLUSH_COMMANDS_BIT,
+                                       WAIT_NANOSECONDS) == GL_TIMEOUT_EXPIRED)
+        continue;
+    device->gl.glDeleteSync(memory->copied);
+    memory->copied = NULL;
+    return oc_gles_end_wait(device, "glClientWaitSync", error);
 }
 
 oc_status oc_gles_write_buffer(oc_memory *base, const void *data, size_t bytes, oc_error *error) {
@@ -78,7 +98,7 @@ oc_status oc_gles_write_buffer(oc_memory *base, const void *data, size_t bytes, 
             return status;
         memcpy(memory->mapped, data, bytes);
         copy_buffer(&device->gl, memory->staging, memory->name, bytes);
-        memory->busy_until = device->waits + 1;
+        fence_staging(&device->gl, memory);
         device->gl.glFlush(); // the copy runs while the host issues the dispatches
         oc_gles_check(device, "glCopyBufferSubData");
     } else {
@@ -93,7 +113,7 @@ void oc_gles_fetch(oc_memory *base) {
     gles_memory *memory = (gles_memory *)base;
     gles_device *device = (gles_device *)base->device;
     copy_buffer(&device->gl, memory->name, memory->staging, base->shape.bytes);
-    memory->busy_until = device->waits + 1;
+    fence_staging(&device->gl, memory);
     memory->fetched = true;
 }
 
