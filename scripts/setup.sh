@@ -44,7 +44,7 @@ install_python_packages() {
 
 # Takes a preset.
 configure() {
-    cmake --preset "$1" -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF >/dev/null
+    cmake --preset "$1" --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF >/dev/null
 }
 
 # Takes a preset, then the options of `cmake --build`.
