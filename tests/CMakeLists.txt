@@ -26,3 +26,7 @@ endforeach()
 # The command line's tests preload this.
 add_library(faulty_driver MODULE cli/faulty_driver.c)
 target_link_libraries(faulty_driver PRIVATE ocellus ${CMAKE_DL_LIBS})
+
+target_sources(test_compiler_language PRIVATE compiler/language.kernel.c)
+ocellus_name_kernel(${CMAKE_CURRENT_SOURCE_DIR}/compiler/language.kernel.c ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_compiler_language PRIVATE TEST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -5,7 +5,6 @@
 
 typedef struct compilation {
     oc_scope scratch;
-    const oc_kernel_source *sources;
     const oc_kernel_call *call;
     oc_language language;
     oc_shader shader;
@@ -27,7 +26,7 @@ static void compile(void *context) {
     compilation *job = context;
     oc_scope *scope = &job->scratch;
     const oc_kernel_call *call = job->call;
-    const token *tokens = oc_tokenise(scope, job->sources, call->kernel->path);
+    const token *tokens = oc_tokenise(scope, call->kernel);
     const kernel_function *entry = oc_parse_kernel(scope, tokens, entry_name(job));
     if (!entry)
         oc_throw(scope, OC_INVALID, "%s has no %s; does it end with an entry header?",
@@ -55,10 +54,9 @@ static void release_scratch(void *job) {
     oc_scope_release(&((compilation *)job)->scratch);
 }
 
-oc_shader oc_compile(oc_scope *scope, const oc_kernel_source *sources, const oc_kernel_call *call,
-                     oc_language language) {
+oc_shader oc_compile(oc_scope *scope, const oc_kernel_call *call, oc_language language) {
     compilation *job = OC_NEW(scope, compilation, 1);
-    *job = (compilation){.sources = sources, .call = call, .language = language};
+    *job = (compilation){.call = call, .language = language};
     oc_defer(scope, release_scratch, job);
     oc_check(scope, oc_try(&job->scratch, compile, job, scope->error));
     job->shader.code = oc_copy(scope, job->shader.code, job->shader.code_bytes);

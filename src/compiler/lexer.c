@@ -13,7 +13,7 @@
 
 typedef struct lexer {
     oc_scope *scope;
-    const oc_kernel_source *sources;
+    oc_kernel_source own; // with a null text if it is embedded
     oc_map included;
     OC_LIST(token) tokens;
 } lexer;
@@ -157,7 +157,8 @@ static void read_directive(lexer *state, cursor *at) {
 }
 
 static token read_file(lexer *state, const token *includer, const char *path) {
-    const oc_kernel_source *source = state->sources;
+    bool is_own = state->own.text && !strcmp(state->own.path, path);
+    const oc_kernel_source *source = is_own ? &state->own : oc_kernel_sources;
     while (source->path && strcmp(source->path, path) != 0)
         source++;
     if (!source->path)
@@ -176,8 +177,9 @@ static token read_file(lexer *state, const token *includer, const char *path) {
     return token_at(&at);
 }
 
-const token *oc_tokenise(oc_scope *scope, const oc_kernel_source *sources, const char *path) {
-    lexer state = {.scope = scope, .sources = sources};
+const token *oc_tokenise(oc_scope *scope, const oc_kernel *kernel) {
+    const char *path = kernel->path;
+    lexer state = {.scope = scope, .own = {path, kernel->text}};
     OC_PUSH(scope, state.tokens,
             read_file(&state, &(token){.path = path, .line = 1, .column = 1}, path));
     return state.tokens.items;

@@ -21,8 +21,9 @@ typedef struct token {
     int column;
 } token;
 
-// The tokens of a file and, once each, of those that it includes in quotes; the last is TOKEN_END.
-const token *oc_tokenise(oc_scope *scope, const oc_kernel_source *sources, const char *path);
+// The tokens of a kernel and, once each, of the files that it includes in quotes; the last is
+// TOKEN_END.
+const token *oc_tokenise(oc_scope *scope, const oc_kernel *kernel);
 
 // Throws OC_INVALID, with the token's file, line and column in front.
 OC_PRINTF(3, 4)

@@ -10,6 +10,7 @@ typedef struct oc_kernel {
     const char *name;
     const char *path; // of its text among the embedded sources
     void (*run_blocks)(const kernel_launch *launch, const void *params, int first, int count);
+    const char *text; // for a kernel that is not among them
 } oc_kernel;
 
 typedef struct oc_kernel_source {

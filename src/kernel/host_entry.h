@@ -12,4 +12,4 @@ __attribute__((flatten)) static void run_blocks(const kernel_launch *launch, con
             run_gather(launch, params, block, thread);
 }
 
-const oc_kernel OC_KERNEL_SYMBOL = {OC_KERNEL_NAME, OC_KERNEL_PATH, run_blocks};
+const oc_kernel OC_KERNEL_SYMBOL = {OC_KERNEL_NAME, OC_KERNEL_PATH, run_blocks, NULL};

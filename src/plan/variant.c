@@ -7,7 +7,9 @@
 
 enum {
     MAX_SLICES = 64,
-    MAX_UNROLL = 4
+    MAX_UNROLL = 4,
+    MAX_THREADS = 512,
+    MAX_TILE_VECTORS = 16
 };
 
 typedef struct ranked_variant {
@@ -26,7 +28,16 @@ typedef struct variant_search {
     OC_LIST(ranked_variant) found;
 } variant_search;
 
+static bool suits_family(const gpu_family *family, kernel_variant variant) {
+    return variant.pixel_threads * variant.group_threads * variant.slices <=
+               family->group_threads &&
+           variant.tile_pixels * variant.tile_groups * variant.unroll <= family->tile_vectors &&
+           (family->shares_sums || variant.slices * variant.unroll == 1);
+}
+
+// What does not suit the family stays in the list, behind all that does, for tuners and tests.
 static void consider(variant_search *search, kernel_variant variant, double cycles) {
+    cycles *= suits_family(search->family, variant) ? 1 : 1e9;
     ranked_variant ranked = {variant, cycles, search->found.count};
     if (search->all || search->found.count == 0)
         OC_PUSH(search->scope, search->found, ranked);
@@ -48,14 +59,11 @@ static void consider_group(variant_search *search, kernel_variant variant) {
         (int64_t)sizeof(uint4) * threads * variant.tile_pixels * variant.tile_groups;
     if (variant.slices > 1 && shared_bytes > info->limits.shared_bytes)
         return;
-    // The cooperative form stays in the list where it rarely wins, for tuners and tests.
-    double handicap = variant.slices > 1 && !search->family->shares_sums ? 1e6 : 1;
-    int64_t turns = oc_divide_up(search->step->traits.terms, variant.slices);
-    bool unrolls = search->family->shares_sums && search->step->traits.pixel_loads;
-    for (; variant.unroll <= (unrolls ? oc_min(turns, MAX_UNROLL) : 1); variant.unroll *= 2)
-        if (variant.unroll * variant.tile_pixels * variant.tile_groups <=
-            search->family->tile_vectors)
-            consider(search, variant, handicap * oc_estimate_cycles(info, search->step, variant));
+    const oc_step_traits *traits = &search->step->traits;
+    int64_t most_unroll = traits->pixel_loads ? oc_divide_up(traits->terms, variant.slices) : 1;
+    for (; variant.unroll <= oc_clamp(most_unroll, 1, MAX_UNROLL); variant.unroll *= 2)
+        if (variant.unroll * variant.tile_pixels * variant.tile_groups <= MAX_TILE_VECTORS)
+            consider(search, variant, oc_estimate_cycles(info, search->step, variant));
 }
 
 // Each count is a power of two, and stops at the first that covers its axis.
@@ -108,14 +116,14 @@ static int compare_ranked(const void *first, const void *second) {
 oc_variants oc_list_variants(oc_scope *scope, const oc_device *device, const oc_step *step,
                              int thread_limit, bool all) {
     const gpu_family *family = oc_family_of(&device->info);
-    variant_search search = {scope, device, family, step, family->group_threads, all, {0}};
+    variant_search search = {scope, device, family, step, MAX_THREADS, all, {0}};
     if (device->info.limits.group_threads)
         search.thread_limit = (int)oc_min(search.thread_limit, device->info.limits.group_threads);
     if (thread_limit)
         search.thread_limit = (int)oc_min(search.thread_limit, thread_limit);
 
     tensor_layout layout = step->bindings[0]->layout;
-    int most_vectors = step->traits.pixel_loads ? family->tile_vectors : 1;
+    int most_vectors = step->traits.pixel_loads ? MAX_TILE_VECTORS : 1;
     int64_t most_pixels = oc_min(MAX_TILE_PIXELS, (int64_t)layout.outer * layout.inner);
     int64_t most_groups = oc_min(MAX_TILE_GROUPS, oc_divide_up(layout.channels, 4));
     for (int pixels = 1; pixels <= most_pixels; pixels *= 2)
@@ -123,7 +131,8 @@ oc_variants oc_list_variants(oc_scope *scope, const oc_device *device, const oc_
             if (step->traits.group_multiple % groups == 0)
                 consider_tile(&search, pixels, groups);
 
-    qsort(search.found.items, search.found.count, sizeof(ranked_variant), compare_ranked);
+    if (search.found.count > 1)
+        qsort(search.found.items, search.found.count, sizeof(ranked_variant), compare_ranked);
     oc_variants variants = {0};
     for (int i = 0; i < search.found.count; i++)
         OC_PUSH(scope, variants, search.found.items[i].variant);

@@ -21,7 +21,7 @@ from onnx import helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("OCELLUS_BINARY", ROOT / "build" / "ocellus")).resolve()
-DEVICES = ["reference", "opencl", "gles"]
+DEVICES = ["reference", "opencl", "gles", "gles-fragment"]
 TOLERANCE = 1e-4  # of an output's largest value
 
 _generator = np.random.default_rng()

@@ -5,12 +5,12 @@
 
 #include <string.h>
 
-static oc_shape with_matrix(oc_builder *builder, oc_shape batch, int rows, int columns) {
+static oc_shape with_matrix(oc_builder *builder, oc_shape batch, int first, int second) {
     int64_t sizes[OC_MAX_RANK + 2] = {0};
     for (int axis = 0; axis < batch.rank; axis++)
         sizes[axis] = batch.size[axis];
-    sizes[batch.rank] = rows;
-    sizes[batch.rank + 1] = columns;
+    sizes[batch.rank] = first;
+    sizes[batch.rank + 1] = second;
     return oc_make_shape(builder, batch.rank + 2, sizes);
 }
 

@@ -1,0 +1,139 @@
+// What plans promise beyond the right numbers.
+#include "support/driver_fixture.h"
+#include "support/graphs.h"
+
+static void fill_two_convolutions(oc_graph *graph, void *context) {
+    (void)context;
+    seed_random(1);
+    const oc_value *x = FLOAT_INPUT(graph, 2, 5, 21, 19);
+    x = OC_NODE(graph, "Conv", x, RANDOM_CONSTANT(graph, 14, 5, 3, 3));
+    OC_INTS(graph, "pads", 1, 1, 1, 1);
+    x = OC_NODE(graph, "Relu", x);
+    oc_compose_output(graph, OC_NODE(graph, "Conv", x, RANDOM_CONSTANT(graph, 9, 14, 3, 3)));
+}
+
+static oc_plan *run_on(const char *name, const oc_graph *graph, void (*lower)(oc_limits *limits)) {
+    oc_device *device = open_test_device(name);
+    if (lower)
+        lower(&device->info.limits);
+    oc_plan *plan = plan_graph(device, graph, (plan_advice){0});
+    oc_device_close(device); // the plan keeps it
+    run_poisoned(plan);
+    return plan;
+}
+
+static oc_plan *run_two_convolutions(const char *name, void (*lower)(oc_limits *limits)) {
+    oc_graph *graph = compose_graph(fill_two_convolutions, NULL);
+    oc_plan *expected = run_on("reference", graph, NULL);
+    oc_plan *plan = run_on(name, graph, lower);
+    oc_graph_destroy(graph);
+    assert_same_outputs(plan, expected);
+    oc_plan_destroy(expected);
+    return plan;
+}
+
+static void one_convolution_feeds_another_as_fragment_shaders(void **state) {
+    (void)state;
+    oc_plan *plan = run_two_convolutions("gles-fragment", NULL);
+    assert_string_equal(oc_plan_step(plan, 1)->kernel, "conv+max");
+    assert_string_equal(oc_plan_step(plan, 2)->kernel, "conv");
+    for (int i = 1; i <= 2; i++) {
+        assert_mentions(oc_plan_step(plan, i)->source, "#version 300 es");
+        assert_true(plan->steps[i].program->shader.target_count > 1);
+    }
+    oc_plan_destroy(plan);
+}
+
+static void shrink(oc_limits *limits) {
+    limits->groups = limits->groups ? 3 : 0;
+    limits->group_threads = limits->group_threads ? 8 : 0;
+    limits->texture_size = limits->texture_size ? 20 : 0;
+}
+
+static void steps_are_cut_to_small_limits_test(void **state) {
+    oc_plan *plan = run_two_convolutions(*state, shrink);
+    for (int i = 0; i < plan->info.steps && !oc_uses_textures(plan->device); i++)
+        assert_in_range(plan->steps[i].program->shader.threads, 1, 8);
+    if (plan->device->info.limits.groups || oc_uses_textures(plan->device))
+        assert_true(plan->commands->count > 2 * plan->info.steps);
+    oc_plan_destroy(plan);
+}
+
+static void build_for_four_threads(oc_device *device, oc_program *const *programs, int count) {
+    const oc_backend *real = *(const oc_backend *const *)(device->backend + 1);
+    real->build_programs(device, programs, count);
+    for (int i = 0; i < count; i++)
+        programs[i]->thread_limit = 4;
+}
+
+static void groups_follow_each_programs_own_limit(void **state) {
+    (void)state;
+    oc_device *device = open_test_device("gles");
+    struct {
+        oc_backend changed;
+        const oc_backend *real;
+    } strict = {*device->backend, device->backend};
+    strict.changed.build_programs = build_for_four_threads;
+    device->backend = &strict.changed;
+    oc_graph *graph = compose_graph(fill_two_convolutions, NULL);
+    oc_plan *expected = run_on("reference", graph, NULL);
+    oc_plan *plan = plan_graph(device, graph, (plan_advice){0});
+    run_poisoned(plan);
+    assert_same_outputs(plan, expected);
+    for (int i = 0; i < plan->info.steps; i++)
+        assert_in_range(plan->steps[i].program->shader.threads, 1, 4);
+    oc_plan_destroy(plan);
+    oc_plan_destroy(expected);
+    oc_graph_destroy(graph);
+    oc_device_close(device);
+}
+
+static void fill_open_size(oc_graph *graph, void *context) {
+    (void)context;
+    const oc_value *x = FLOAT_INPUT(graph, 1, 4, -1);
+    oc_compose_output(graph, OC_NODE(graph, "Conv", x, RANDOM_CONSTANT(graph, 8, 4, 3)));
+}
+
+static const oc_memory *weights_of(const oc_plan *plan) {
+    return placement_of(plan, plan->steps[1].step->bindings[2])->memory;
+}
+
+static void plans_share_packed_weights_and_check_what_is_bound(void **state) {
+    (void)state;
+    oc_error error;
+    oc_device *device = open_test_device("reference");
+    oc_graph *graph = compose_graph(fill_open_size, NULL);
+    assert_null(oc_plan_create(device, graph, NULL, &error));
+    assert_mentions(error.message, "input \"x\": its shape [1, 4, ?] has open sizes");
+    oc_plan *plans[2];
+    for (int i = 0; i < 2; i++) {
+        oc_input_params input = {.tensor = {.rank = 3, .shape = {1, 4, 10 + i}}};
+        plans[i] = oc_plan_create(device, graph,
+                                  &(oc_plan_params){.inputs = &input, .input_count = 1}, &error);
+        assert_non_null(plans[i]);
+    }
+    assert_ptr_equal(weights_of(plans[0]), weights_of(plans[1]));
+    oc_plan_destroy(plans[0]);
+    oc_graph_destroy(graph);
+    oc_device_close(device);
+
+    oc_plan *plan = plans[1];
+    assert_null(oc_plan_output(plan, 0)->data);
+    run_poisoned(plan);
+    assert_non_null(oc_plan_output(plan, 0)->data);
+    assert_int_equal(oc_plan_bind_input(plan, 0, (float[3]){0}, 12, &error), OC_INVALID);
+    assert_mentions(error.message, "takes 176 bytes of float32, not 12");
+    assert_int_equal(oc_plan_run(plan, &error), OC_INVALID);
+    assert_null(oc_plan_output(plan, 0)->data);
+    oc_plan_destroy(plan);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_convolution_feeds_another_as_fragment_shaders),
+        ON_DRIVERS(steps_are_cut_to_small_limits),
+        cmocka_unit_test(groups_follow_each_programs_own_limit),
+        cmocka_unit_test(plans_share_packed_weights_and_check_what_is_bound),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
