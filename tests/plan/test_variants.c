@@ -10,6 +10,7 @@ enum {
     CASES = 8,
     VARIANTS_A_CASE = 4,
     FIELDS = sizeof(kernel_variant) / sizeof(int),
+    SLICES = 4, // the field whose large values rarely fit
     LARGEST = 512
 };
 
@@ -48,7 +49,7 @@ typedef struct coverage {
     int uses[FIELDS][LARGEST + 1];
 } coverage;
 
-// Draws a variant, favouring those whose fields have been tried least.
+// Draws a variant, favouring fields that have not been tried.
 static int choose_untried(void *context, const oc_step *step, const kernel_variant *variants,
                           int count) {
     coverage *tried = context;
@@ -61,7 +62,9 @@ static int choose_untried(void *context, const oc_step *step, const kernel_varia
         memcpy(fields, &variants[index], sizeof fields);
         double novelty = drand48();
         for (int field = 0; field < FIELDS; field++)
-            novelty += 1.0 / (0.1 + tried->uses[field][fields[field]]);
+            novelty += tried->uses[field][fields[field]] ? 0
+                       : field == SLICES                 ? 1e3 * fields[field]
+                                                         : 1;
         best = novelty > best_novelty ? index : best;
         best_novelty = novelty > best_novelty ? novelty : best_novelty;
     }
@@ -98,7 +101,7 @@ static void variants_agree_test(void **state) {
     for (int groups = 1; groups <= MAX_TILE_GROUPS; groups *= 2)
         assert_true(tried.uses[1][groups]);
     for (int slices = 1; device->info.limits.shared_bytes && slices <= 32; slices *= 2)
-        assert_true(tried.uses[4][slices]);
+        assert_true(tried.uses[SLICES][slices]);
     oc_device_close(reference);
     oc_device_close(device);
 }

@@ -1,7 +1,8 @@
-"""Operators, layouts and fusion against ONNX Runtime. Related cases share a model, which is quick."""
+"""Operators, layouts and fusion against ONNX Runtime. Related cases share one model."""
 
 import numpy as np
 import pytest
+
 from harness import check, make_model, node, random, refusal, single_node
 
 
