@@ -71,6 +71,8 @@ void oc_scope_release(oc_scope *scope) {
 }
 
 void oc_throw(oc_scope *scope, oc_status status, const char *format, ...) {
+    while (!scope->way_out)
+        scope = scope->parent;
     va_list arguments;
     va_start(arguments, format);
     oc_fail_va(scope->error, status, format, arguments);
@@ -124,6 +126,17 @@ void oc_defer(oc_scope *scope, void (*cleanup)(void *resource), void *resource) 
     }
     *entry = (oc_scope_cleanup){scope->cleanups, cleanup, resource};
     scope->cleanups = entry;
+}
+
+static void release_subscope(void *scope) {
+    oc_scope_release(scope);
+}
+
+oc_scope *oc_subscope(oc_scope *parent) {
+    oc_scope *scope = OC_NEW(parent, oc_scope, 1);
+    *scope = (oc_scope){.parent = parent, .error = parent->error};
+    oc_defer(parent, release_subscope, scope);
+    return scope;
 }
 
 void *oc_copy(oc_scope *scope, const void *data, size_t bytes) {

@@ -9,6 +9,7 @@
 typedef struct oc_scope {
     struct oc_scope_block *blocks;
     struct oc_scope_cleanup *cleanups;
+    struct oc_scope *parent; // which takes the throws while this one is not under oc_try
     jmp_buf *way_out;
     oc_error *error;
     const char *subject; // if set, thrown messages begin with it
@@ -27,6 +28,10 @@ OC_PRINTF(3, 4) _Noreturn void oc_throw(oc_scope *scope, oc_status status, const
 void oc_check(oc_scope *scope, oc_status status);
 // If this throws, it has called `cleanup` already.
 void oc_defer(oc_scope *scope, void (*cleanup)(void *resource), void *resource);
+
+// A scope for the rest of the current oc_try. It may be released early, and else goes with
+// `parent`.
+__attribute__((returns_nonnull)) oc_scope *oc_subscope(oc_scope *parent);
 
 // Zeroed, aligned to 16 bytes and never null.
 __attribute__((returns_nonnull)) void *oc_allocate(oc_scope *scope, size_t count, size_t size);

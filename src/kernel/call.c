@@ -19,7 +19,7 @@ tensor *oc_call_binding(oc_kernel_call *call, int slot) {
 
 uint64_t oc_call_hash(const oc_kernel_call *call) {
     _Static_assert(sizeof(tensor) == sizeof(tensor_memory) + 8 * sizeof(int), "padding is hashed");
-    uint64_t hash = oc_hash(call->input_count, call->kernel->path, strlen(call->kernel->path));
+    uint64_t hash = oc_hash(call->input_count, call->kernel->name, strlen(call->kernel->name));
     if (call->kernel->text)
         hash = oc_hash(hash, call->kernel->text, strlen(call->kernel->text));
     hash = oc_hash(hash, &call->launch, sizeof call->launch);
@@ -29,6 +29,8 @@ uint64_t oc_call_hash(const oc_kernel_call *call) {
 int oc_call_blocks(const oc_kernel_call *call) {
     const tensor *output = &call->launch.output;
     const kernel_variant *variant = &call->launch.variant;
+    if (!call->kernel->path)
+        return 1;
     if (output->texture.width > 0)
         return (int)oc_divide_up(
             oc_layout_tiles(output->layout, variant->tile_pixels, variant->tile_groups),

@@ -6,9 +6,13 @@
 #include <stddef.h>
 
 // The build makes `oc_kernel_NAME` from each file NAME.kernel.c.
+//
+// A host-only kernel is plain C instead. Its `run_blocks` is called once, with addresses in its
+// tensors; it must write all of its output, may not allocate, and takes no epilogue. Its step runs
+// on the CPU whatever the device.
 typedef struct oc_kernel {
     const char *name;
-    const char *path; // of its text among the embedded sources
+    const char *path; // of its text among the embedded sources; null for a host-only kernel
     void (*run_blocks)(const kernel_launch *launch, const void *params, int first, int count);
     const char *text; // for a kernel that is not among them
 } oc_kernel;

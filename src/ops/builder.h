@@ -47,7 +47,7 @@ oc_storage *oc_emit(oc_builder *builder, const oc_step *step, oc_type type, tens
 
 // ---- evaluate.c
 
-// The contents of a storage that `is_known`. They last until `scratch` is released.
+// The contents of a storage that `is_known`. They last until the subscope `scratch` is released.
 const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scratch);
 
 // ---- elements.c: between the types of models and the formats of storages

@@ -52,10 +52,6 @@ static uint32_t element_bits(int format, const char *data, size_t index) {
     return word;
 }
 
-static void release_scratch(void *scratch) {
-    oc_scope_release(scratch);
-}
-
 const uint32_t *oc_read_bits(oc_builder *builder, oc_view view) {
     int count = oc_count(view.shape);
     uint32_t *bits = OC_NEW(builder->scope, uint32_t, count);
@@ -65,8 +61,7 @@ const uint32_t *oc_read_bits(oc_builder *builder, oc_view view) {
         OC_NOT_SUPPORTED(builder, "a size or an index that it needs when the plan is made depends "
                                   "on an input; give that input's values with the plan");
     oc_storage *plain = oc_arrange(builder, view, oc_plain_layout(count));
-    oc_scope *scratch = OC_NEW(builder->scope, oc_scope, 1);
-    oc_defer(builder->scope, release_scratch, scratch);
+    oc_scope *scratch = oc_subscope(builder->scope);
     const char *data = oc_evaluate(builder, plain, scratch);
     for (int i = 0; i < count; i++)
         bits[i] = element_bits(plain->format, data, i);

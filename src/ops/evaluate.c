@@ -40,8 +40,7 @@ static void run_producer(evaluation *job, oc_storage *output) {
 }
 
 // With a stack of its own, since a chain of constants may be as long as the model.
-static void evaluate_all(void *context) {
-    evaluation *job = context;
+static void evaluate_all(evaluation *job) {
     OC_LIST(oc_storage *) pending = {0};
     OC_PUSH(job->scratch, pending, job->wanted);
     while (pending.count > 0) {
@@ -60,7 +59,7 @@ const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scra
     evaluation job = {builder, scratch, storage, {0}};
     if (result_of(&job, storage))
         return storage->data;
-    oc_check(builder->scope, oc_try(scratch, evaluate_all, &job, builder->scope->error));
+    evaluate_all(&job);
     const void *result = result_of(&job, storage);
     if (oc_storage_bytes(storage) <= KEPT_BYTES)
         storage->data = oc_copy(builder->scope, result, oc_storage_bytes(storage));

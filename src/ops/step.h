@@ -18,6 +18,7 @@ typedef struct oc_storage {
     bool is_known;    // it can be computed while planning, if need be from the values of inputs
     bool is_input;
     bool is_output;
+    bool is_read_back;   // by a step on the CPU
     bool decides_shapes; // an input whose values were used while planning
     bool was_clamped;    // a 64-bit constant with values beyond 32 bits
     int readers;         // steps that read it, as the passes last counted

@@ -22,8 +22,8 @@ static bool is_per_channel(const oc_step *step, const epilogue_stage *stage, int
 // A constant with one more stage applied. Extending its own step spares a pass over the weights.
 static oc_storage *applied(oc_builder *builder, oc_storage *constant, epilogue_stage stage,
                            oc_storage *operand) {
-    bool extends = constant->producer && constant->format == FORMAT_WORD &&
-                   has_room(builder, constant->producer, true) &&
+    bool extends = constant->producer && constant->producer->call.kernel->path &&
+                   constant->format == FORMAT_WORD && has_room(builder, constant->producer, true) &&
                    !constant->producer->traits.any_layout;
     oc_step step = extends ? *constant->producer : oc_copy_step(constant);
     step.traits.any_layout = false;
@@ -59,8 +59,8 @@ static bool fold_into_constants(oc_builder *builder, oc_step *step, const oc_ste
 
 // Integers are cut to their width when they are stored, so narrow ones must really be stored.
 static bool can_take_epilogue(const oc_storage *storage) {
-    return storage->producer && !storage->is_constant && !storage->is_output &&
-           storage->readers == 1 &&
+    return storage->producer && storage->producer->call.kernel->path && !storage->is_constant &&
+           !storage->is_output && storage->readers == 1 &&
            (storage->format == FORMAT_WORD || storage->format == FORMAT_HALF ||
             storage->type == OC_BOOL);
 }

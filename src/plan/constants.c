@@ -18,7 +18,6 @@ typedef struct upload {
     oc_storage *storage;
     oc_memory_shape shape;
     oc_shared_constant *constant;
-    oc_scope scratch;
 } upload;
 
 // The link that points to the constant with that key, or to null.
@@ -45,19 +44,15 @@ static void create_memory(void *context) {
         oc_memory_create(&constant->scope, constant->device, job->shape, OC_MEMORY_CONSTANT);
 }
 
-static void release_scratch(void *job) {
-    oc_scope_release(&((upload *)job)->scratch);
-}
-
 // One constant is on the host at a time.
 static void fill_constant(oc_plan *plan, upload *job) {
     oc_scope *scope = &plan->scope;
-    oc_defer(scope, release_scratch, job);
     oc_check(scope, oc_try(&job->constant->scope, create_memory, job, scope->error));
-    const void *data = oc_evaluate(job->builder, job->storage, &job->scratch);
+    oc_scope *scratch = oc_subscope(scope);
+    const void *data = oc_evaluate(job->builder, job->storage, scratch);
     oc_check(scope, oc_memory_write(job->constant->memory, data, oc_storage_bytes(job->storage),
                                     scope->error));
-    release_scratch(job);
+    oc_scope_release(scratch);
 }
 
 static void place_constant(oc_plan *plan, oc_builder *builder, oc_storage *storage,
@@ -75,10 +70,9 @@ static void place_constant(oc_plan *plan, oc_builder *builder, oc_storage *stora
     oc_shared_constant *constant = *link;
     constant->references++;
     oc_defer(scope, release_constant, constant);
-    if (!constant->memory) {
-        upload job = {builder, storage, oc_memory_shape_of(storage, place->texture), constant, {0}};
-        fill_constant(plan, oc_copy(scope, &job, sizeof job));
-    }
+    if (!constant->memory)
+        fill_constant(plan, &(upload){builder, storage, oc_memory_shape_of(storage, place->texture),
+                                      constant});
     place->memory = constant->memory;
     void **seen = oc_map_place(scope, counted, &key, sizeof key);
     plan->info.weight_bytes += *seen ? 0 : constant->memory->shape.bytes;
@@ -90,7 +84,7 @@ void oc_plan_constants(oc_plan *plan, oc_builder *builder) {
     for (int i = 0; i < plan->info.steps; i++) {
         const oc_step *step = plan->steps[i].step;
         for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++)
-            if (step->bindings[slot]->is_constant &&
+            if (!plan->steps[i].is_on_cpu && step->bindings[slot]->is_constant &&
                 !placement_of(plan, step->bindings[slot])->memory)
                 place_constant(plan, builder, step->bindings[slot], &counted);
     }

@@ -1,4 +1,5 @@
 // Making and destroying plans.
+#include "device/host/host.h"
 #include "passes/passes.h"
 #include "plan/plan.h"
 
@@ -60,13 +61,23 @@ static void make_plan(void *context) {
 
     plan->info = (oc_plan_info){.device = &plan->device->info, .steps = builder.steps.count};
     plan->steps = OC_NEW(scope, planned_step, builder.steps.count);
-    for (int i = 0; i < builder.steps.count; i++)
-        plan->steps[i].step = builder.steps.items[i];
+    for (int i = 0; i < builder.steps.count; i++) {
+        oc_step *step = plan->steps[i].step = builder.steps.items[i];
+        plan->steps[i].is_on_cpu =
+            !step->call.kernel->path && plan->device->backend != &oc_reference_backend;
+        if (plan->steps[i].is_on_cpu && job->params->strict)
+            oc_throw(scope, OC_UNSUPPORTED,
+                     "step \"%.200s\" (%s) runs only on the CPU, which strict mode forbids",
+                     step->name, step->call.kernel->name);
+    }
+    plan->storage_count = builder.storage_count;
     plan->placements = OC_NEW(scope, placement, builder.storage_count);
+    oc_plan_cpu_steps(plan, &builder);
     oc_plan_programs(plan);
-    oc_plan_memory(plan, builder.storage_count);
     oc_plan_constants(plan, &builder);
-    plan->commands = oc_record_steps(scope, plan, plan->steps, plan->info.steps, 1);
+    plan->arrangement = oc_subscope(scope);
+    oc_plan_memory(plan);
+    oc_plan_commands(plan);
     oc_describe_steps(plan);
 }
 

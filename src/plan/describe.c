@@ -53,13 +53,16 @@ void oc_describe_steps(oc_plan *plan) {
     for (int i = 0; i < plan->info.steps; i++) {
         planned_step *planned = &plan->steps[i];
         const void *program = planned->program;
-        oc_map_place(&plan->scope, &programs, &program, sizeof program);
-        planned->info = (oc_step_info){.name = planned->step->name,
-                                       .kernel = kernel_text(&plan->scope, &planned->program->call),
-                                       .variant = variant_text(&plan->scope, planned->variant),
-                                       .source = planned->program->shader.code,
-                                       .output_count = oc_storage_count(planned->step->bindings[0]),
-                                       .work = oc_step_work(planned->step)};
+        if (!planned->is_on_cpu)
+            oc_map_place(&plan->scope, &programs, &program, sizeof program);
+        planned->info = (oc_step_info){
+            .name = planned->step->name,
+            .kernel = kernel_text(&plan->scope, &planned->step->call),
+            .variant =
+                planned->is_on_cpu ? "on the CPU" : variant_text(&plan->scope, planned->variant),
+            .source = planned->is_on_cpu ? NULL : planned->program->shader.code,
+            .output_count = oc_storage_count(planned->step->bindings[0]),
+            .work = oc_step_work(planned->step)};
     }
     plan->info.programs = (int)programs.count;
 }

@@ -38,16 +38,16 @@ static oc_memory_shape shape_of(const oc_plan *plan, const oc_storage *storage) 
     return oc_memory_shape_of(storage, placement_of(plan, storage)->texture);
 }
 
-// By storage number; null for inputs, outputs and constants.
-static arena_slot **assign_slots(oc_plan *plan, int storage_count) {
-    oc_scope *scope = &plan->scope;
-    arena_slot **slots = OC_NEW(scope, arena_slot *, storage_count);
-    int *reads = OC_NEW(scope, int, storage_count);
+// By storage number; null for constants and for all that the host reads or writes.
+static arena_slot **assign_slots(oc_plan *plan) {
+    oc_scope *scope = plan->arrangement;
+    arena_slot **slots = OC_NEW(scope, arena_slot *, plan->storage_count);
+    int *reads = OC_NEW(scope, int, plan->storage_count);
     slot_list unused = {0};
     for (int i = 0; i < plan->info.steps; i++) {
         const oc_step *step = plan->steps[i].step;
         const oc_storage *output = step->bindings[0];
-        if (!output->is_output)
+        if (!output->is_output && !placement_of(plan, output)->host)
             slots[output->number] = take_slot(scope, &unused, shape_of(plan, output));
         for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++) {
             const oc_storage *input = step->bindings[slot];
@@ -60,23 +60,37 @@ static arena_slot **assign_slots(oc_plan *plan, int storage_count) {
 
 static oc_memory *create_memory(oc_plan *plan, oc_memory_shape shape, oc_memory_use use) {
     plan->info.activation_bytes += shape.bytes;
-    return oc_memory_create(&plan->scope, plan->device, shape, use);
+    return oc_memory_create(plan->arrangement, plan->device, shape, use);
 }
 
-void oc_plan_memory(oc_plan *plan, int storage_count) {
-    for (int i = 0; i < plan->input_count; i++) {
-        const oc_storage *input = plan->inputs[i].storage;
-        if (input->readers > 0)
+static void place_step(oc_plan *plan, const oc_step *step, arena_slot *slot) {
+    for (int binding = 1; binding < oc_call_binding_count(&step->call); binding++) {
+        const oc_storage *input = step->bindings[binding];
+        if (!input->is_constant && !placement_of(plan, input)->memory)
             placement_of(plan, input)->memory =
                 create_memory(plan, shape_of(plan, input), OC_MEMORY_INPUT);
     }
-    arena_slot **slots = assign_slots(plan, storage_count);
+    placement *output = placement_of(plan, step->bindings[0]);
+    if (slot && !slot->memory)
+        slot->memory = create_memory(plan, slot->shape, OC_MEMORY_WORKING);
+    output->memory = slot
+                         ? slot->memory
+                         : create_memory(plan, shape_of(plan, step->bindings[0]), OC_MEMORY_OUTPUT);
+    output->is_written_on_device = true;
+}
+
+void oc_plan_memory(oc_plan *plan) {
+    plan->info.activation_bytes = 0;
+    for (int i = 0; i < plan->input_count; i++)
+        if (plan->inputs[i].storage->is_input)
+            placement_of(plan, plan->inputs[i].storage)->memory = NULL;
+    arena_slot **slots = assign_slots(plan);
     for (int i = 0; i < plan->info.steps; i++) {
-        const oc_storage *output = plan->steps[i].step->bindings[0];
-        arena_slot *slot = slots[output->number];
-        if (slot && !slot->memory)
-            slot->memory = create_memory(plan, slot->shape, OC_MEMORY_WORKING);
-        placement_of(plan, output)->memory =
-            slot ? slot->memory : create_memory(plan, shape_of(plan, output), OC_MEMORY_OUTPUT);
+        const oc_step *step = plan->steps[i].step;
+        placement *output = placement_of(plan, step->bindings[0]);
+        output->memory = NULL;
+        output->is_written_on_device = false;
+        if (!plan->steps[i].is_on_cpu)
+            place_step(plan, step, slots[step->bindings[0]->number]);
     }
 }

@@ -25,14 +25,19 @@ typedef struct plan_output {
 // Where a storage lives on the device.
 typedef struct placement {
     texture_layout texture;
-    oc_memory *memory; // null if no step uses it
+    oc_memory *memory; // null if no step on the device uses it
+    void *host;        // null if no step on the CPU does
+    bool is_written_on_device;
 } placement;
 
 typedef struct planned_step {
     oc_step *step;
     kernel_variant variant;
     int thread_limit; // the lowest that a build of its kernel has reported; 0 for none
-    oc_program *program;
+    bool is_on_cpu;
+    oc_program *program;       // on the device
+    oc_commands *commands;     // if a run of steps on the device begins here
+    oc_kernel_call *host_call; // on the CPU
     oc_step_info info;
 } planned_step;
 
@@ -54,7 +59,8 @@ struct oc_plan {
     planned_step *steps;
     placement *placements; // by storage number
     oc_map programs;       // by the hash of their calls
-    oc_commands *commands;
+    int storage_count;
+    oc_scope *arrangement; // the memory and the commands, which are made anew if a step moves
     oc_plan_info info;
 };
 
@@ -70,12 +76,23 @@ static inline placement *placement_of(const oc_plan *plan, const oc_storage *sto
 // inputs.c: settles each input's shape, and returns the views that the graph's nodes read.
 oc_view *oc_plan_inputs(oc_plan *plan, oc_builder *builder, const oc_graph *graph,
                         const oc_plan_params *params);
+// cpu_steps.c: prepares the steps that are marked for the CPU.
+void oc_plan_cpu_steps(oc_plan *plan, oc_builder *builder);
 // programs.c: gives each step a variant and a program that its device has accepted.
 void oc_plan_programs(oc_plan *plan);
 // memory.c: gives memory to all that steps write, and to the inputs.
-void oc_plan_memory(oc_plan *plan, int storage_count);
+void oc_plan_memory(oc_plan *plan);
 // constants.c: computes and uploads the constants, or shares those of the device's other plans.
 void oc_plan_constants(oc_plan *plan, oc_builder *builder);
+// record.c: records each run of steps on the device.
+void oc_plan_commands(oc_plan *plan);
+
+// ---- cpu_steps.c
+
+// The step in the host's fastest variant, with no addresses yet.
+oc_kernel_call oc_host_call(oc_scope *scope, const oc_step *step);
+// Fetches what it reads from the device, and hands over what it writes.
+oc_status oc_run_cpu_step(const oc_plan *plan, const planned_step *planned, oc_error *error);
 
 // ---- storage.c
 
@@ -90,6 +107,14 @@ oc_memory_shape oc_memory_shape_of(const oc_storage *storage, texture_layout tex
 // Records the steps, `repeats` times over.
 oc_commands *oc_record_steps(oc_scope *scope, const oc_plan *plan, const planned_step *steps,
                              int count, int repeats);
+
+// ---- run.c: for inputs and outputs, wherever they are
+
+oc_status oc_write_placed(const oc_plan *plan, const oc_storage *storage, const void *data,
+                          size_t bytes, oc_error *error);
+oc_status oc_read_placed(const oc_plan *plan, const oc_storage *storage, void *data, size_t bytes,
+                         oc_error *error);
+oc_status oc_run_steps(const oc_plan *plan, oc_error *error);
 
 // ---- timing.c
 

@@ -17,6 +17,11 @@ static void choose_variant(oc_plan *plan, planned_step *planned) {
 
 // Steps that differ only in their memory share a program.
 static void find_program(oc_plan *plan, planned_step *planned, program_list *unbuilt) {
+    const oc_storage *output = planned->step->bindings[0];
+    if (planned->is_on_cpu) {
+        placement_of(plan, output)->texture = oc_texture_layout(plan->device, output->layout, 1, 1);
+        return;
+    }
     oc_kernel_call call = oc_step_call(&plan->scope, planned->step);
     call.launch.variant = planned->variant;
     for (int slot = 0; slot < oc_call_binding_count(&call); slot++) {
@@ -42,7 +47,7 @@ static void find_program(oc_plan *plan, planned_step *planned, program_list *unb
 // Returns whether the step needed another variant.
 static bool refit(oc_plan *plan, planned_step *planned) {
     const oc_program *program = planned->program;
-    if (program->status == OC_OK)
+    if (planned->is_on_cpu || program->status == OC_OK)
         return false;
     if (program->thread_limit < 1 || program->thread_limit >= program->shader.threads)
         oc_throw(&plan->scope, program->status, "step \"%.200s\" (%s) does not build on %s: %s",

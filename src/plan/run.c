@@ -74,10 +74,38 @@ static size_t element_bytes(const oc_storage *storage) {
     return (size_t)oc_storage_count(storage) * oc_format_words(storage->format);
 }
 
+oc_status oc_write_placed(const oc_plan *plan, const oc_storage *storage, const void *data,
+                          size_t bytes, oc_error *error) {
+    const placement *place = placement_of(plan, storage);
+    if (place->host)
+        memcpy(place->host, data, bytes);
+    return place->memory ? oc_memory_write(place->memory, data, bytes, error) : OC_OK;
+}
+
+oc_status oc_read_placed(const oc_plan *plan, const oc_storage *storage, void *data, size_t bytes,
+                         oc_error *error) {
+    const placement *place = placement_of(plan, storage);
+    if (!place->host || place->is_written_on_device)
+        return oc_memory_read(place->memory, data, bytes, error);
+    memcpy(data, place->host, bytes);
+    return OC_OK;
+}
+
+oc_status oc_run_steps(const oc_plan *plan, oc_error *error) {
+    oc_status status = OC_OK;
+    for (int i = 0; i < plan->info.steps && status == OC_OK; i++) {
+        const planned_step *planned = &plan->steps[i];
+        if (planned->is_on_cpu)
+            status = oc_run_cpu_step(plan, planned, error);
+        else if (planned->commands)
+            status = oc_commands_submit(planned->commands, error);
+    }
+    return status;
+}
+
 static oc_status upload(const oc_plan *plan, const plan_input *input, oc_error *error) {
     const oc_tensor *described = &input->tensor;
-    oc_memory *memory = placement_of(plan, input->storage)->memory;
-    if (!input->bound && memory)
+    if (!input->bound && input->storage->readers > 0)
         return oc_fail(error, OC_INVALID, "nothing is bound to input \"%s\"", described->name);
     if (input->planned_values && input->bound &&
         memcmp(input->planned_values, input->bound, described->bytes) != 0)
@@ -85,7 +113,7 @@ static oc_status upload(const oc_plan *plan, const plan_input *input, oc_error *
                        "the values of input \"%s\" decide shapes, and differ from those that the "
                        "plan was made for",
                        described->name);
-    if (!memory)
+    if (input->storage->readers == 0)
         return OC_OK;
     const void *data = input->photo     ? rows_without_gaps(input)
                        : input->staging ? input->staging
@@ -95,13 +123,13 @@ static oc_status upload(const oc_plan *plan, const plan_input *input, oc_error *
                             input->staging))
         return oc_fail(error, OC_UNSUPPORTED, "input \"%s\" has a value that does not fit 32 bits",
                        described->name);
-    return oc_memory_write(memory, data, element_bytes(input->storage), error);
+    return oc_write_placed(plan, input->storage, data, element_bytes(input->storage), error);
 }
 
 static oc_status download(const oc_plan *plan, const plan_output *output, oc_error *error) {
-    oc_status status = oc_memory_read(placement_of(plan, output->storage)->memory,
-                                      output->staging ? output->staging : output->values,
-                                      element_bytes(output->storage), error);
+    oc_status status =
+        oc_read_placed(plan, output->storage, output->staging ? output->staging : output->values,
+                       element_bytes(output->storage), error);
     if (output->staging)
         oc_widen_elements(output->tensor.type, output->staging, oc_storage_count(output->storage),
                           output->values);
@@ -113,7 +141,7 @@ oc_status oc_plan_run(oc_plan *plan, oc_error *error) {
     for (int i = 0; i < plan->input_count && status == OC_OK; i++)
         status = upload(plan, &plan->inputs[i], error);
     if (status == OC_OK)
-        status = oc_commands_submit(plan->commands, error);
+        status = oc_run_steps(plan, error);
     for (int i = 0; i < plan->output_count && status == OC_OK; i++)
         status = download(plan, &plan->outputs[i], error);
     oc_device_leave(plan->device);

@@ -24,11 +24,16 @@ static double now_in_milliseconds(void) {
 
 static double best_time(timing *job, int repeats, int rounds) {
     oc_scope *scope = &job->scope;
-    oc_commands *commands = oc_record_steps(scope, job->plan, job->planned, 1, repeats);
+    bool is_on_cpu = job->planned->is_on_cpu;
+    oc_commands *commands =
+        is_on_cpu ? NULL : oc_record_steps(scope, job->plan, job->planned, 1, repeats);
     double best = INFINITY;
     for (int round = 0; round < rounds; round++) {
         double start = now_in_milliseconds();
-        oc_check(scope, oc_commands_submit(commands, scope->error));
+        for (int i = 0; is_on_cpu && i < repeats; i++)
+            oc_check(scope, oc_run_cpu_step(job->plan, job->planned, scope->error));
+        if (!is_on_cpu)
+            oc_check(scope, oc_commands_submit(commands, scope->error));
         oc_check(scope, oc_device_wait(job->plan->device, scope->error));
         best = fmin(best, now_in_milliseconds() - start);
     }

@@ -98,7 +98,9 @@ static void consider_tile(variant_search *search, int pixels, int groups) {
         consider(search, oc_host_variant(output->layout, pixels, groups), loads);
         break;
     case OC_LANGUAGE_GLSL_FRAGMENT: // an output is read back, so its texels lie in order
-        if (pixels * groups <= (output->is_output ? 1 : search->device->info.limits.render_targets))
+        if (pixels * groups <= (output->is_output || output->is_read_back
+                                    ? 1
+                                    : search->device->info.limits.render_targets))
             consider(search, variant, loads);
         break;
     default:

@@ -55,7 +55,7 @@ static void steps_are_cut_to_small_limits_test(void **state) {
     for (int i = 0; i < plan->info.steps && !oc_uses_textures(plan->device); i++)
         assert_in_range(plan->steps[i].program->shader.threads, 1, 8);
     if (plan->device->info.limits.groups || oc_uses_textures(plan->device))
-        assert_true(plan->commands->count > 2 * plan->info.steps);
+        assert_true(plan->steps[0].commands->count > 2 * plan->info.steps);
     oc_plan_destroy(plan);
 }
 

@@ -56,6 +56,8 @@ static void poison_and_run(void *context) {
     oc_scope *scope = &plan->scope;
     for (int i = 0; i < plan->info.steps; i++) {
         oc_memory *memory = placement_of(plan, plan->steps[i].step->bindings[0])->memory;
+        if (!memory)
+            continue;
         void *poison =
             memset(oc_allocate(scope, memory->shape.bytes, 1), 0xff, memory->shape.bytes);
         oc_check(scope, oc_memory_write(memory, poison, memory->shape.bytes, scope->error));
