@@ -14,13 +14,12 @@ enum {
     MOST_RUNS = 1000000,
 };
 
-static const double tolerance = 1e-4;
-
 typedef struct measurement {
     double ready_ms;
     int runs;
     double *times; // in rising order
     double error;  // of the worst output
+    double tolerance;
     const char *worst_output;
     double *step_times; // or null
 } measurement;
@@ -69,8 +68,9 @@ static void compare_with_reference(model *loaded, const oc_plan *plan, measureme
     oc_plan *reference = plan_model(loaded, "reference");
     bind_inputs(loaded, reference);
     run_plan(reference);
+    result->tolerance = oc_plan_describe(plan)->tolerance;
     for (int i = 0; i < loaded->output_count; i++) {
-        double error = relative_error(oc_plan_output(plan, i), oc_plan_output(reference, i));
+        double error = oc_tensor_error(oc_plan_output(plan, i), oc_plan_output(reference, i));
         if (error > result->error) {
             result->error = error;
             result->worst_output = oc_plan_output(plan, i)->name;
@@ -93,7 +93,7 @@ static void print_measurement(const model *loaded, const oc_plan *plan, const me
     print("median   %.3f ms host to host (fastest %.3f, p99 %.3f, %d runs)\n", median(result),
           result->times[0], p99(result), result->runs);
     print("checked  %s: off the reference by %.2g of the largest value\n",
-          result->error <= tolerance ? "yes" : "NO", result->error);
+          result->error <= result->tolerance ? "yes" : "NO", result->error);
     if (result->step_times)
         print_steps(plan, result->step_times);
 }
@@ -107,8 +107,9 @@ static cJSON *describe_measurement(const model *loaded, const oc_plan *plan,
     add_measure(report, "min_ms", result->times[0]);
     add_measure(report, "p99_ms", p99(result));
     cJSON_AddNumberToObject(report, "runs", result->runs);
-    cJSON_AddBoolToObject(report, "checked", result->error <= tolerance);
+    cJSON_AddBoolToObject(report, "checked", result->error <= result->tolerance);
     add_measure(report, "error", result->error);
+    add_measure(report, "tolerance", result->tolerance);
     if (result->step_times)
         add_steps(report, plan, result->step_times);
     return report;
@@ -134,10 +135,10 @@ static exit_status bench(const arguments *given) {
         print_report(describe_measurement(loaded, plan, &result));
     else
         print_measurement(loaded, plan, &result);
-    if (result.error > tolerance)
+    if (result.error > result.tolerance)
         fail(EXIT_WRONG_RESULT,
              "output \"%s\" is off the reference by %.2g of its largest value; %g is allowed",
-             printable(result.worst_output), result.error, tolerance);
+             printable(result.worst_output), result.error, result.tolerance);
     return EXIT_DONE;
 }
 

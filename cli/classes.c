@@ -69,7 +69,7 @@ static void apply_softmax(ranking *top, const oc_tensor *scores, int64_t classes
     double sum = 0;
     bool probabilities = true;
     for (int64_t i = 0; i < classes; i++) {
-        double score = element(scores, i);
+        double score = oc_tensor_element(scores, i);
         probabilities &= score >= 0 && score <= 1.001; // a sum may round up
         sum += exp(score - highest);
     }
@@ -81,7 +81,7 @@ static void apply_softmax(ranking *top, const oc_tensor *scores, int64_t classes
 ranking rank_classes(const classifier *found, const oc_tensor *scores) {
     ranking top = {0};
     for (int64_t index = 0; index < found->classes; index++) {
-        double score = element(scores, index);
+        double score = oc_tensor_element(scores, index);
         int place = top.count;
         for (; place > 0 && is_better(score, top.best[place - 1].score); place--)
             if (place < MOST_RANKED)

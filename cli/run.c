@@ -14,7 +14,7 @@ static const char *range_text(const oc_tensor *tensor) {
     double lowest = NAN;
     double highest = NAN;
     for (int64_t i = 0; i < count; i++) {
-        double value = element(tensor, i);
+        double value = oc_tensor_element(tensor, i);
         undefined += isnan(value) != 0;
         lowest = fmin(lowest, value);
         highest = fmax(highest, value);

@@ -1,9 +1,7 @@
 #include "tensors.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 const char *shape_text(const oc_tensor *tensor) {
     if (tensor->rank <= 0)
@@ -38,45 +36,6 @@ bool is_float(oc_type type) {
     return type == OC_FLOAT32 || type == OC_FLOAT16 || type == OC_FLOAT64;
 }
 
-static double from_half(uint16_t bits) {
-    int exponent = bits >> 10 & 31;
-    int fraction = bits & 1023;
-    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    if (exponent == 31)
-        size = fraction ? NAN : INFINITY;
-    return bits >> 15 ? -size : size;
-}
-
-double element(const oc_tensor *tensor, int64_t index) {
-    const void *data = tensor->data;
-    switch (tensor->type) {
-    case OC_FLOAT32:
-        return ((const float *)data)[index];
-    case OC_FLOAT16:
-        return from_half(((const uint16_t *)data)[index]);
-    case OC_FLOAT64:
-        return ((const double *)data)[index];
-    case OC_INT8:
-        return ((const int8_t *)data)[index];
-    case OC_INT16:
-        return ((const int16_t *)data)[index];
-    case OC_INT32:
-        return ((const int32_t *)data)[index];
-    case OC_INT64:
-        return (double)((const int64_t *)data)[index];
-    case OC_UINT16:
-        return ((const uint16_t *)data)[index];
-    case OC_UINT32:
-        return ((const uint32_t *)data)[index];
-    case OC_UINT64:
-        return (double)((const uint64_t *)data)[index];
-    case OC_UINT8:
-    case OC_BOOL:
-        break;
-    }
-    return ((const uint8_t *)data)[index];
-}
-
 // Floats lie in (0, 1], where roots and logarithms are defined. Wide integers tend to be indices,
 // so they are 1.
 static void set_seeded(void *data, oc_type type, int64_t index, long random) {
@@ -105,22 +64,4 @@ void fill_seeded(oc_tensor *tensor, unsigned seed) {
         set_seeded(data, tensor->type, i, nrand48(state) >> 8);
     tensor->data = data;
     tensor->bytes = count * oc_type_size(tensor->type);
-}
-
-double relative_error(const oc_tensor *actual, const oc_tensor *expected) {
-    if (actual->type != expected->type || strcmp(shape_text(actual), shape_text(expected)) != 0)
-        return INFINITY;
-    double largest = 0;
-    double worst = 0;
-    for (int64_t i = 0, count = oc_tensor_count(expected); i < count; i++) {
-        double got = element(actual, i);
-        double wanted = element(expected, i);
-        if (isfinite(got) && isfinite(wanted)) {
-            largest = fmax(largest, fabs(wanted));
-            worst = fmax(worst, fabs(got - wanted));
-        } else if (got != wanted && !(isnan(got) && isnan(wanted))) {
-            return INFINITY;
-        }
-    }
-    return worst > 0 ? worst / largest : 0;
 }

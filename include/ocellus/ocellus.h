@@ -85,6 +85,11 @@ typedef struct oc_tensor {
 
 // The number of elements, or -1 if a size is open or the product overflows.
 OC_API int64_t oc_tensor_count(const oc_tensor *tensor);
+// By row-major index, which must be in range.
+OC_API double oc_tensor_element(const oc_tensor *tensor, int64_t index);
+// The largest difference, as a share of the largest expected value. Infinite if the types or shapes
+// differ, or if only one of the two has a NaN or an infinity somewhere.
+OC_API double oc_tensor_error(const oc_tensor *actual, const oc_tensor *expected);
 
 // One byte a channel, in the order of the name. Alpha is ignored.
 typedef enum oc_pixel_format {
@@ -254,6 +259,7 @@ typedef struct oc_plan_info {
     int programs;
     size_t activation_bytes; // inputs and outputs included
     size_t weight_bytes;
+    double tolerance; // the oc_tensor_error against `reference` that rounding can explain
 } oc_plan_info;
 
 typedef struct oc_step_info {

@@ -1,6 +1,10 @@
 #include "base/numbers.h"
 #include "graph/graph.h"
 
+#include <fp16.h>
+#include <math.h>
+#include <string.h>
+
 static const struct {
     const char *name;
     size_t size;
@@ -40,4 +44,53 @@ int64_t oc_tensor_count(const oc_tensor *tensor) {
         if (tensor->shape[axis] < 0 || __builtin_mul_overflow(count, tensor->shape[axis], &count))
             return -1;
     return count;
+}
+
+double oc_tensor_element(const oc_tensor *tensor, int64_t index) {
+    const void *data = tensor->data;
+    switch (tensor->type) {
+    case OC_FLOAT32:
+        return ((const float *)data)[index];
+    case OC_FLOAT16:
+        return fp16_ieee_to_fp32_value(((const uint16_t *)data)[index]);
+    case OC_FLOAT64:
+        return ((const double *)data)[index];
+    case OC_INT8:
+        return ((const int8_t *)data)[index];
+    case OC_INT16:
+        return ((const int16_t *)data)[index];
+    case OC_INT32:
+        return ((const int32_t *)data)[index];
+    case OC_INT64:
+        return (double)((const int64_t *)data)[index];
+    case OC_UINT16:
+        return ((const uint16_t *)data)[index];
+    case OC_UINT32:
+        return ((const uint32_t *)data)[index];
+    case OC_UINT64:
+        return (double)((const uint64_t *)data)[index];
+    case OC_UINT8:
+    case OC_BOOL:
+        break;
+    }
+    return ((const uint8_t *)data)[index];
+}
+
+double oc_tensor_error(const oc_tensor *actual, const oc_tensor *expected) {
+    if (actual->type != expected->type || actual->rank != expected->rank || actual->rank < 0 ||
+        memcmp(actual->shape, expected->shape, actual->rank * sizeof *actual->shape) != 0)
+        return INFINITY;
+    double largest = 0;
+    double worst = 0;
+    for (int64_t i = 0, count = oc_tensor_count(expected); i < count; i++) {
+        double got = oc_tensor_element(actual, i);
+        double wanted = oc_tensor_element(expected, i);
+        if (isfinite(got) && isfinite(wanted)) {
+            largest = fmax(largest, fabs(wanted));
+            worst = fmax(worst, fabs(got - wanted));
+        } else if (got != wanted && !(isnan(got) && isnan(wanted))) {
+            return INFINITY;
+        }
+    }
+    return worst > 0 ? worst / largest : 0;
 }

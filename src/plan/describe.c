@@ -48,7 +48,21 @@ static const char *variant_text(oc_scope *scope, kernel_variant variant) {
     return text.chars;
 }
 
+// A driver may round a half either way, by up to 2^-10 of it. Such errors add up like a random
+// walk, so the hundred or so roundings on a path through a deep network reach ten times that.
+// Floats are 2^13 times finer, but their sums are long, and differ in order between devices.
+static double tolerance_of(const oc_plan *plan) {
+    for (int i = 0; i < plan->info.steps; i++) {
+        const oc_step *step = plan->steps[i].step;
+        for (int slot = 0; slot < oc_call_binding_count(&step->call); slot++)
+            if (step->bindings[slot]->format == FORMAT_HALF)
+                return 1e-2;
+    }
+    return 1e-4;
+}
+
 void oc_describe_steps(oc_plan *plan) {
+    plan->info.tolerance = tolerance_of(plan);
     oc_map programs = {0};
     for (int i = 0; i < plan->info.steps; i++) {
         planned_step *planned = &plan->steps[i];

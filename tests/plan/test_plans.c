@@ -4,7 +4,6 @@
 
 static void fill_two_convolutions(oc_graph *graph, void *context) {
     (void)context;
-    seed_random(1);
     const oc_value *x = FLOAT_INPUT(graph, 2, 5, 21, 19);
     x = OC_NODE(graph, "Conv", x, RANDOM_CONSTANT(graph, 14, 5, 3, 3));
     OC_INTS(graph, "pads", 1, 1, 1, 1);

@@ -1,7 +1,7 @@
 // Seeded graphs, and running them.
 #pragma once
 
-#include "graph/compose.h"
+#include "diagnose/cases.h"
 #include "plan/plan.h"
 #include "support/test.h"
 
@@ -10,10 +10,8 @@ void seed_random(long seed);
 int random_int(int lowest, int highest);
 
 // Float tensors. A constant's values are from -1 to 1.
-#define FLOAT_INPUT(graph, ...) float_input(graph, OC_ARRAY(int64_t, __VA_ARGS__))
-#define RANDOM_CONSTANT(graph, ...) random_constant(graph, OC_ARRAY(int64_t, __VA_ARGS__))
-const oc_value *float_input(oc_graph *graph, const int64_t *shape, int rank);
-const oc_value *random_constant(oc_graph *graph, const int64_t *shape, int rank);
+#define FLOAT_INPUT(graph, ...) OC_INPUT(graph, OC_FLOAT32, __VA_ARGS__)
+#define RANDOM_CONSTANT(graph, ...) OC_SEEDED(graph, OC_FLOAT32, __VA_ARGS__)
 
 // These fail the test on an error.
 oc_graph *compose_graph(void (*fill)(oc_graph *graph, void *context), void *context);

@@ -1,0 +1,80 @@
+#include "diagnose/seeded.h"
+
+#include "ops/resize/photo.h"
+#include "plan/plan.h"
+
+#include <fp16.h>
+#include <stdlib.h>
+#include <string.h>
+
+static uint32_t seeded_bits(oc_type type, unsigned short state[3]) {
+    if (oc_is_float(type)) {
+        float value = (float)(2 * erand48(state) - 1);
+        return type == OC_FLOAT16 ? fp16_ieee_from_fp32_value(value) : fp32_to_bits(value);
+    }
+    uint32_t random = (uint32_t)nrand48(state) >> 8;
+    if (oc_type_size(type) == 1)
+        return random & (type == OC_BOOL ? 1 : 255);
+    bool is_signed = type == OC_INT16 || type == OC_INT32 || type == OC_INT64;
+    return is_signed && random % 2 ? -(1 + random % 3) : 1 + random % 3;
+}
+
+void *oc_seeded_values(oc_scope *scope, oc_type type, int64_t count, int seed) {
+    unsigned short state[3] = {1, seed, 3};
+    size_t size = oc_type_size(type);
+    char *values = oc_allocate(scope, count, size);
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t bits = seeded_bits(type, state);
+        if (oc_needs_conversion(type))
+            oc_widen_elements(type, &bits, 1, values + i * size);
+        else
+            memcpy(values + i * size, &bits, size);
+    }
+    return values;
+}
+
+static void bind_seeded(oc_plan *plan, int index) {
+    oc_scope *scope = &plan->scope;
+    const oc_photo_params *photo = oc_plan_photo(plan, index);
+    if (photo) {
+        int64_t bytes = (int64_t)photo->width * photo->height * oc_pixel_bytes(photo->format);
+        oc_image image = {.format = photo->format,
+                          .width = photo->width,
+                          .height = photo->height,
+                          .data = oc_seeded_values(scope, OC_UINT8, bytes, index),
+                          .bytes = bytes};
+        oc_check(scope, oc_plan_bind_image(plan, index, &image, scope->error));
+        return;
+    }
+    const oc_tensor *input = oc_plan_input(plan, index);
+    const void *values = oc_seeded_values(scope, input->type, oc_tensor_count(input), index);
+    oc_check(scope, oc_plan_bind_input(plan, index, values, input->bytes, scope->error));
+}
+
+static void poison(oc_scope *scope, oc_memory *memory) {
+    void *bytes = malloc(memory->shape.bytes);
+    if (!bytes)
+        oc_throw(scope, OC_OUT_OF_MEMORY, "out of memory");
+    memset(bytes, 0xff, memory->shape.bytes);
+    oc_status status = oc_memory_write(memory, bytes, memory->shape.bytes, scope->error);
+    free(bytes);
+    oc_check(scope, status);
+}
+
+static void poison_and_run(void *context) {
+    oc_plan *plan = context;
+    for (int i = 0; i < plan->info.steps; i++)
+        if (!plan->steps[i].is_on_cpu)
+            poison(&plan->scope, placement_of(plan, plan->steps[i].step->bindings[0])->memory);
+    for (int i = 0; i < plan->input_count; i++)
+        bind_seeded(plan, i);
+    oc_check(&plan->scope, oc_plan_run(plan, plan->scope.error));
+}
+
+oc_status oc_run_seeded(oc_plan *plan, oc_error *error) {
+    oc_status status = oc_device_enter(plan->device, error);
+    if (status == OC_OK)
+        status = oc_try(&plan->scope, poison_and_run, plan, error);
+    oc_device_leave(plan->device);
+    return status;
+}
