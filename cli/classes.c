@@ -78,10 +78,13 @@ static void apply_softmax(ranking *top, const oc_tensor *scores, int64_t classes
         top->best[i].score = exp(top->best[i].score - highest) / sum;
 }
 
-ranking rank_classes(const classifier *found, const oc_tensor *scores) {
+ranking rank_classes(const classifier *found, const oc_tensor *output) {
     ranking top = {0};
+    if (!found->classes)
+        return top;
+    oc_tensor scores = dequantised(output);
     for (int64_t index = 0; index < found->classes; index++) {
-        double score = oc_tensor_element(scores, index);
+        double score = oc_tensor_element(&scores, index);
         int place = top.count;
         for (; place > 0 && is_better(score, top.best[place - 1].score); place--)
             if (place < MOST_RANKED)
@@ -93,7 +96,6 @@ ranking rank_classes(const classifier *found, const oc_tensor *scores) {
         top.best[place].score = score;
         top.count += top.count < MOST_RANKED;
     }
-    if (top.count)
-        apply_softmax(&top, scores, found->classes);
+    apply_softmax(&top, &scores, found->classes);
     return top;
 }

@@ -25,4 +25,4 @@ typedef struct ranking {
 // Needs no run, so that wrong labels are refused before one.
 classifier find_classifier(const model *loaded, const oc_plan *plan);
 // Of the first item of the batch.
-ranking rank_classes(const classifier *found, const oc_tensor *scores);
+ranking rank_classes(const classifier *found, const oc_tensor *output);

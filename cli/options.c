@@ -34,6 +34,7 @@ static const struct {
     [OPTION_PAD] = {"pad", "V", "photos: the letterbox's grey level, 0..255"},
     [OPTION_LABELS] = {"labels", "FILE", "class names, one a line; default: the model's own"},
     [OPTION_OUT] = {"out", "DIR", "write each output there as NAME.npy"},
+    [OPTION_DEQUANTIZE] = {"dequantize", NULL, "give quantised outputs as float32"},
     [OPTION_PLAN] = {"plan", NULL, "plan the model on the device and list the steps"},
     [OPTION_SOURCE] = {"source", "STEP", "print the program of a step, by number or name"},
     [OPTION_STEPS] = {"steps", NULL, "time each step too"},

@@ -19,6 +19,7 @@ typedef enum option_id {
     OPTION_PAD,
     OPTION_LABELS,
     OPTION_OUT,
+    OPTION_DEQUANTIZE,
     OPTION_PLAN,
     OPTION_SOURCE,
     OPTION_STEPS,

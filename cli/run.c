@@ -23,11 +23,11 @@ static const char *range_text(const oc_tensor *tensor) {
                      undefined ? formatted(", %" PRId64 " NaN", undefined) : "");
 }
 
-static void print_results(const model *loaded, const oc_plan *plan, const char *const *paths,
-                          const ranking *top) {
+static void print_results(const model *loaded, const oc_plan *plan, const oc_tensor *outputs,
+                          const char *const *paths, const ranking *top) {
     print_plan(loaded, plan);
     for (int i = 0; i < loaded->output_count; i++) {
-        const oc_tensor *output = oc_plan_output(plan, i);
+        const oc_tensor *output = &outputs[i];
         print_tensor("output", output, paths ? formatted(" in %s", paths[i]) : range_text(output));
     }
     if (top->count)
@@ -37,13 +37,13 @@ static void print_results(const model *loaded, const oc_plan *plan, const char *
               top->best[i].label ? "  " : "", printable(top->best[i].label));
 }
 
-static cJSON *describe_results(const model *loaded, const oc_plan *plan, const char *const *paths,
-                               const ranking *top) {
+static cJSON *describe_results(const model *loaded, const oc_plan *plan, const oc_tensor *outputs,
+                               const char *const *paths, const ranking *top) {
     cJSON *report = cJSON_CreateObject();
     add_plan(report, loaded, plan);
-    cJSON *outputs = cJSON_AddArrayToObject(report, "outputs");
+    cJSON *described = cJSON_AddArrayToObject(report, "outputs");
     for (int i = 0; i < loaded->output_count; i++)
-        add_text(append_tensor(outputs, oc_plan_output(plan, i)), "file", paths ? paths[i] : NULL);
+        add_text(append_tensor(described, &outputs[i]), "file", paths ? paths[i] : NULL);
     if (!top->count)
         return report;
     cJSON_AddBoolToObject(report, "softmax", top->softmax);
@@ -65,13 +65,18 @@ static exit_status run(const arguments *given) {
     bind_inputs(loaded, plan);
     run_plan(plan);
 
+    oc_tensor *outputs = NEW(oc_tensor, loaded->output_count);
+    for (int i = 0; i < loaded->output_count; i++) {
+        const oc_tensor *output = oc_plan_output(plan, i);
+        outputs[i] = given->options & OPTION(DEQUANTIZE) ? dequantised(output) : *output;
+    }
     const char *folder = option_text(given, OPTION_OUT);
-    const char **paths = folder ? save_outputs(loaded, plan, folder) : NULL;
+    const char **paths = folder ? save_outputs(loaded, outputs, folder) : NULL;
     ranking top = rank_classes(&found, oc_plan_output(plan, 0));
     if (given->options & OPTION(JSON))
-        print_report(describe_results(loaded, plan, paths, &top));
+        print_report(describe_results(loaded, plan, outputs, paths, &top));
     else
-        print_results(loaded, plan, paths, &top);
+        print_results(loaded, plan, outputs, paths, &top);
     return EXIT_DONE;
 }
 
@@ -81,6 +86,6 @@ const command run_command = {
     .summary = "Runs a model on JPEG, PNG or .npy files; prints classes or writes the outputs.",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = MODEL_OPTIONS | OPTION(LABELS) | OPTION(OUT),
+    .options = MODEL_OPTIONS | OPTION(LABELS) | OPTION(OUT) | OPTION(DEQUANTIZE),
     .run = run,
 };

@@ -90,13 +90,10 @@ static void make_folders(const char *folder) {
     }
 }
 
-const char **save_outputs(const model *loaded, const oc_plan *plan, const char *folder) {
+const char **save_outputs(const model *loaded, const oc_tensor *outputs, const char *folder) {
     const char **paths = choose_paths(loaded, folder);
     make_folders(folder); // first, since "new/.." leads nowhere until "new" is there
     refuse_overwriting(loaded, paths);
-    oc_tensor *outputs = NEW(oc_tensor, loaded->output_count);
-    for (int i = 0; i < loaded->output_count; i++)
-        outputs[i] = *oc_plan_output(plan, i);
     oc_error error;
     check(oc_npy_save(outputs, paths, loaded->output_count, &error), &error);
     return paths;

@@ -5,4 +5,4 @@
 
 // Makes the folder if need be, writes all the files or none, and returns their paths. Fails rather
 // than replace a file that the command has read.
-const char **save_outputs(const model *loaded, const oc_plan *plan, const char *folder);
+const char **save_outputs(const model *loaded, const oc_tensor *outputs, const char *folder);

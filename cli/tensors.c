@@ -15,8 +15,11 @@ const char *shape_text(const oc_tensor *tensor) {
 }
 
 void print_tensor(const char *role, const oc_tensor *tensor, const char *note) {
-    print("%-9s%s: %s %s%s\n", role, printable(tensor->name), oc_type_name(tensor->type),
-          shape_text(tensor), printable(note));
+    const char *quantisation = tensor->scale != 0 ? formatted(" (scale %g, zero point %d)",
+                                                              tensor->scale, tensor->zero_point)
+                                                  : "";
+    print("%-9s%s: %s %s%s%s\n", role, printable(tensor->name), oc_type_name(tensor->type),
+          shape_text(tensor), quantisation, printable(note));
 }
 
 cJSON *append_tensor(cJSON *list, const oc_tensor *tensor) {
@@ -29,11 +32,31 @@ cJSON *append_tensor(cJSON *list, const oc_tensor *tensor) {
     }
     cJSON_AddItemToObject(object, "shape", shape);
     add_text(object, "type", oc_type_name(tensor->type));
+    if (tensor->scale != 0) {
+        add_measure(object, "scale", tensor->scale);
+        cJSON_AddNumberToObject(object, "zero_point", tensor->zero_point);
+    }
     return object;
 }
 
 bool is_float(oc_type type) {
     return type == OC_FLOAT32 || type == OC_FLOAT16 || type == OC_FLOAT64;
+}
+
+oc_tensor dequantised(const oc_tensor *tensor) {
+    oc_tensor floats = *tensor;
+    if (tensor->scale == 0)
+        return floats;
+    int64_t count = oc_tensor_count(tensor);
+    float *values = NEW(float, count);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (float)(oc_tensor_element(tensor, i) - tensor->zero_point) * tensor->scale;
+    floats.type = OC_FLOAT32;
+    floats.data = values;
+    floats.bytes = count * sizeof(float);
+    floats.scale = 0;
+    floats.zero_point = 0;
+    return floats;
 }
 
 // Floats lie in (0, 1], where roots and logarithms are defined. Wide integers tend to be indices,

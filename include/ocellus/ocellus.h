@@ -81,6 +81,9 @@ typedef struct oc_tensor {
     int64_t shape[OC_MAX_RANK]; // -1 where a graph leaves a size open
     const void *data;           // null where only the shape is described
     size_t bytes;
+    // A quantised element stands for (element - zero_point) * scale. The scale is 0 for any other.
+    float scale;
+    int zero_point;
 } oc_tensor;
 
 // The number of elements, or -1 if a size is open or the product overflows.

@@ -15,6 +15,16 @@ static inline int vector_index(const tensor *t, int outer, int group, int inner)
     return (outer * group_count(t) + group) * t->layout.inner + inner;
 }
 
+static inline uint4 clear_spare_lanes(const tensor *t, int group, uint4 bits) {
+    uint4 cleared = bits;
+    int channels = t->layout.channels;
+    if (channels % 4 != 0) {
+        unrolled_for (int lane = channels % 4; lane < 4; lane++)
+            cleared[lane] = group < channels / 4 ? bits[lane] : 0u;
+    }
+    return cleared;
+}
+
 static inline uint4 decode_vector(int format, uint4 words) {
     if (format == FORMAT_WORD)
         return words;
@@ -54,17 +64,28 @@ static inline uint4 read_texel(const tensor *t, int outer, int group, int inner)
                         row / texture->height * targets + target);
 }
 
+// As floats if the tensor is quantised, and then too with zeros past the last channel.
+static inline uint4 decode_loaded(const tensor *t, int group, uint4 words) {
+    uint4 bits = decode_vector(t->format, words);
+    if (t->quantised.scale == 0.0f)
+        return bits;
+    int4 integers = (int4){(int)bits[0], (int)bits[1], (int)bits[2], (int)bits[3]};
+    float4 values = to_float4(integers - t->quantised.zero_point) * t->quantised.scale;
+    return clear_spare_lanes(t, group, to_bits4(values));
+}
+
 static inline uint4 load_bits4(const tensor *t, int outer, int group, int inner) {
     if (HAS_TEXTURES != 0 && t->texture.width > 0)
-        return decode_vector(t->format, read_texel(t, known_below(outer, t->layout.outer),
-                                                   known_below(group, group_count(t)),
-                                                   known_below(inner, t->layout.inner)));
+        return decode_loaded(t, group,
+                             read_texel(t, known_below(outer, t->layout.outer),
+                                        known_below(group, group_count(t)),
+                                        known_below(inner, t->layout.inner)));
     int index = vector_index(t, outer, group, inner);
     if (t->format == FORMAT_WORD)
         return read_buffer(t->memory, 4, index);
     if (t->format == FORMAT_HALF)
         return decode_vector(FORMAT_HALF, read_buffer(t->memory, 2, index));
-    return decode_vector(t->format, read_buffer(t->memory, 1, index));
+    return decode_loaded(t, group, read_buffer(t->memory, 1, index));
 }
 
 static inline float4 load4(const tensor *t, int outer, int group, int inner) {

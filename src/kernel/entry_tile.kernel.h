@@ -43,12 +43,7 @@ static inline uint4 finish_vector(const kernel_launch *launch, int outer, int gr
         value = stage->reversed != 0 ? apply4(stage->operation, other, value)
                                      : apply4(stage->operation, value, other);
     }
-    int channels = launch->output.layout.channels;
-    if (channels % 4 != 0) {
-        unrolled_for (int lane = channels % 4; lane < 4; lane++)
-            value[lane] = group < channels / 4 ? value[lane] : 0u;
-    }
-    return value;
+    return clear_spare_lanes(&launch->output, group, value);
 }
 
 // All of a tile is finished before any of it is stored, so that the operands' loads overlap.

@@ -16,6 +16,9 @@ enum {
     OP_TANH,
     OP_HARD_SWISH,
     OP_TO_INT,
+    OP_QUANTISE_UINT8, // rounds, adds a zero point that is a float, and saturates
+    OP_QUANTISE_INT8,
+    OP_DEQUANTISE, // an integer, less a zero point that is a float
     OP_IS_NONZERO,
     OP_INT_ADD,
     OP_INT_SUBTRACT,

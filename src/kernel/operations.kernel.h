@@ -55,9 +55,17 @@ static inline uint apply_to_ints(int operation, uint a, uint b) {
     return (uint)(a != 0u);
 }
 
+static inline uint quantise(float level, float zero_point, float lowest) {
+    return (uint)(int)min(max(lowest, rintf(level) + zero_point), lowest + 255.0f);
+}
+
 static inline uint apply(int operation, uint a, uint b) {
     if (operation >= OP_INT_ADD)
         return apply_to_ints(operation, a, b);
+    if (operation == OP_QUANTISE_UINT8 || operation == OP_QUANTISE_INT8)
+        return quantise(from_bits(a), from_bits(b), operation == OP_QUANTISE_INT8 ? -128.0f : 0.0f);
+    if (operation == OP_DEQUANTISE)
+        return to_bits((float)(int)a - from_bits(b));
     if (operation == OP_TO_INT)
         return (uint)(int)min(max(from_bits(a), -2147483648.0f), 2147483520.0f);
     if (operation == OP_IS_NONZERO)

@@ -36,11 +36,18 @@ typedef struct texture_layout {
     int tile_groups;
 } texture_layout;
 
+// Bytes that stand for floats: loads give (byte - zero_point) * scale. A scale of 0 for none.
+typedef struct quantisation {
+    float scale;
+    int zero_point;
+} quantisation;
+
 typedef struct tensor {
     tensor_memory memory;
     int format;
     tensor_layout layout;
     texture_layout texture;
+    quantisation quantised;
 } tensor;
 
 // Takes a row-major index in `shape` to offset + the sum of coordinate * stride.

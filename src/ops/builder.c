@@ -49,6 +49,7 @@ static uint64_t key_of_result(const oc_step *step, oc_type type, tensor_layout l
     int result[] = {type, layout.outer, layout.channels, layout.inner,
                     step->traits.runs_every_time};
     uint64_t key = oc_hash(oc_call_hash(&step->call), result, sizeof result);
+    key = oc_hash(key, step->quantised, sizeof step->quantised);
     for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++)
         key = oc_hash(key, &step->bindings[slot]->key, sizeof(uint64_t));
     return key;

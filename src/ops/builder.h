@@ -16,6 +16,7 @@ typedef struct oc_builder {
     oc_scope *scope;
     pthreadpool_t threads; // for computing constants
     int max_bindings;
+    bool sums_integers; // while set, convolutions multiply integers of 9 bits and give exact int32
     const char *node_name;
     oc_steps steps;  // those that depend on an input, each after its producers
     oc_map storages; // by key, so that nothing is computed twice

@@ -9,9 +9,11 @@ extern const oc_operator oc_gather_operators[];
 extern const oc_operator oc_join_operators[];
 extern const oc_operator oc_matrix_operators[];
 extern const oc_operator oc_pool_operators[];
+extern const oc_operator oc_quantise_operators[];
 extern const oc_operator oc_reduce_operators[];
 extern const oc_operator oc_resize_operators[];
 extern const oc_operator oc_shape_operators[];
+extern const oc_operator oc_wrapped_operators[];
 
 static const oc_operator *const families[] = {
     oc_conv_operators,        //
@@ -20,9 +22,11 @@ static const oc_operator *const families[] = {
     oc_join_operators,        //
     oc_matrix_operators,      //
     oc_pool_operators,        //
+    oc_quantise_operators,    //
     oc_reduce_operators,      //
     oc_resize_operators,      //
     oc_shape_operators,       //
+    oc_wrapped_operators,     //
 };
 
 const oc_operator *oc_find_operator(const char *name) {

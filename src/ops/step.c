@@ -17,8 +17,9 @@ oc_kernel_call oc_step_call(oc_scope *scope, const oc_step *step) {
     call.params = oc_copy(scope, call.params, call.params_bytes);
     for (int slot = 0; slot < oc_call_binding_count(&call); slot++) {
         const oc_storage *storage = step->bindings[slot];
-        *oc_call_binding(&call, slot) =
-            (tensor){.format = storage->format, .layout = storage->layout};
+        *oc_call_binding(&call, slot) = (tensor){.format = storage->format,
+                                                 .layout = storage->layout,
+                                                 .quantised = step->quantised[slot]};
     }
     return call;
 }

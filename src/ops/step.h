@@ -14,6 +14,12 @@ typedef struct oc_storage {
     struct oc_step *producer; // null for inputs and for the model's constants
     const void *data;         // on the host, in whole vectors, once it is known
 
+    // Floats that are only dequantised bytes name those, which have the same layout. Steps end up
+    // reading them instead (passes/quantise.c).
+    struct oc_storage *integers;
+    quantisation quantised; // of `integers`; in a storage of integers, what they stand for
+    const struct oc_axis_scales *axis_scales; // in place of both, where scales run along an axis
+
     bool is_constant; // it depends on no input
     bool is_known;    // it can be computed while planning, if need be from the values of inputs
     bool is_input;
@@ -36,6 +42,7 @@ typedef struct oc_step_traits {
     int group_loads;
     int group_multiple;   // if set, tile_groups must divide it
     bool any_layout;      // the parameters do not depend on the output's layout
+    bool keeps_values;    // each element of the output is one of those of its inputs
     bool runs_every_time; // even if all that it reads is constant
     // If set, the binding that has the output's channels and whose scale is the output's scale.
     int scaled_binding;
@@ -45,6 +52,7 @@ typedef struct oc_step {
     const char *name;    // of the node that it comes from
     oc_kernel_call call; // its tensors and variant are blank until it is planned
     oc_storage *bindings[OC_MAX_BINDINGS];
+    quantisation quantised[OC_MAX_BINDINGS]; // for bindings whose bytes are loaded as floats
     oc_step_traits traits;
 } oc_step;
 

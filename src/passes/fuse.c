@@ -60,7 +60,7 @@ static bool fold_into_constants(oc_builder *builder, oc_step *step, const oc_ste
 // Integers are cut to their width when they are stored, so narrow ones must really be stored.
 static bool can_take_epilogue(const oc_storage *storage) {
     return storage->producer && storage->producer->call.kernel->path && !storage->is_constant &&
-           !storage->is_output && storage->readers == 1 &&
+           !storage->is_output && storage->readers == 1 && !storage->integers &&
            (storage->format == FORMAT_WORD || storage->format == FORMAT_HALF ||
             storage->type == OC_BOOL);
 }

@@ -19,3 +19,6 @@ void oc_prune_steps(oc_builder *builder);
 
 // Moves elementwise steps into the epilogues of their producers, and constant scales into weights.
 void oc_fuse_steps(oc_builder *builder);
+
+// After fusion: drops the steps that only dequantise, so that 8-bit tensors stay 8-bit in memory.
+void oc_keep_quantised(oc_builder *builder);

@@ -11,13 +11,26 @@ typedef struct plan_job {
     const oc_plan_params *params;
 } plan_job;
 
-static void add_output(oc_builder *builder, plan_output *output, const char *name, oc_view view) {
+// Where the model does not state it, its quantising operators do.
+static void settle_quantisation(oc_tensor *described, const oc_storage *storage) {
+    if (described->scale == 0 && !oc_is_float(described->type)) {
+        described->scale = storage->quantised.scale;
+        described->zero_point = storage->quantised.zero_point;
+    }
+}
+
+static void add_output(oc_builder *builder, plan_output *output, const oc_tensor *stated,
+                       oc_view view) {
+    const char *name = stated->name;
     oc_scope *scope = builder->scope;
     oc_type type = oc_type_of(view);
     output->tensor = (oc_tensor){.name = oc_format(scope, "%s", name),
                                  .type = type,
                                  .rank = view.shape.rank,
-                                 .bytes = oc_count(view.shape) * oc_type_size(type)};
+                                 .bytes = oc_count(view.shape) * oc_type_size(type),
+                                 .scale = stated->scale,
+                                 .zero_point = stated->zero_point};
+    settle_quantisation(&output->tensor, view.storage);
     for (int axis = 0; axis < view.shape.rank; axis++)
         output->tensor.shape[axis] = view.shape.size[axis];
     scope->subject = oc_format(scope, "output \"%.200s\"", name);
@@ -37,11 +50,14 @@ static void lower_to_steps(const plan_job *job, oc_builder *builder) {
     plan->outputs = OC_NEW(&plan->scope, plan_output, graph->outputs.count);
     plan->output_count = graph->outputs.count;
     for (int i = 0; i < plan->output_count; i++)
-        add_output(builder, &plan->outputs[i], graph->outputs.items[i]->tensor.name, results[i]);
+        add_output(builder, &plan->outputs[i], &graph->outputs.items[i]->tensor, results[i]);
     oc_fuse_steps(builder);
+    oc_keep_quantised(builder);
 
     for (int i = 0; i < plan->input_count; i++) {
         plan_input *input = &plan->inputs[i];
+        if (!input->photo)
+            settle_quantisation(&input->tensor, input->storage);
         input->planned_values =
             input->storage->decides_shapes
                 ? oc_copy(&plan->scope, input->planned_values, input->tensor.bytes)

@@ -3,10 +3,16 @@
 #include "base/numbers.h"
 #include "ops/conv/conv.kernel.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/quantise/quantise.h"
 
 #include <string.h>
 
 extern const oc_kernel oc_kernel_conv, oc_kernel_depthwise, oc_kernel_pack_weights;
+
+// Floats hold integers up to 2^24, and so any sum of this many products of 9-bit integers.
+enum {
+    MOST_EXACT_TERMS = (1 << 24) / (255 * 255)
+};
 
 // One pass over part of the sum, or all of it.
 typedef struct convolution {
@@ -15,16 +21,38 @@ typedef struct convolution {
     sliding_window window;
     channel_span span;
     oc_shape output;
+    // With weights of bytes, the kernel sums whole numbers, and the sums are scaled.
+    quantisation input_levels;
+    quantisation weight_levels;
+    oc_view scales;
 } convolution;
 
 static oc_storage *pack_weights(oc_builder *builder, const convolution *conv) {
-    pack_weights_params params = {.offset = conv->weights.offset, .span = conv->span};
+    pack_weights_params params = {.offset = conv->weights.offset,
+                                  .span = conv->span,
+                                  .zero = (uint)conv->weight_levels.zero_point};
     memcpy(params.stride, conv->weights.stride, sizeof params.stride);
     memcpy(params.size, conv->window.size, sizeof params.size);
     oc_step step = OC_STEP(pack_weights, params, conv->weights.storage);
     int terms = oc_window_taps(&conv->window) * (int)oc_max(4 * (int64_t)conv->span.count, 1);
     return oc_emit(builder, &step, oc_type_of(conv->weights),
                    (tensor_layout){1, conv->output.size[1], terms});
+}
+
+// As part of the step itself, so that the large sums are never stored.
+static void finish_sums(oc_builder *builder, const convolution *conv, oc_step *step) {
+    step->quantised[1] = conv->input_levels;
+    step->quantised[2] = conv->weight_levels;
+    if (builder->sums_integers) {
+        oc_step_add_stage(step, (epilogue_stage){.operation = OP_TO_INT}, NULL);
+    } else if (conv->scales.storage) {
+        int count = oc_count(conv->scales.shape);
+        epilogue_stage scaling = {.operation = OP_MULTIPLY,
+                                  .constant = count > 1 ? 0 : *oc_read_bits(builder, conv->scales)};
+        oc_step_add_stage(step, scaling,
+                          count > 1 ? oc_arrange(builder, conv->scales, oc_plain_layout(count))
+                                    : NULL);
+    }
 }
 
 static oc_view emit_pass(oc_builder *builder, const convolution *conv, oc_type type) {
@@ -42,12 +70,15 @@ static oc_view emit_pass(oc_builder *builder, const convolution *conv, oc_type t
         if (span->sets > 1)
             step.traits.group_multiple = span->set_outputs % 4 == 0 ? span->set_outputs / 4 : 1;
     }
+    finish_sums(builder, conv, &step);
     return oc_whole(oc_emit(builder, &step, type, oc_layout_at(conv->output, 1)), conv->output);
 }
 
 // A sum that is too long for one step is halved, along the channels or the window's longest axis.
 static oc_view emit_passes(oc_builder *builder, const convolution *conv, oc_type type) {
-    if (oc_window_taps(&conv->window) * oc_max(conv->span.count, 1) <= OC_MAX_TURNS)
+    bool is_exact = builder->sums_integers;
+    if (oc_window_taps(&conv->window) * oc_max(conv->span.count, 1) <=
+        (is_exact ? MOST_EXACT_TERMS / 4 : OC_MAX_TURNS))
         return emit_pass(builder, conv, type);
     const int *size = conv->window.size;
     int axis = size[0] > size[1] && size[0] > size[2] ? 0 : size[1] > size[2] ? 1 : 2;
@@ -62,8 +93,10 @@ static oc_view emit_passes(oc_builder *builder, const convolution *conv, oc_type
         halves[1].window.pad[axis] -= first * conv->window.dilation[axis];
         halves[1].weights.offset += first * conv->weights.stride[3 + axis];
     }
-    oc_view first = emit_passes(builder, &halves[0], OC_FLOAT32);
-    return oc_apply_as(builder, type, OP_ADD, first, emit_passes(builder, &halves[1], OC_FLOAT32));
+    oc_type partial = is_exact ? OC_INT32 : OC_FLOAT32;
+    oc_view first = emit_passes(builder, &halves[0], partial);
+    return oc_apply_as(builder, type, is_exact ? OP_INT_ADD : OP_ADD, first,
+                       emit_passes(builder, &halves[1], partial));
 }
 
 // The most input vectors that any output vector needs. The pattern repeats every four sets.
@@ -78,6 +111,21 @@ static int widest_span(const channel_span *span) {
     return widest;
 }
 
+static void take_bytes(oc_builder *builder, convolution *conv, oc_view *input) {
+    oc_byte_weights bytes = oc_find_byte_weights(builder, conv->weights);
+    if (!bytes.integers.storage)
+        return;
+    conv->weights = bytes.integers;
+    conv->weight_levels = (quantisation){1, bytes.zero_point};
+    conv->scales = bytes.scales;
+    const oc_storage *floats = input->storage;
+    if (!floats->integers)
+        return;
+    input->storage = floats->integers;
+    conv->input_levels = (quantisation){1, floats->quantised.zero_point};
+    conv->scales = oc_apply_number(builder, OP_MULTIPLY, bytes.scales, floats->quantised.scale);
+}
+
 oc_view oc_convolve(oc_builder *builder, oc_view input, oc_view weights, const oc_window *window) {
     const int *sizes = weights.shape.size;
     convolution conv = {
@@ -87,10 +135,12 @@ oc_view oc_convolve(oc_builder *builder, oc_view input, oc_view weights, const o
         .output = oc_window_output(builder, window, input.shape.size[0], sizes[0] * sizes[1])};
     if (oc_count(conv.output) == 0 || oc_count(input.shape) == 0)
         return oc_filled(builder, oc_type_of(input), conv.output, 0);
+    oc_type type = builder->sums_integers ? OC_INT32 : oc_type_of(input);
+    take_bytes(builder, &conv, &input);
     conv.input = oc_arrange(builder, input, oc_layout_at(input.shape, 1));
     bool is_depthwise = conv.span.set_inputs == 1 && conv.span.set_outputs == 1;
     conv.span.count = is_depthwise ? 0 : widest_span(&conv.span);
-    return emit_passes(builder, &conv, oc_type_of(input));
+    return emit_passes(builder, &conv, type);
 }
 
 static oc_window window_of_weights(const oc_lowering *op, oc_shape input, oc_shape weights) {

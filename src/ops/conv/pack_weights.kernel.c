@@ -13,7 +13,7 @@ static inline uint4 gather_vector(const pack_weights_params *p, int outer, int g
                      tap_row % p->size[1] * p->stride[4] + tap % p->size[2] * p->stride[5];
     int channel = span_start(span, group) * 4 + inner % terms;
 
-    uint4 lanes = splat_bits(0u);
+    uint4 lanes = splat_bits(p->zero);
     unrolled_for (int lane = 0; lane < 4; lane++) {
         int output = min(group * 4 + lane, span->sets * span->set_outputs - 1);
         int set = span->sets > 1 ? output / span->set_outputs : 0;

@@ -40,7 +40,7 @@ oc_view oc_take(oc_builder *builder, oc_view data, oc_view indices, int axis) {
                           .inner = oc_product(data.shape, axis + 1, data.shape.rank),
                           .index_count = oc_count(indices.shape)};
     oc_step step = OC_STEP(take, params, data.storage, indices.storage);
-    step.traits.any_layout = true;
+    step.traits.any_layout = step.traits.keeps_values = true;
     return oc_whole(oc_emit(builder, &step, oc_type_of(data), oc_plain_layout(oc_count(shape))),
                     shape);
 }

@@ -44,6 +44,7 @@ static oc_view emit_join(oc_builder *builder, const oc_view *parts, int count, i
     oc_step step = oc_new_step(by_vectors ? &oc_kernel_join_channels : &oc_kernel_join, &params,
                                sizeof params, inputs, count);
     step.traits.any_layout = !by_vectors;
+    step.traits.keeps_values = true;
     if (!by_vectors) {
         oc_view like_first = oc_permute(parts[0], order);
         like_first.shape = joined.shape;

@@ -12,6 +12,7 @@ static oc_view emit_passes(oc_builder *builder, oc_storage *input, pool_params p
     if (params.tap_count <= OC_MAX_TURNS) {
         oc_step step = OC_STEP(pool, params, input);
         step.traits.terms = params.tap_count;
+        step.traits.keeps_values = params.operation == OP_MAXIMUM;
         return oc_whole(oc_emit(builder, &step, type, oc_layout_at(shape, 1)), shape);
     }
     pool_params rest = params;

@@ -1,0 +1,169 @@
+// Operators on quantised tensors: each is a float operator between dequantising and quantising.
+#include "ops/elementwise/elementwise.h"
+#include "ops/quantise/quantise.h"
+
+#include <string.h>
+
+// `roles` has a letter for each input of the node; its last three repeat after a '*'.
+//     x s z   an operand, its scale and its zero point; the nth s and z belong to the nth x
+//     S Z     the result's scale and zero point
+//     c       a first operand that is used as it is
+//     d       a first operand of floats, which is quantised to fit
+//     b       a bias of integers, in the units of the operands' product
+//     f       floats to add to the result
+// With no s, the result is the exact sum of integers.
+typedef struct wrapping {
+    const char *operator_name;
+    const char *roles;
+} wrapping;
+
+enum {
+    ADD,
+    AVERAGE_POOL,
+    CONCAT,
+    CONV,
+    CONV_INTEGER,
+    DYNAMIC_MATMUL,
+    GEMM,
+    GLOBAL_AVERAGE_POOL,
+    LEAKY_RELU,
+    MATMUL,
+    MATMUL_INTEGER,
+    MATMUL_TO_FLOAT,
+    MUL,
+    SIGMOID,
+    SOFTMAX,
+    WHERE,
+};
+
+static const wrapping wrappings[] = {
+    [ADD] = {"Add", "xszxszSZ"},           [AVERAGE_POOL] = {"AveragePool", "xszSZ"},
+    [CONCAT] = {"Concat", "SZxsz*"},       [CONV] = {"Conv", "xszxszSZb"},
+    [CONV_INTEGER] = {"Conv", "xxzz"},     [DYNAMIC_MATMUL] = {"MatMul", "dxszf"},
+    [GEMM] = {"Gemm", "xszxszbSZ"},        [GLOBAL_AVERAGE_POOL] = {"GlobalAveragePool", "xszSZ"},
+    [LEAKY_RELU] = {"LeakyRelu", "xszSZ"}, [MATMUL] = {"MatMul", "xszxszSZ"},
+    [MATMUL_INTEGER] = {"MatMul", "xxzz"}, [MATMUL_TO_FLOAT] = {"MatMul", "xxsszzf"},
+    [MUL] = {"Mul", "xszxszSZ"},           [SIGMOID] = {"Sigmoid", "xszSZ"},
+    [SOFTMAX] = {"Softmax", "xszSZ"},      [WHERE] = {"Where", "cxszxszSZ"},
+};
+
+// The number of the nth input with that role, or -1.
+static int find_role(const wrapping *form, char role, int nth) {
+    bool repeats = strchr(form->roles, '*') && strchr("xsz", role);
+    const char *found = strchr(form->roles, role);
+    for (int i = 0; found && !repeats && i < nth; i++)
+        found = strchr(found + 1, role);
+    return found ? (int)(found - form->roles) + (repeats ? 3 * nth : 0) : -1;
+}
+
+// The axis that a vector of scales runs along: a product's rows, or its outputs.
+static int scaled_axis(const oc_lowering *op, const wrapping *form, int operand) {
+    if (!strcmp(form->operator_name, "Conv"))
+        return operand == 0;
+    return operand == 0 || oc_int_attribute(op, "transB", 0) ? -2 : -1;
+}
+
+static oc_view read_bias(const oc_lowering *op, const wrapping *form) {
+    oc_builder *builder = op->builder;
+    oc_view bias = oc_cast(builder, op->inputs[find_role(form, 'b', 0)], OC_FLOAT32);
+    for (int nth = 0; nth < 2; nth++) {
+        oc_view scale = oc_float_input(op, find_role(form, 's', nth));
+        bias = oc_apply(builder, OP_MULTIPLY, bias,
+                        oc_reshape(builder, scale, OC_SHAPE(builder, oc_count(scale.shape))));
+    }
+    return oc_apply_number(builder, OP_MULTIPLY, bias, oc_float_attribute(op, "alpha", 1));
+}
+
+// Returns their count.
+static int read_operands(const oc_lowering *op, const wrapping *form, oc_view *operands) {
+    oc_builder *builder = op->builder;
+    int count = 0;
+    if (form->roles[0] == 'c')
+        operands[count++] = oc_input(op, 0);
+    if (form->roles[0] == 'd') {
+        oc_scaling fitted;
+        oc_view integers = oc_quantise_to_fit(builder, oc_float_input(op, 0), &fitted);
+        operands[count++] = oc_dequantise(builder, integers, fitted);
+    }
+    for (int nth = 0, index; (index = find_role(form, 'x', nth)) >= 0; nth++) {
+        if (nth > 0 && index >= op->input_count)
+            break;
+        oc_view integers = oc_input(op, index);
+        oc_scaling scaling =
+            oc_read_scaling(op, find_role(form, 's', nth), find_role(form, 'z', nth),
+                            integers.shape, scaled_axis(op, form, count));
+        operands[count++] = oc_dequantise(builder, integers, scaling);
+    }
+    if (oc_has_input(op, find_role(form, 'b', 0)))
+        operands[count++] = read_bias(op, form);
+    return count;
+}
+
+// Takes the last axis to the place of the channels.
+static oc_order channels_first(int rank) {
+    oc_order order = {{0, rank - 1, 1, 2, 3, 4}};
+    return order;
+}
+
+// The float operator reads the node's own attributes.
+static oc_view lower_floats(const oc_lowering *op, const wrapping *form) {
+    oc_view *operands = OC_NEW(op->builder->scope, oc_view, op->input_count + 1);
+    int count = read_operands(op, form, operands);
+    int rank = operands[0].shape.rank;
+    bool is_channels_last = oc_int_attribute(op, "channels_last", 0) && rank > 2;
+    if (is_channels_last)
+        operands[0] = oc_permute(operands[0], channels_first(rank));
+
+    oc_node node = *op->node;
+    node.version = (int)oc_int_attribute(op, "opset", 21);
+    const oc_operator *row = oc_find_operator(form->operator_name);
+    if (!row)
+        OC_NOT_SUPPORTED(op->builder, "%s is not supported", form->operator_name);
+    oc_lowering inner = *op;
+    inner.node = &node;
+    inner.settings = row->settings;
+    inner.inputs = operands;
+    inner.input_count = count;
+    row->lower(&inner);
+    return is_channels_last
+               ? oc_permute(op->outputs[0], oc_inverse_order(channels_first(rank), rank))
+               : op->outputs[0];
+}
+
+static void lower_wrapped(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    const wrapping *form = &wrappings[op->settings[0]];
+    oc_type type = oc_type_of(oc_input(op, find_role(form, 'x', 0)));
+    bool is_exact = builder->sums_integers = !strchr(form->roles, 's');
+    oc_view result = lower_floats(op, form);
+    builder->sums_integers = false;
+    int added = find_role(form, 'f', 0);
+    int scale = find_role(form, 'S', 0);
+    if (oc_has_input(op, added))
+        result = oc_apply(builder, OP_ADD, result, oc_float_input(op, added));
+    if (oc_has_input(op, scale))
+        result =
+            oc_quantise(builder, result, oc_read_scaling(op, scale, scale + 1, result.shape, -2),
+                        oc_has_input(op, scale + 1) ? oc_type_of(op->inputs[scale + 1]) : type);
+    op->outputs[0] = is_exact ? oc_cast(builder, result, OC_INT32) : result;
+}
+
+const oc_operator oc_wrapped_operators[] = {
+    {"ConvInteger", lower_wrapped, {CONV_INTEGER}},
+    {"MatMulInteger", lower_wrapped, {MATMUL_INTEGER}},
+    {"QLinearConv", lower_wrapped, {CONV}},
+    {"QLinearMatMul", lower_wrapped, {MATMUL}},
+    {"com.microsoft.DynamicQuantizeMatMul", lower_wrapped, {DYNAMIC_MATMUL}},
+    {"com.microsoft.MatMulIntegerToFloat", lower_wrapped, {MATMUL_TO_FLOAT}},
+    {"com.microsoft.QGemm", lower_wrapped, {GEMM}},
+    {"com.microsoft.QLinearAdd", lower_wrapped, {ADD}},
+    {"com.microsoft.QLinearAveragePool", lower_wrapped, {AVERAGE_POOL}},
+    {"com.microsoft.QLinearConcat", lower_wrapped, {CONCAT}},
+    {"com.microsoft.QLinearGlobalAveragePool", lower_wrapped, {GLOBAL_AVERAGE_POOL}},
+    {"com.microsoft.QLinearLeakyRelu", lower_wrapped, {LEAKY_RELU}},
+    {"com.microsoft.QLinearMul", lower_wrapped, {MUL}},
+    {"com.microsoft.QLinearSigmoid", lower_wrapped, {SIGMOID}},
+    {"com.microsoft.QLinearSoftmax", lower_wrapped, {SOFTMAX}},
+    {"com.microsoft.QLinearWhere", lower_wrapped, {WHERE}},
+    {0},
+};
