@@ -1,5 +1,6 @@
 #include "model.h"
 
+#include "device_report.h"
 #include "photo.h"
 #include "tensors.h"
 
@@ -10,10 +11,18 @@ enum {
 };
 
 oc_device_params device_options(const arguments *given) {
+    static const oc_profile *profile; // a pipe can be read only once
+    if (!profile && option_text(given, OPTION_LIMITS))
+        profile = find_profile(option_text(given, OPTION_LIMITS));
     return (oc_device_params){
+        .profile = profile,
         .name = option_text(given, OPTION_DEVICE),
         .threads = option_integer(given, OPTION_THREADS, 1, MAX_THREADS, 0),
     };
+}
+
+oc_precision precision_option(const arguments *given) {
+    return option_choice(given, OPTION_PRECISION) == 1 ? OC_PRECISION_FP16 : OC_PRECISION_FP32;
 }
 
 static void destroy_graph(void *graph) {
@@ -56,7 +65,8 @@ oc_plan *plan_model(const model *loaded, const char *device_name) {
         device_params.name = device_name;
     oc_device *device = NULL;
     // Without a device the library chooses, and may take the model into account.
-    if (device_params.threads || (device_params.name && strcmp(device_params.name, "auto") != 0)) {
+    if (device_params.threads || device_params.profile ||
+        (device_params.name && strcmp(device_params.name, "auto") != 0)) {
         device = oc_device_open(&device_params, &error);
         if (!device)
             fail_with(&error);
@@ -75,6 +85,7 @@ oc_plan *plan_model(const model *loaded, const char *device_name) {
         .inputs = inputs,
         .input_count = loaded->input_count,
         .strict = loaded->given->options & OPTION(STRICT),
+        .precision = precision_option(loaded->given),
     };
     oc_plan *plan = oc_plan_create(device, loaded->graph, &params, &error);
     if (!plan && error.status == OC_INVALID && strstr(error.message, "normalisation"))

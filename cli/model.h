@@ -23,6 +23,7 @@ typedef struct model {
 } model;
 
 oc_device_params device_options(const arguments *given);
+oc_precision precision_option(const arguments *given);
 
 model *load_model(const arguments *given);
 // Reads the files and the shapes that the command line gives, and checks them against the model.

@@ -20,6 +20,8 @@ static const struct {
 } table[OPTION_COUNT] = {
     [OPTION_DEVICE] = {"device", "D", "auto (default), gpu, or a name from `ocellus devices`"},
     [OPTION_STRICT] = {"strict", NULL, "fail rather than leave a step to the CPU"},
+    [OPTION_LIMITS] = {"limits", "P", "keep within another GPU's limits: a profile's name or file"},
+    [OPTION_PRECISION] = {"precision", "fp32|fp16", "how a GPU stores activations and weights"},
     [OPTION_THREADS] = {"threads", "N", "CPU threads; default: one a core"},
     [OPTION_INPUT] = {"input", "NAME=FILE", "an input by name; plain FILEs fill the rest in order"},
     [OPTION_SHAPE] = {"shape", "NAME=1x3x640x640",

@@ -7,6 +7,8 @@
 typedef enum option_id {
     OPTION_DEVICE,
     OPTION_STRICT,
+    OPTION_LIMITS,
+    OPTION_PRECISION,
     OPTION_THREADS,
     OPTION_INPUT,
     OPTION_SHAPE,
@@ -35,8 +37,8 @@ typedef enum option_id {
     (OPTION(NORMALIZE) | OPTION(MEAN) | OPTION(STD) | OPTION(SCALE) | OPTION(MODEL_ORDER) |        \
      OPTION(FIT) | OPTION(PAD))
 #define MODEL_OPTIONS                                                                              \
-    (OPTION(DEVICE) | OPTION(STRICT) | OPTION(THREADS) | OPTION(INPUT) | OPTION(SHAPE) |           \
-     PHOTO_OPTIONS)
+    (OPTION(DEVICE) | OPTION(STRICT) | OPTION(LIMITS) | OPTION(PRECISION) | OPTION(THREADS) |      \
+     OPTION(INPUT) | OPTION(SHAPE) | PHOTO_OPTIONS)
 
 typedef struct text_list {
     const char **items;

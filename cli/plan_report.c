@@ -9,6 +9,13 @@ void print_plan(const model *loaded, const oc_plan *plan) {
     const oc_plan_info *info = oc_plan_describe(plan);
     print("device   %s: %s (%s)\n", info->device->name, printable(info->device->gpu),
           printable(info->device->driver));
+    if (*info->device->profile)
+        print("limits   those of %s\n", printable(info->device->profile));
+    else if (option_text(loaded->given, OPTION_LIMITS))
+        print("limits   none: a profile does not apply to a host device\n");
+    if (precision_option(loaded->given) == OC_PRECISION_FP16)
+        print("storage  %s\n",
+              info->precision == OC_PRECISION_FP16 ? "fp16" : "fp32: a host device has no fp16");
     print("plan     %d steps%s, %d programs, %.1f MB of activations, %.1f MB of weights\n",
           info->steps, info->cpu_steps ? formatted(" (%d left to the CPU)", info->cpu_steps) : "",
           info->programs, (double)info->activation_bytes / 1e6, (double)info->weight_bytes / 1e6);
@@ -26,6 +33,8 @@ void add_plan(cJSON *report, const model *loaded, const oc_plan *plan) {
     add_text(report, "device", info->device->name);
     add_text(report, "gpu", info->device->gpu);
     add_text(report, "driver", info->device->driver);
+    add_text(report, "profile", *info->device->profile ? info->device->profile : NULL);
+    add_text(report, "precision", info->precision == OC_PRECISION_FP16 ? "fp16" : "fp32");
     cJSON_AddNumberToObject(report, "steps", info->steps);
     cJSON_AddNumberToObject(report, "cpu_steps", info->cpu_steps);
     cJSON_AddNumberToObject(report, "programs", info->programs);

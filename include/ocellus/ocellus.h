@@ -116,16 +116,10 @@ typedef struct oc_image {
 
 typedef struct oc_device oc_device;
 
-typedef struct oc_device_params {
-    // "gles", "opencl" or "reference", with ":N" to pick among several; "gpu" for the best real
-    // GPU; "auto" (default) for that, or the CPU where there is none.
-    const char *name;
-    int threads; // CPU threads; default: one a core
-} oc_device_params;
-
 // Zero where the device has no such thing or no such bound.
 typedef struct oc_limits {
     int group_threads;    // in one work-group
+    int kernel_threads;   // a lower limit on them, which shows only once a program is built
     int groups;           // work-groups in one dispatch
     int shared_bytes;     // for one work-group
     int bindings;         // tensors that one step may use, its output included
@@ -136,6 +130,42 @@ typedef struct oc_limits {
     int loop_iterations; // of one thread, over all its loops
 } oc_limits;
 
+// Calls a macro with the name of each field.
+// clang-format off
+#define OC_EACH_LIMIT(X)                                                                           \
+    X(group_threads) X(kernel_threads) X(groups) X(shared_bytes) X(bindings) X(buffer_bytes)       \
+    X(texture_size) X(texture_layers) X(render_targets) X(loop_iterations)
+// clang-format on
+
+// What a GPU offers through one API.
+typedef struct oc_profile_api {
+    const char *name;               // of the device, without ":N"
+    const char *gpu;                // as its driver names it; plans take that family's defaults
+    int compute_units;              // 0 if unknown
+    oc_limits limits;               // a zero leaves the device's own
+    const char *missing_extensions; // with spaces between; "*" for all that are optional
+} oc_profile_api;
+
+// A GPU's limits. It says nothing of that GPU's speed or its compiler.
+typedef struct oc_profile {
+    const char *name;
+    const oc_profile_api *apis; // one that is not listed is missing
+    int api_count;
+} oc_profile;
+
+// The built-in profiles; null past the last one.
+OC_API const oc_profile *oc_profile_at(int index);
+
+typedef struct oc_device_params {
+    // "gles", "opencl" or "reference", with ":N" to pick among several; "gpu" for the best real
+    // GPU; "auto" (default) for that, or the CPU where there is none.
+    const char *name;
+    int threads; // CPU threads; default: one a core
+    // At most one of these lowers the device to another GPU's limits. Host devices ignore them.
+    const char *limits; // the name of a built-in profile
+    const oc_profile *profile;
+} oc_device_params;
+
 typedef struct oc_device_info {
     char name[32]; // as oc_device_params takes it
     char api[32];
@@ -144,6 +174,9 @@ typedef struct oc_device_info {
     bool is_gpu;       // false for the CPU and for drivers that render in software
     int compute_units; // 0 where the driver does not say
     oc_limits limits;
+    char missing_extensions[512]; // those that Ocellus would use, with spaces between
+    char profile[256]; // the one in force, or empty; the three fields above then follow it
+    char profile_gpu[160];
 } oc_device_info;
 
 // Called with a device and a null `missing`, or with an API's name and why it has no device.
@@ -228,10 +261,18 @@ typedef struct oc_input_params {
     const oc_photo_params *photo; // set to bind images instead of tensors
 } oc_input_params;
 
+typedef enum oc_precision {
+    OC_PRECISION_FP32,
+    // Activations and weights are stored as halves, and so must stay within 65504. Arithmetic,
+    // inputs and outputs are as with fp32.
+    OC_PRECISION_FP16,
+} oc_precision;
+
 typedef struct oc_plan_params {
     const oc_input_params *inputs;
     int input_count;
     bool strict; // fail rather than leave a step to the CPU
+    oc_precision precision;
 } oc_plan_params;
 
 // Compiles, packs and allocates all that a run needs. With a null device it opens "auto".
@@ -262,7 +303,8 @@ typedef struct oc_plan_info {
     int programs;
     size_t activation_bytes; // inputs and outputs included
     size_t weight_bytes;
-    double tolerance; // the oc_tensor_error against `reference` that rounding can explain
+    oc_precision precision; // host devices use fp32 whatever was asked for
+    double tolerance;       // the oc_tensor_error against `reference` that rounding can explain
 } oc_plan_info;
 
 typedef struct oc_step_info {

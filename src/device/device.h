@@ -12,6 +12,8 @@ oc_device *oc_device_retain(oc_device *device);
 oc_status oc_device_enter(oc_device *device, oc_error *error);
 void oc_device_leave(oc_device *device);
 
+// Throws if the device cannot hold it, as creating it would.
+void oc_memory_check_shape(oc_scope *scope, const oc_device *device, oc_memory_shape shape);
 oc_memory *oc_memory_create(oc_scope *scope, oc_device *device, oc_memory_shape shape,
                             oc_memory_use use);
 oc_status oc_memory_write(oc_memory *memory, const void *data, size_t bytes, oc_error *error);

@@ -5,25 +5,28 @@ static void destroy_memory(void *resource) {
     memory->device->backend->destroy_memory(memory);
 }
 
-static void check_shape(oc_scope *scope, const oc_device_info *info, oc_memory_shape shape) {
+void oc_memory_check_shape(oc_scope *scope, const oc_device *device, oc_memory_shape shape) {
+    const oc_device_info *info = &device->info;
+    const char *within = *info->profile ? " within the limits of " : "";
     const oc_limits *limits = &info->limits;
     if (shape.width == 0) {
         if (limits->buffer_bytes && shape.bytes > (uint64_t)limits->buffer_bytes)
             oc_throw(scope, OC_UNSUPPORTED,
-                     "a tensor needs %zu bytes, and a buffer on %s holds at most %lld", shape.bytes,
-                     info->name, (long long)limits->buffer_bytes);
+                     "a tensor needs %zu bytes, and a buffer on %s%s%s holds at most %lld",
+                     shape.bytes, info->name, within, info->profile,
+                     (long long)limits->buffer_bytes);
     } else if (shape.width > limits->texture_size || shape.height > limits->texture_size ||
                shape.layers > limits->texture_layers) {
         oc_throw(scope, OC_UNSUPPORTED,
-                 "a tensor needs a %dx%d texture of %d layers, and %s allows %dx%d and %d",
-                 shape.width, shape.height, shape.layers, info->name, limits->texture_size,
-                 limits->texture_size, limits->texture_layers);
+                 "a tensor needs a %dx%d texture of %d layers, and %s%s%s allows %dx%d and %d",
+                 shape.width, shape.height, shape.layers, info->name, within, info->profile,
+                 limits->texture_size, limits->texture_size, limits->texture_layers);
     }
 }
 
 oc_memory *oc_memory_create(oc_scope *scope, oc_device *device, oc_memory_shape shape,
                             oc_memory_use use) {
-    check_shape(scope, &device->info, shape);
+    oc_memory_check_shape(scope, device, shape);
     oc_memory *memory = oc_allocate(scope, 1, device->backend->memory_bytes);
     *memory = (oc_memory){device, shape, use};
     oc_defer(scope, destroy_memory, memory);

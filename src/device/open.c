@@ -5,6 +5,7 @@
 #include "device/gles/gles.h"
 #include "device/host/host.h"
 #include "device/opencl/opencl.h"
+#include "device/profile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,7 +46,7 @@ static oc_device *open_numbered(const oc_backend *backend, int index,
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
     pthread_mutex_init(&device->lock, &recursive);
     pthread_mutexattr_destroy(&recursive);
-    if (backend->open(device, index, count, error) != OC_OK) {
+    if (oc_open_within(device, params->profile, index, count, error) != OC_OK) {
         destroy_device(device);
         return NULL;
     }
@@ -108,19 +109,21 @@ static oc_device *open_named(const char *name, const oc_device_params *params, o
     return NULL;
 }
 
-static oc_status check_params(const oc_device_params *params, oc_error *error) {
+// Gives a copy in which a named profile is data.
+static oc_status settle_params(const oc_device_params *given, oc_device_params *params,
+                               oc_error *error) {
+    *params = given ? *given : (oc_device_params){0};
     if (params->threads < 0 || params->threads > MAX_THREADS)
         return oc_fail(error, OC_INVALID, "%d threads were asked for; the range is 1 to %d",
                        params->threads, MAX_THREADS);
-    return OC_OK;
+    return given ? oc_choose_profile(given, &params->profile, error) : OC_OK;
 }
 
-static const oc_device_params default_params;
-
 oc_device *oc_device_open(const oc_device_params *params, oc_error *error) {
-    params = params ? params : &default_params;
-    if (check_params(params, error) != OC_OK)
+    oc_device_params settled;
+    if (settle_params(params, &settled, error) != OC_OK)
         return NULL;
+    params = &settled;
     if (!params->name || !strcmp(params->name, "auto")) {
         oc_device *gpu = open_best_gpu(params, NULL);
         return gpu ? gpu : open_named(oc_reference_backend.name, params, error);
@@ -132,8 +135,9 @@ oc_device *oc_device_open(const oc_device_params *params, oc_error *error) {
 
 oc_status oc_device_list(const oc_device_params *params, oc_device_visitor *visit, void *context,
                          oc_error *error) {
-    params = params ? params : &default_params;
-    oc_status status = check_params(params, error);
+    oc_device_params settled;
+    oc_status status = settle_params(params, &settled, error);
+    params = &settled;
     for (int i = 0; i < OC_COUNT(backends) && status == OC_OK; i++) {
         for (int index = 0, count = 1; index < count; index++) {
             oc_error why;

@@ -52,6 +52,14 @@ static void check_device_limits(oc_program *program) {
     check_limit(program, "loop iterations", shader->loop_iterations, limits->loop_iterations);
 }
 
+static void check_own_limit(oc_program *program) {
+    int lowered = program->device->info.limits.kernel_threads;
+    if (program->status == OC_OK && program->shader.target_count == 0 && lowered &&
+        (!program->thread_limit || lowered < program->thread_limit))
+        program->thread_limit = lowered;
+    check_limit(program, "threads in a work-group", program->shader.threads, program->thread_limit);
+}
+
 void oc_programs_build(oc_scope *scope, oc_device *device, oc_program *const *programs, int count) {
     oc_program **admitted = OC_NEW(scope, oc_program *, count);
     int admitted_count = 0;
@@ -62,6 +70,5 @@ void oc_programs_build(oc_scope *scope, oc_device *device, oc_program *const *pr
     }
     device->backend->build_programs(device, admitted, admitted_count);
     for (int i = 0; i < admitted_count; i++)
-        check_limit(admitted[i], "threads in a work-group", admitted[i]->shader.threads,
-                    admitted[i]->thread_limit);
+        check_own_limit(admitted[i]);
 }

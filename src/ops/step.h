@@ -26,6 +26,7 @@ typedef struct oc_storage {
     bool is_output;
     bool is_read_back;   // by a step on the CPU
     bool decides_shapes; // an input whose values were used while planning
+    bool stays_wide;     // see oc_keep_wide
     bool was_clamped;    // a 64-bit constant with values beyond 32 bits
     int readers;         // steps that read it, as the passes last counted
 } oc_storage;

@@ -51,6 +51,13 @@ static inline oc_type oc_type_of(oc_view view) {
     return view.storage->type;
 }
 
+// Keeps floats in 32 bits even in an fp16 plan: for sums, statistics and coordinates, which a half
+// would overflow or blur. It also covers the moves and elementwise steps before and after.
+static inline oc_view oc_keep_wide(oc_view view) {
+    view.storage->stays_wide = true;
+    return view;
+}
+
 // All of the storage, in row-major order.
 oc_view oc_whole(oc_storage *storage, oc_shape shape);
 bool oc_is_whole(oc_view view);

@@ -78,6 +78,7 @@ static bool absorb(oc_builder *builder, const oc_step *producer, oc_step *later)
         }
     }
     fused.bindings[0] = later->bindings[0];
+    fused.bindings[0]->stays_wide |= producer->bindings[0]->stays_wide;
     fused.traits.any_layout = false;
     *later = fused;
     return true;

@@ -22,3 +22,6 @@ void oc_fuse_steps(oc_builder *builder);
 
 // After fusion: drops the steps that only dequantise, so that 8-bit tensors stay 8-bit in memory.
 void oc_keep_quantised(oc_builder *builder);
+
+// Stores activations and weights as halves, but for those at risk. It comes after fusion.
+void oc_store_halves(oc_builder *builder);

@@ -41,6 +41,13 @@ static void add_output(oc_builder *builder, plan_output *output, const oc_tensor
         output->staging = OC_NEW(scope, uint32_t, oc_count(view.shape));
 }
 
+static oc_precision precision_of(const plan_job *job) {
+    if ((unsigned)job->params->precision > OC_PRECISION_FP16)
+        oc_throw(&job->plan->scope, OC_INVALID, "the precision is out of range");
+    return job->plan->device->backend->language == OC_LANGUAGE_HOST ? OC_PRECISION_FP32
+                                                                    : job->params->precision;
+}
+
 static void lower_to_steps(const plan_job *job, oc_builder *builder) {
     oc_plan *plan = job->plan;
     const oc_graph *graph = job->graph;
@@ -53,6 +60,8 @@ static void lower_to_steps(const plan_job *job, oc_builder *builder) {
         add_output(builder, &plan->outputs[i], &graph->outputs.items[i]->tensor, results[i]);
     oc_fuse_steps(builder);
     oc_keep_quantised(builder);
+    if (precision_of(job) == OC_PRECISION_FP16)
+        oc_store_halves(builder);
 
     for (int i = 0; i < plan->input_count; i++) {
         plan_input *input = &plan->inputs[i];
@@ -75,7 +84,9 @@ static void make_plan(void *context) {
                           .max_bindings = bindings ? bindings : OC_MAX_BINDINGS};
     lower_to_steps(job, &builder);
 
-    plan->info = (oc_plan_info){.device = &plan->device->info, .steps = builder.steps.count};
+    plan->info = (oc_plan_info){.device = &plan->device->info,
+                                .steps = builder.steps.count,
+                                .precision = precision_of(job)};
     plan->steps = OC_NEW(scope, planned_step, builder.steps.count);
     for (int i = 0; i < builder.steps.count; i++) {
         oc_step *step = plan->steps[i].step = builder.steps.items[i];

@@ -20,8 +20,10 @@ static const gpu_family small_gpu = {"", 2, 16, 64, 4, false, 100 * MILLION};
 static const gpu_family software = {"", 2, 8, 64, 8, false, 20000 * MILLION};
 
 const gpu_family *oc_family_of(const oc_device_info *info) {
-    for (int i = 0; i < OC_COUNT(families) && info->is_gpu; i++)
-        if (strstr(info->gpu, families[i].mark))
+    if (!info->is_gpu && !*info->profile)
+        return &software;
+    for (int i = 0; i < OC_COUNT(families); i++)
+        if (strstr(*info->profile ? info->profile_gpu : info->gpu, families[i].mark))
             return &families[i];
-    return info->is_gpu ? &small_gpu : &software;
+    return &small_gpu;
 }

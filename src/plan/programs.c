@@ -24,6 +24,7 @@ static void find_program(oc_plan *plan, planned_step *planned, program_list *unb
     }
     oc_kernel_call call = oc_step_call(&plan->scope, planned->step);
     call.launch.variant = planned->variant;
+    plan->scope.subject = oc_format(&plan->scope, "step \"%.200s\"", planned->step->name);
     for (int slot = 0; slot < oc_call_binding_count(&call); slot++) {
         const oc_storage *storage = planned->step->bindings[slot];
         texture_layout *texture = &placement_of(plan, storage)->texture;
@@ -34,7 +35,9 @@ static void find_program(oc_plan *plan, planned_step *planned, program_list *unb
         else if (storage->is_constant || storage->is_input)
             *texture = oc_texture_layout(plan->device, storage->layout, 1, 1);
         oc_call_binding(&call, slot)->texture = *texture;
+        oc_memory_check_shape(&plan->scope, plan->device, oc_memory_shape_of(storage, *texture));
     }
+    plan->scope.subject = NULL;
     uint64_t key = oc_call_hash(&call);
     void **known = oc_map_place(&plan->scope, &plan->programs, &key, sizeof key);
     if (!*known) {

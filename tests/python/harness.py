@@ -21,7 +21,8 @@ from onnx import helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("OCELLUS_BINARY", ROOT / "build" / "ocellus")).resolve()
-DEVICES = ["reference", "opencl", "gles", "gles-fragment"]
+DRIVERS = ["opencl", "gles", "gles-fragment"]  # the devices that take a shader
+DEVICES = ["reference", *DRIVERS]
 TOLERANCE = 1e-4  # of an output's largest value
 
 _generator = np.random.default_rng()

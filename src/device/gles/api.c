@@ -22,14 +22,6 @@ static const oc_library gles_library = {
     .advice = "install the one that belongs to the GPU's EGL",
 };
 
-bool oc_lists_extension(const char *list, const char *name) {
-    size_t length = strlen(name);
-    for (const char *at = list; at && (at = strstr(at, name)); at += length)
-        if ((at == list || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
-            return true;
-    return false;
-}
-
 // eglGetProcAddress may answer for any name, so the list decides.
 #define LOAD_IF_LISTED(table, name, egl, list, extension)                                          \
     do {                                                                                           \
@@ -93,11 +85,18 @@ oc_status oc_gles_load(gles_api *gl, const egl_api *egl, EGLDisplay display, boo
                        renderer, version);
     if (compute && bind_core(&gl->glDispatchCompute, es31_names, egl, display, error) != OC_OK)
         return OC_NO_DEVICE;
-    const char *list = (const char *)gl->glGetString(GL_EXTENSIONS);
-    LOAD_IF_LISTED(gl, glBufferStorageEXT, egl, list, "GL_EXT_buffer_storage");
-    LOAD_IF_LISTED(gl, glGetGraphicsResetStatusEXT, egl, list, "GL_EXT_robustness");
-    LOAD_IF_LISTED(gl, glMaxShaderCompilerThreadsKHR, egl, list, "GL_KHR_parallel_shader_compile");
     return OC_OK;
+}
+
+void oc_gles_load_extensions(gles_api *gl, const egl_api *egl, oc_device *device) {
+    const char *list = (const char *)gl->glGetString(GL_EXTENSIONS);
+#define LOAD_IF_ALLOWED(name, extension)                                                           \
+    if (oc_may_use_extension(device, extension, oc_lists_extension(list, extension)))              \
+    gl->name = (__typeof__(gl->name))egl->eglGetProcAddress(#name)
+    LOAD_IF_ALLOWED(glBufferStorageEXT, "GL_EXT_buffer_storage");
+    LOAD_IF_ALLOWED(glGetGraphicsResetStatusEXT, "GL_EXT_robustness");
+    LOAD_IF_ALLOWED(glMaxShaderCompilerThreadsKHR, "GL_KHR_parallel_shader_compile");
+#undef LOAD_IF_ALLOWED
 }
 
 // The codes of EGL and OpenGL ES do not overlap.

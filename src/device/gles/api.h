@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/library.h"
+#include "device/profile.h"
 
 #define EGL_NO_X11
 #include <EGL/egl.h>
@@ -108,9 +109,8 @@ oc_status oc_egl_load(egl_api *egl, oc_error *error);
 // Needs a current context on the display, and refuses one that is too old.
 oc_status oc_gles_load(gles_api *gl, const egl_api *egl, EGLDisplay display, bool compute,
                        oc_error *error);
-
-// Whether a list of extensions, which may be null, has that very name.
-bool oc_lists_extension(const char *list, const char *name);
+// Adds the optional entry points that the device may use.
+void oc_gles_load_extensions(gles_api *gl, const egl_api *egl, oc_device *device);
 
 // Reports the EGL call that has just failed.
 oc_status oc_egl_fail(const egl_api *egl, const char *call, oc_error *error);

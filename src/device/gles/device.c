@@ -89,6 +89,7 @@ static oc_status set_up(gles_device *device, oc_error *error) {
     snprintf(info->gpu, sizeof info->gpu, "%s", (const char *)device->gl.glGetString(GL_RENDERER));
     snprintf(info->driver, sizeof info->driver, "%s", version);
     oc_recognise_software(info);
+    oc_gles_load_extensions(&device->gl, &device->egl, &device->base);
     if (device->gl.glMaxShaderCompilerThreadsKHR)
         GL_CALL(device, glMaxShaderCompilerThreadsKHR,
                 pthreadpool_get_threads_count(device->base.threads));

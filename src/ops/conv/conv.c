@@ -94,9 +94,9 @@ static oc_view emit_passes(oc_builder *builder, const convolution *conv, oc_type
         halves[1].weights.offset += first * conv->weights.stride[3 + axis];
     }
     oc_type partial = is_exact ? OC_INT32 : OC_FLOAT32;
-    oc_view first = emit_passes(builder, &halves[0], partial);
+    oc_view first = oc_keep_wide(emit_passes(builder, &halves[0], partial));
     return oc_apply_as(builder, type, is_exact ? OP_INT_ADD : OP_ADD, first,
-                       emit_passes(builder, &halves[1], partial));
+                       oc_keep_wide(emit_passes(builder, &halves[1], partial)));
 }
 
 // The most input vectors that any output vector needs. The pattern repeats every four sets.

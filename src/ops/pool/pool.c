@@ -20,9 +20,9 @@ static oc_view emit_passes(oc_builder *builder, oc_storage *input, pool_params p
     rest.first_tap += params.tap_count;
     rest.tap_count -= params.tap_count;
     oc_type partial = oc_is_float(type) ? OC_FLOAT32 : type;
-    oc_view first = emit_passes(builder, input, params, shape, partial);
+    oc_view first = oc_keep_wide(emit_passes(builder, input, params, shape, partial));
     return oc_apply_as(builder, type, params.operation, first,
-                       emit_passes(builder, input, rest, shape, partial));
+                       oc_keep_wide(emit_passes(builder, input, rest, shape, partial)));
 }
 
 static void lower_pool(const oc_lowering *op) {

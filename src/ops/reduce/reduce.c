@@ -38,7 +38,8 @@ static oc_storage *emit_round(oc_builder *builder, int operation, oc_storage *in
         layout.inner = (int)oc_divide_up(layout.inner, length);
     else
         layout.channels = 1;
-    return oc_emit(builder, &step, oc_is_float(input->type) ? OC_FLOAT32 : input->type, layout);
+    oc_type type = oc_is_float(input->type) ? OC_FLOAT32 : input->type;
+    return oc_keep_wide((oc_view){.storage = oc_emit(builder, &step, type, layout)}).storage;
 }
 
 // Whether the joined axes, in a view that is whole, are exactly its storage's channels.

@@ -1,0 +1,115 @@
+// Half storage. Kernels compute in 32 bits whatever the format, so only what is stored changes.
+// A half has 11 bits and ends at 65504, so values that are known to be at risk stay as they are.
+#include "kernel/operation_codes.kernel.h"
+#include "ops/elementwise/elementwise.h"
+#include "passes/passes.h"
+
+#include <math.h>
+
+enum {
+    SMALL_CONSTANT = 256 // elements; halving so few gains nothing
+};
+
+// Whether the stage keeps its result in range, and does not magnify the error of what it reads.
+static bool is_tame(const oc_step *step, const epilogue_stage *stage) {
+    const oc_storage *operand = oc_stage_operand(step, stage);
+    switch (stage->operation) {
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MINIMUM:
+    case OP_MAXIMUM:
+    case OP_LEAKY_RELU:
+    case OP_SIGMOID:
+    case OP_TANH:
+    case OP_HARD_SWISH:
+        return true;
+    case OP_MULTIPLY: // unless it squares
+        return operand != step->bindings[1];
+    case OP_DIVIDE:
+        return !stage->reversed && (!operand || operand->is_constant);
+    default:
+        return false;
+    }
+}
+
+// A step that sums nothing only moves elements, or maps them one by one.
+static bool is_pointwise(const oc_step *step) {
+    return step->traits.turns == 0 && step->traits.terms == 0;
+}
+
+static void mark_delicate(const oc_step *step) {
+    // A host-only kernel is plain C, which takes memory to be of its storage's type.
+    for (int slot = 0; !step->call.kernel->path && slot < oc_call_binding_count(&step->call);
+         slot++)
+        step->bindings[slot]->stays_wide = true;
+    for (int i = 0; i < step->call.launch.stage_count; i++) {
+        const epilogue_stage *stage = &step->call.launch.stages[i];
+        oc_storage *operand = oc_stage_operand(step, stage);
+        if (is_tame(step, stage))
+            continue;
+        step->bindings[0]->stays_wide = true;
+        if (operand)
+            operand->stays_wide = true;
+    }
+}
+
+static bool reads_only_wide(const oc_step *step) {
+    for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++) {
+        const oc_storage *input = step->bindings[slot];
+        if (!input->is_constant && !input->is_input && !input->stays_wide)
+            return false;
+    }
+    return true;
+}
+
+// A value that is at risk is so on both sides of a pointwise step. That includes the model's inputs
+// and outputs, which may be coordinates.
+static void mark_wide(const oc_builder *builder) {
+    for (int i = 0; i < builder->steps.count; i++) {
+        const oc_step *step = builder->steps.items[i];
+        oc_storage *output = step->bindings[0];
+        mark_delicate(step);
+        output->stays_wide |= output->is_output || (is_pointwise(step) && reads_only_wide(step));
+    }
+    for (int i = builder->steps.count - 1; i >= 0; i--) {
+        const oc_step *step = builder->steps.items[i];
+        if (is_pointwise(step) && step->bindings[0]->stays_wide)
+            for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++)
+                step->bindings[slot]->stays_wide = true;
+    }
+}
+
+static bool may_narrow(const oc_storage *storage) {
+    return oc_is_float(storage->type) && storage->format == FORMAT_WORD && !storage->stays_wide;
+}
+
+// Below 2^-14 a half loses bits, or is flushed to zero. That must be small beside the largest.
+static bool fits_halves(oc_builder *builder, oc_storage *weights) {
+    oc_scope *scratch = oc_subscope(builder->scope);
+    const float *values = oc_evaluate(builder, weights, scratch);
+    float largest = 0;
+    for (int64_t i = 4 * oc_layout_vectors(weights->layout) - 1; i >= 0; i--)
+        largest = fabsf(values[i]) > largest ? fabsf(values[i]) : largest;
+    oc_scope_release(scratch);
+    return largest >= 0x1p-6f && largest <= 65504;
+}
+
+// The weights' own step stores halves, which spares a pass over them.
+static void narrow_weights(oc_builder *builder, oc_storage **binding) {
+    oc_storage *weights = *binding;
+    if (weights->is_constant && weights->producer && may_narrow(weights) &&
+        oc_storage_count(weights) > SMALL_CONSTANT && fits_halves(builder, weights))
+        *binding = oc_emit(builder, weights->producer, OC_FLOAT16, weights->layout);
+}
+
+void oc_store_halves(oc_builder *builder) {
+    mark_wide(builder);
+    for (int i = 0; i < builder->steps.count; i++) {
+        oc_step *step = builder->steps.items[i];
+        if (may_narrow(step->bindings[0]))
+            step->bindings[0]->format = FORMAT_HALF;
+        if (step->traits.scaled_binding)
+            narrow_weights(builder, &step->bindings[step->traits.scaled_binding]);
+    }
+    oc_prune_steps(builder);
+}
