@@ -2,6 +2,7 @@
 #include "tensors.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 static const oc_step_info *find_step(const oc_plan *plan, const char *wanted) {
@@ -18,14 +19,35 @@ static const oc_step_info *find_step(const oc_plan *plan, const char *wanted) {
          printable(wanted), count);
 }
 
-static const char *find_source(const oc_plan *plan, const char *wanted) {
-    const char *source = find_step(plan, wanted)->source;
-    if (!source)
+static const oc_step_info *find_source(const oc_plan *plan, const char *wanted) {
+    const oc_step_info *step = find_step(plan, wanted);
+    if (!step->source)
         fail(EXIT_BAD_INPUT,
              "step %s runs on the CPU, so no program is generated for it; name a GPU API with "
              "--device",
              printable(wanted));
-    return source;
+    return step;
+}
+
+static void add_source(cJSON *report, const oc_step_info *step) {
+    if (!step->source_is_binary) {
+        add_text(report, "source", step->source);
+        return;
+    }
+    char *digits = NEW(char, 2 * step->source_bytes + 1);
+    for (size_t i = 0; i < step->source_bytes; i++)
+        snprintf(digits + 2 * i, 3, "%02x", (unsigned char)step->source[i]);
+    add_text(report, "source_hex", digits);
+}
+
+static void print_source(const oc_step_info *step) {
+    if (!step->source_is_binary)
+        print("%s", printable_lines(step->source, ""));
+    else if (!print_binary(step->source, step->source_bytes))
+        fail(EXIT_BAD_INPUT,
+             "the program is a SPIR-V module of %zu bytes, not text; redirect it to a file, or "
+             "read it with `| spirv-dis`",
+             step->source_bytes);
 }
 
 // A plan knows the sizes that the graph leaves open.
@@ -94,15 +116,15 @@ static exit_status inspect(const arguments *given) {
     } else if (given->operands.count > 1 || given->options & MODEL_OPTIONS) {
         warn_user("files and options change nothing without --plan or --source");
     }
-    const char *source = step ? find_source(plan, step) : NULL;
+    const oc_step_info *source = step ? find_source(plan, step) : NULL;
 
     if (given->options & OPTION(JSON)) {
         cJSON *report = describe_model(loaded, plan);
         if (source)
-            add_text(report, "source", source);
+            add_source(report, source);
         print_report(report);
     } else if (source) {
-        print("%s", printable_lines(source, ""));
+        print_source(source);
     } else {
         print_model(loaded, plan);
     }

@@ -44,6 +44,13 @@ void print(const char *format, ...) {
     va_end(arguments);
 }
 
+bool print_binary(const void *data, size_t bytes) {
+    if (isatty(fileno(results)))
+        return false;
+    fwrite(data, 1, bytes, results);
+    return true;
+}
+
 bool is_control(uint32_t code) {
     return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
            (code >= 0x2066 && code <= 0x2069);

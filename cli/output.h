@@ -12,6 +12,8 @@ bool close_output(void); // false, after saying so, if the results could not be 
 
 // Foreign text must go through printable or printable_lines first.
 PRINTF(1) void print(const char *format, ...);
+// False, with nothing written, if the results go to a terminal.
+bool print_binary(const void *data, size_t bytes);
 // With control characters and stray bytes spelled out, as in \x1b.
 const char *printable(const char *text);
 // The same, but tabs and line breaks stay, and `indent` follows each break.

@@ -20,6 +20,9 @@ static struct timespec started;
 void start(void) {
     clock_gettime(CLOCK_MONOTONIC, &started);
     signal(SIGXFSZ, SIG_IGN); // a write past the size limit then fails, and is undone
+    // With no desktop session, Mesa's Vulkan layer for picking a display's GPU prints errors.
+    if (!getenv("XDG_RUNTIME_DIR") && !getenv("MESA_VK_DEVICE_SELECT"))
+        setenv("NODEVICE_SELECT", "1", 0);
     open_output();
 }
 

@@ -5,12 +5,13 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(
     cmake make gcc libc6-dev pkgconf python3-venv ca-certificates
-    libegl-dev libgles-dev opencl-c-headers
+    libegl-dev libgles-dev opencl-c-headers libvulkan-dev spirv-headers
     libnanopb-dev libpthreadpool-dev libxxhash-dev libfp16-dev
     libcjson-dev libjpeg-dev libpng-dev libexif-dev libcmocka-dev
 )
 # Drivers that need no GPU.
 mesa_packages=(libegl-mesa0 libgl1-mesa-dri)
+vulkan_packages=(mesa-vulkan-drivers vulkan-validationlayers spirv-tools)
 pocl_packages=(ocl-icd-libopencl1 pocl-opencl-icd)
 
 install_packages() {

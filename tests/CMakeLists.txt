@@ -6,6 +6,12 @@ add_library(test_support STATIC ${support_sources} $<TARGET_OBJECTS:ocellus_obje
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC ocellus_objects PkgConfig::CMOCKA)
 
+# Under CTest, all that goes to Vulkan is validated.
+add_library(strict_vulkan MODULE device/strict_vulkan.c)
+target_link_libraries(strict_vulkan PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(test_support strict_vulkan)
+set(strict_vulkan OCELLUS_VULKAN_LIBRARY=$<TARGET_FILE:strict_vulkan>)
+
 # Each FOLDER/test_NAME.c is a program and a test, FOLDER_NAME. Exit status 77 is a skip.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 if(NOT OCELLUS_CLI)
@@ -20,7 +26,11 @@ foreach(source IN LISTS test_sources)
   endif()
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT ${strict_vulkan})
+endforeach()
+foreach(name device_commands device_memory)
+  add_test(NAME ${name}_discrete COMMAND test_${name})
+  set_tests_properties(${name}_discrete PROPERTIES ENVIRONMENT "${strict_vulkan};STRICT_VULKAN_DISCRETE=1")
 endforeach()
 
 # The command line's tests preload this.

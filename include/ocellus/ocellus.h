@@ -157,8 +157,8 @@ typedef struct oc_profile {
 OC_API const oc_profile *oc_profile_at(int index);
 
 typedef struct oc_device_params {
-    // "gles", "opencl" or "reference", with ":N" to pick among several; "gpu" for the best real
-    // GPU; "auto" (default) for that, or the CPU where there is none.
+    // "vulkan", "opencl", "gles" or "reference", with ":N" to pick among several; "gpu" for the
+    // best real GPU; "auto" (default) for that, or the CPU where there is none.
     const char *name;
     int threads; // CPU threads; default: one a core
     // At most one of these lowers the device to another GPU's limits. Host devices ignore them.
@@ -308,12 +308,14 @@ typedef struct oc_plan_info {
 } oc_plan_info;
 
 typedef struct oc_step_info {
-    const char *name;     // of the model's node that it comes from
-    const char *kernel;   // with the operations fused into it
-    const char *variant;  // tile and work-group
-    const char *source;   // as the driver got it; null on the CPU
-    int64_t output_count; // elements
-    int64_t work;         // multiply-adds or loads, roughly
+    const char *name;    // of the model's node that it comes from
+    const char *kernel;  // with the operations fused into it
+    const char *variant; // tile and work-group
+    const char *source;  // as the driver got it; null on the CPU
+    size_t source_bytes;
+    bool source_is_binary; // a SPIR-V module, not text
+    int64_t output_count;  // elements
+    int64_t work;          // multiply-adds or loads, roughly
 } oc_step_info;
 
 OC_API const oc_plan_info *oc_plan_describe(const oc_plan *plan);

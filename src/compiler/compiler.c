@@ -1,5 +1,6 @@
 #include "compiler/compiler.h"
 
+#include "compiler/emit_spirv.h"
 #include "compiler/emit_text.h"
 #include "compiler/specialiser.h"
 
@@ -14,6 +15,7 @@ static void (*const emitters[])(const ir_program *program, oc_text *text) = {
     [OC_LANGUAGE_OPENCL_C] = oc_emit_opencl,
     [OC_LANGUAGE_GLSL_COMPUTE] = oc_emit_glsl_compute,
     [OC_LANGUAGE_GLSL_FRAGMENT] = oc_emit_glsl_fragment,
+    [OC_LANGUAGE_SPIRV] = oc_emit_spirv,
 };
 
 static const char *entry_name(const compilation *job) {

@@ -8,7 +8,8 @@
 //
 // OpenCL C 1.1: kernel `run` takes a buffer for each binding, in order, and then `int first_block`.
 // GLSL ES 3.10: storage buffer N is binding N; `uniform int first_block`.
-// In both, the work-group has `threads` threads along x, and block = first_block + the group's x.
+// SPIR-V 1.0: entry point `main`; binding N of set 0; first_block is a push constant at offset 0.
+// In all three, the work-group has `threads` threads along x; block = first_block + the group's x.
 //
 // GLSL ES 3.00 fragment: binding N above 0 is `uniform usampler2DArray bindingN`; colour output N
 // is an unsigned render target; block = the uniform first_block + the fragment's y.
@@ -19,6 +20,7 @@ typedef enum oc_language {
     OC_LANGUAGE_OPENCL_C,
     OC_LANGUAGE_GLSL_COMPUTE,
     OC_LANGUAGE_GLSL_FRAGMENT,
+    OC_LANGUAGE_SPIRV, // the only one that is not text
 } oc_language;
 
 typedef struct oc_shader {

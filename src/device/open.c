@@ -6,6 +6,7 @@
 #include "device/host/host.h"
 #include "device/opencl/opencl.h"
 #include "device/profile.h"
+#include "device/vulkan/vulkan.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,10 +18,8 @@ enum {
 
 // In order of preference.
 static const oc_backend *const backends[] = {
-    &oc_opencl_backend,
-    &oc_gles_backend,
-    &oc_gles_fragment_backend,
-    &oc_reference_backend,
+    &oc_vulkan_backend,        &oc_opencl_backend,    &oc_gles_backend,
+    &oc_gles_fragment_backend, &oc_reference_backend,
 };
 
 static void destroy_device(oc_device *device) {

@@ -78,6 +78,8 @@ void oc_describe_steps(oc_plan *plan) {
             .variant =
                 planned->is_on_cpu ? "on the CPU" : variant_text(&plan->scope, planned->variant),
             .source = planned->is_on_cpu ? NULL : planned->program->shader.code,
+            .source_bytes = planned->program->shader.code_bytes,
+            .source_is_binary = planned->program->device->backend->language == OC_LANGUAGE_SPIRV,
             .output_count = oc_storage_count(planned->step->bindings[0]),
             .work = oc_step_work(planned->step)};
     }

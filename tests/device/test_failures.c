@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "device/gles/gles.h"
 #include "device/opencl/opencl.h"
+#include "device/vulkan/vulkan.h"
 #include "support/driver_fixture.h"
 
 #include <string.h>
@@ -13,6 +14,10 @@ static opencl_api *opencl_of(fixture *f) {
 
 static gles_api *gles_of(fixture *f) {
     return &((gles_device *)f->device)->gl;
+}
+
+static vulkan_api *vulkan_of(fixture *f) {
+    return &((vulkan_device *)f->device)->api;
 }
 
 static void replace_code(fixture *f, oc_program *program, const char *old, const char *new) {
@@ -32,6 +37,25 @@ DEVICE_TEST(a_failed_build_has_the_log_and_spares_its_batch) {
     assert_int_equal(programs[0]->thread_limit, 0);
     assert_int_equal(programs[1]->status, OC_OK);
     check_short_chain(f);
+}
+
+static PFN_vkCreateShaderModule create_module;
+
+static VkResult refuse_empty_module(VkDevice device, const VkShaderModuleCreateInfo *info,
+                                    const VkAllocationCallbacks *callbacks,
+                                    VkShaderModule *module) {
+    return info->codeSize ? create_module(device, info, callbacks, module) : VK_ERROR_UNKNOWN;
+}
+
+DEVICE_TEST(a_refused_module_spares_its_batch) {
+    create_module = vulkan_of(f)->vkCreateShaderModule;
+    vulkan_of(f)->vkCreateShaderModule = refuse_empty_module;
+    oc_program *programs[] = {create_step_program(f), create_step_program(f)};
+    programs[0]->shader.code_bytes = 0;
+    oc_programs_build(&f->scope, f->device, programs, OC_COUNT(programs));
+    assert_mentions(programs[0]->log, "vkCreateShaderModule failed with VK_ERROR_UNKNOWN");
+    assert_int_equal(programs[0]->status, OC_DEVICE_FAILED);
+    assert_int_equal(programs[1]->status, OC_OK);
 }
 
 DEVICE_TEST(a_failed_link_halves_the_group_down_to_32) {
@@ -97,6 +121,28 @@ DEVICE_TEST(a_reset_of_the_gpu_is_seen) {
     check_run_fails(f, "GL_CONTEXT_LOST");
 }
 
+static PFN_vkWaitForFences wait_for_fences;
+
+static VkResult lose_device(VkDevice device, uint32_t count, const VkFence *fences, VkBool32 all,
+                            uint64_t timeout) {
+    wait_for_fences(device, count, fences, all, timeout);
+    return VK_ERROR_DEVICE_LOST;
+}
+
+DEVICE_TEST(a_lost_device_stays_failed) {
+    wait_for_fences = vulkan_of(f)->vkWaitForFences;
+    vulkan_of(f)->vkWaitForFences = lose_device;
+    oc_memory *grids[] = {create_grid(f, OC_MEMORY_INPUT), create_grid(f, OC_MEMORY_OUTPUT)};
+    oc_commands *commands = record_chain(f, grids, 2);
+    assert_ok(oc_commands_submit(commands, &f->error), f->error);
+    uint32_t word;
+    for (int attempt = 0; attempt < 2; attempt++) {
+        assert_int_equal(oc_memory_read(grids[1], &word, sizeof word, &f->error), OC_DEVICE_FAILED);
+        assert_mentions(f->error.message, "VK_ERROR_DEVICE_LOST");
+        assert_int_equal(oc_commands_submit(commands, &f->error), OC_DEVICE_FAILED);
+    }
+}
+
 DEVICE_TEST(a_refused_dispatch_fails_its_submission) {
     oc_memory *grids[] = {create_grid(f, OC_MEMORY_WORKING), create_grid(f, OC_MEMORY_WORKING)};
     oc_commands *commands = record_chain(f, grids, 2);
@@ -121,9 +167,17 @@ static GLenum report_no_memory(void) {
     return GL_OUT_OF_MEMORY;
 }
 
+static VkResult refuse_memory(VkDevice device, const VkMemoryAllocateInfo *info,
+                              const VkAllocationCallbacks *callbacks, VkDeviceMemory *memory) {
+    (void)device, (void)info, (void)callbacks, (void)memory;
+    return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+}
+
 DEVICE_TEST(out_of_memory_has_its_own_status) {
     if (f->device->backend == &oc_opencl_backend)
         opencl_of(f)->clCreateBuffer = refuse_buffer;
+    else if (f->device->backend == &oc_vulkan_backend)
+        vulkan_of(f)->vkAllocateMemory = refuse_memory;
     else
         gles_of(f)->glGetError = report_no_memory;
     assert_int_equal(oc_try(&f->scope, create_any_grid, f, &f->error), OC_OUT_OF_MEMORY);
@@ -131,7 +185,11 @@ DEVICE_TEST(out_of_memory_has_its_own_status) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_DRIVERS(a_failed_build_has_the_log_and_spares_its_batch),
+        ON_DEVICE(a_failed_build_has_the_log_and_spares_its_batch, "opencl"),
+        ON_DEVICE(a_failed_build_has_the_log_and_spares_its_batch, "gles"),
+        ON_DEVICE(a_failed_build_has_the_log_and_spares_its_batch, "gles-fragment"),
+        ON_DEVICE(a_refused_module_spares_its_batch, "vulkan"),
+        ON_DEVICE(a_lost_device_stays_failed, "vulkan"),
         ON_DEVICE(a_failed_link_halves_the_group_down_to_32, "gles"),
         ON_DEVICE(a_kernel_may_allow_fewer_threads_than_its_device, "opencl"),
         ON_DEVICE(an_error_that_is_only_on_an_event_is_seen, "opencl"),

@@ -42,6 +42,12 @@ DEVICE_TEST(buffers_round_trip) {
     }
 }
 
+DEVICE_TEST(buffers_larger_than_one_transfer_round_trip) {
+    oc_memory_shape shape = {.bytes = 5000000};
+    oc_memory *memory = oc_memory_create(&f->scope, f->device, shape, OC_MEMORY_CONSTANT);
+    check_partial_transfers(f, memory, shape.bytes - 654321);
+}
+
 DEVICE_TEST(buffers_work_without_persistent_mapping) {
     ((gles_device *)f->device)->gl.glBufferStorageEXT = NULL;
     buffers_round_trip(f);
@@ -70,6 +76,8 @@ DEVICE_TEST(textures_larger_than_one_read_round_trip) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        ON_DEVICE(buffers_round_trip, "vulkan"),
+        ON_DEVICE(buffers_larger_than_one_transfer_round_trip, "vulkan"),
         ON_DEVICE(buffers_round_trip, "opencl"),
         ON_DEVICE(buffers_round_trip, "gles"),
         ON_DEVICE(buffers_round_trip, "reference"),

@@ -23,16 +23,17 @@ static void unknown_names_and_numbers_are_refused(void **state) {
     static const char *const unknown[] = {"",        "metal", "gles:",       "gles:x",
                                           "gles:-1", "gle",   "opencl:99999"};
     for (int i = 0; i < OC_COUNT(unknown); i++)
-        check_refused(unknown[i], OC_INVALID, "opencl, gles, gles-fragment");
-    static const char *const absent[] = {"opencl:99", "gles:99", "gles-fragment:99", "reference:1"};
+        check_refused(unknown[i], OC_INVALID, "vulkan, opencl, gles, gles-fragment");
+    static const char *const absent[] = {"vulkan:99", "opencl:99", "gles:99", "gles-fragment:99",
+                                         "reference:1"};
     for (int i = 0; i < OC_COUNT(absent); i++)
         check_refused(absent[i], OC_NO_DEVICE, "only");
 }
 
 static int clear_settings(void **state) {
     (void)state;
-    return unsetenv("OCELLUS_OPENCL_LIBRARY") | unsetenv("OCELLUS_EGL_LIBRARY") |
-           unsetenv("OCELLUS_GLES_LIBRARY");
+    return unsetenv("OCELLUS_VULKAN_LIBRARY") | unsetenv("OCELLUS_OPENCL_LIBRARY") |
+           unsetenv("OCELLUS_EGL_LIBRARY") | unsetenv("OCELLUS_GLES_LIBRARY");
 }
 
 static void a_missing_driver_is_explained(void **state) {
@@ -44,6 +45,8 @@ static void a_missing_driver_is_explained(void **state) {
     check_refused("gles-fragment", OC_NO_DEVICE, "/no/such/egl.so");
     setenv("OCELLUS_OPENCL_LIBRARY", "libm.so.6", 1);
     check_refused("opencl", OC_NO_DEVICE, "libm.so.6 has no clGetPlatformIDs");
+    setenv("OCELLUS_VULKAN_LIBRARY", "libm.so.6", 1);
+    check_refused("vulkan", OC_NO_DEVICE, "libm.so.6 has no vkGetInstanceProcAddr");
     check_refused("gpu", OC_NO_DEVICE, "OCELLUS_OPENCL_LIBRARY");
 
     oc_device *fallback = open_test_device("auto");

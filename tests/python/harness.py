@@ -21,7 +21,7 @@ from onnx import helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("OCELLUS_BINARY", ROOT / "build" / "ocellus")).resolve()
-DRIVERS = ["opencl", "gles", "gles-fragment"]  # the devices that take a shader
+DRIVERS = ["vulkan", "opencl", "gles", "gles-fragment"]  # the devices that take a shader
 DEVICES = ["reference", *DRIVERS]
 TOLERANCE = 1e-4  # of an output's largest value
 

@@ -125,10 +125,13 @@ def test_devices(device):
     assert listed[device]["driver"] in ocellus("devices").stdout
 
 
-def test_a_missing_api_is_explained(tmp_path):
-    found = report("devices", environment={"OCL_ICD_VENDORS": str(tmp_path)})
-    assert "opencl" not in [entry["name"] for entry in found["devices"]]
-    assert {entry["name"]: entry["reason"] for entry in found["missing"]}["opencl"]
+@pytest.mark.parametrize(
+    ("api", "setting"), [("opencl", "OCL_ICD_VENDORS"), ("vulkan", "VK_DRIVER_FILES")]
+)
+def test_a_missing_api_is_explained(tmp_path, api, setting):
+    found = report("devices", environment={setting: str(tmp_path)})
+    assert api not in [entry["name"] for entry in found["devices"]]
+    assert "no driver" in {entry["name"]: entry["reason"] for entry in found["missing"]}[api]
 
 
 def test_a_full_standard_output_is_an_error():
@@ -137,6 +140,23 @@ def test_a_full_standard_output_is_an_error():
 
 
 # ---- inspect
+
+
+def check_binary_source(arguments):
+    command = [BINARY, *map(str, arguments)]
+    module = subprocess.run(command, capture_output=True, check=True).stdout
+    listing = subprocess.run(["spirv-dis"], input=module, capture_output=True, check=True).stdout
+    assert listing.endswith(b"OpFunctionEnd\n")
+    assert b"NoContraction" not in listing
+    assert bytes.fromhex(report(*arguments)["source_hex"]) == module
+    screen, terminal = os.openpty()
+    refused = subprocess.run(command, stdout=terminal, stderr=subprocess.PIPE, check=False)
+    os.write(terminal, b"nothing else")
+    assert os.read(screen, 100) == b"nothing else"
+    os.close(terminal)
+    os.close(screen)
+    assert refused.returncode == 2
+    assert b"spirv-dis" in refused.stderr
 
 
 def test_open_sizes():
@@ -178,6 +198,9 @@ def test_plan_and_source(device):
         return
     assert found["programs"] >= 1
     number = [step["name"] for step in found["step_list"]].index("stem")
+    if device == "vulkan":
+        check_binary_source([*arguments, "--source", "stem"])
+        return
     source = ocellus(*arguments, "--source", "stem").stdout
     assert ("#version 310 es" if device == "gles" else "kernel ") in source
     assert report(*arguments, "--source", number)["source"] == source

@@ -9,7 +9,7 @@ import skimage
 
 import networks
 import trained_resnet50
-from harness import check, data_file, ocellus, random
+from harness import BINARY, check, data_file, ocellus, random
 
 SEEDED = [
     pytest.param("resnet18", marks=pytest.mark.slow),
@@ -67,6 +67,20 @@ def test_agrees_with_onnx_runtime(load, name, device):
 @pytest.mark.parametrize("name", MODELS)
 def test_agrees_with_groups_of_64(load, name, device):
     check(*load(name), device, environment={"POCL_MAX_WORK_GROUP_SIZE": "64"})
+
+
+@pytest.mark.parametrize("device", ["vulkan"])
+@pytest.mark.parametrize("name", MODELS)
+def test_is_valid_vulkan(load, name, device, tmp_path):
+    """The strict loader ends the process if spirv-val or the validation layer objects."""
+    log = tmp_path / "modules"
+    environment = {
+        "OCELLUS_VULKAN_LIBRARY": str(BINARY.parent / "libstrict_vulkan.so"),
+        "STRICT_VULKAN_DISCRETE": "1",
+        "STRICT_VULKAN_LOG": str(log),
+    }
+    report = check(*load(name), device, environment=environment).report
+    assert len(log.read_text().splitlines()) >= report["programs"] > 0
 
 
 @pytest.fixture(scope="module")

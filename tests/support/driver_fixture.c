@@ -1,6 +1,7 @@
 #include "support/driver_fixture.h"
 
 #include "base/numbers.h"
+#include "compiler/emit_spirv.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,36 @@ static const char *const step_code[] = {
         "    target = 3u * texelFetch(binding1, texel, 0) + uint(block);\n"
         "}\n",
 };
+
+static oc_text step_module(oc_scope *scope) {
+    ir_program ir;
+    ir_start(&ir, scope);
+    ir.threads = GRID_WIDTH;
+    ir.binding_count = 2;
+    ir.buffer_words[0] = ir.buffer_words[1] = 1;
+    ir_range any = {0, INT16_MAX};
+    ir_value block = ir_bounded(&ir, (ir_operation){IR_BLOCK_INDEX, IR_INT, 0, {0}}, any);
+    ir_value thread = ir_bounded(&ir, (ir_operation){IR_THREAD_INDEX, IR_INT, 0, {0}}, any);
+    ir_value row = ir_binary(&ir, IR_MULTIPLY, block, ir_constant(&ir, IR_INT, GRID_WIDTH));
+    ir_value word = ir_binary(&ir, IR_ADD, row, thread);
+    ir_value value = ir_append(&ir, (ir_operation){IR_READ_BUFFER, IR_UINT4, 1, {word}});
+    value = ir_binary(&ir, IR_MULTIPLY, value, ir_constant(&ir, IR_UINT, 3));
+    value = ir_binary(&ir, IR_ADD, value, ir_convert(&ir, IR_UINT, block));
+    ir_append(&ir, (ir_operation){IR_WRITE_BUFFER, IR_VOID, 0, {word, value}});
+    ir_finish(&ir);
+    oc_text module;
+    oc_emit_spirv(&ir, &module);
+    return module;
+}
+
+static oc_text step_text(fixture *f) {
+    oc_language language = f->device->backend->language;
+    if (language == OC_LANGUAGE_SPIRV)
+        return step_module(&f->scope);
+    oc_text text = {0};
+    oc_append(&f->scope, &text, "%s", step_code[language]);
+    return text;
+}
 
 oc_device *open_test_device(const char *name) {
     oc_error error = {0};
@@ -91,13 +122,13 @@ static void destroy_step_program(void *resource) {
 }
 
 oc_program *create_step_program(fixture *f) {
-    const char *code = step_code[f->device->backend->language];
+    oc_text code = step_text(f);
     oc_program *program = oc_allocate(&f->scope, 1, f->device->backend->program_bytes);
     *program = (oc_program){
         .device = f->device,
         .call.input_count = 1,
-        .shader = {.code = code,
-                   .code_bytes = strlen(code),
+        .shader = {.code = code.chars,
+                   .code_bytes = code.length,
                    .threads = GRID_WIDTH,
                    .binding_count = 2,
                    .target_count = uses_textures(f)},

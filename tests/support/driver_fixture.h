@@ -26,7 +26,8 @@ void run_fixture_on(const char *device_name, void (*body)(fixture *));
 #define ON_DEVICE(body, device)                                                                    \
     { #body " on " device, body##_test, NULL, NULL, device }
 #define ON_DRIVERS(body)                                                                           \
-    ON_DEVICE(body, "opencl"), ON_DEVICE(body, "gles"), ON_DEVICE(body, "gles-fragment")
+    ON_DEVICE(body, "vulkan"), ON_DEVICE(body, "opencl"), ON_DEVICE(body, "gles"),                 \
+        ON_DEVICE(body, "gles-fragment")
 // Those that take a shader are above; those that the host compiler builds are here.
 #define ON_ALL_DEVICES(body) ON_DEVICE(body, "reference"), ON_DRIVERS(body)
 

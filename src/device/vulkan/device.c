@@ -1,0 +1,94 @@
+// Opening and closing Vulkan devices.
+#include "base/numbers.h"
+#include "device/driver.h"
+#include "device/vulkan/vulkan.h"
+
+enum {
+    // Drivers allow less, but a GPU reads a buffer fastest from the start of a cache line.
+    LEAST_ALIGNMENT = 256
+};
+
+typedef struct opening {
+    oc_scope scope;
+    vulkan_device *device;
+    int index;
+    int *count;
+} opening;
+
+static void create_device(oc_scope *scope, vulkan_device *device, const vulkan_gpu *gpu) {
+    VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                     .queueFamilyIndex = gpu->queue_family,
+                                     .queueCount = 1,
+                                     .pQueuePriorities = &(float){1}};
+    VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                               .queueCreateInfoCount = 1,
+                               .pQueueCreateInfos = &queue,
+                               .enabledExtensionCount = gpu->required_extension != NULL,
+                               .ppEnabledExtensionNames = &gpu->required_extension};
+    VkDevice handle;
+    VK_REQUIRE(scope, device, vkCreateDevice, gpu->handle, &info, NULL, &handle);
+    device->handle = handle;
+    oc_check(scope, oc_vulkan_bind_device(&device->api, handle, scope->error));
+    device->queue_family = gpu->queue_family;
+    device->api.vkGetDeviceQueue(handle, gpu->queue_family, 0, &device->queue);
+    VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    VK_REQUIRE(scope, device, vkCreateFence, handle, &fence, NULL, &device->fence);
+}
+
+static void open_gpu(void *context) {
+    opening *job = context;
+    vulkan_device *device = job->device;
+    oc_check(&job->scope, oc_vulkan_load(&device->api, job->scope.error));
+    vulkan_gpu gpu = oc_vulkan_find_gpu(&job->scope, device, job->index, job->count);
+    device->base.info = gpu.info;
+    device->api.vkGetPhysicalDeviceMemoryProperties(gpu.handle, &device->memory);
+    device->atom_bytes =
+        oc_max((int64_t)gpu.properties.limits.nonCoherentAtomSize, LEAST_ALIGNMENT);
+    device->is_unified = gpu.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ||
+                         gpu.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    create_device(&job->scope, device, &gpu);
+}
+
+static oc_status open_vulkan(oc_device *base, int index, int *count, oc_error *error) {
+    opening job = {.device = (vulkan_device *)base, .index = index, .count = count};
+    *count = 0;
+    oc_status status = oc_try(&job.scope, open_gpu, &job, error);
+    oc_scope_release(&job.scope);
+    if (*count == 0 && job.device->api.vkCreateInstance)
+        oc_hint_at_permissions(oc_gpu_files, error);
+    return status;
+}
+
+static void close_vulkan(oc_device *base) {
+    vulkan_device *device = (vulkan_device *)base;
+    const vulkan_api *api = &device->api;
+    oc_vulkan_wait(base, NULL);
+    oc_vulkan_destroy_transfer(device);
+    if (device->fence)
+        api->vkDestroyFence(device->handle, device->fence, NULL);
+    if (api->vkDestroyDevice)
+        api->vkDestroyDevice(device->handle, NULL);
+    if (api->vkDestroyInstance)
+        api->vkDestroyInstance(device->instance, NULL);
+}
+
+const oc_backend oc_vulkan_backend = {
+    .name = "vulkan",
+    .language = OC_LANGUAGE_SPIRV,
+    .device_bytes = sizeof(vulkan_device),
+    .memory_bytes = sizeof(vulkan_memory),
+    .program_bytes = sizeof(vulkan_program),
+    .commands_bytes = sizeof(vulkan_commands),
+    .open = open_vulkan,
+    .close = close_vulkan,
+    .create_memory = oc_vulkan_create_memory,
+    .destroy_memory = oc_vulkan_destroy_memory,
+    .write_memory = oc_vulkan_write_memory,
+    .read_memory = oc_vulkan_read_memory,
+    .build_programs = oc_vulkan_build_programs,
+    .destroy_program = oc_vulkan_destroy_program,
+    .record = oc_vulkan_record,
+    .destroy_commands = oc_vulkan_destroy_commands,
+    .submit = oc_vulkan_submit,
+    .wait = oc_vulkan_wait,
+};

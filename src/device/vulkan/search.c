@@ -1,0 +1,230 @@
+// Creating an instance, and finding and describing its GPUs.
+#include "base/numbers.h"
+#include "device/driver.h"
+#include "device/vulkan/vulkan.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+// The headers keep this one among the provisional extensions.
+#define PORTABILITY_SUBSET "VK_KHR_portability_subset"
+
+typedef struct gpu_search {
+    oc_scope *scope;
+    vulkan_device *device;
+    PFN_vkGetPhysicalDeviceProperties2KHR get_properties; // null without its extension
+    VkPhysicalDevice asked;
+    OC_LIST(vulkan_gpu) found;
+} gpu_search;
+
+typedef struct extension_list {
+    VkExtensionProperties *items;
+    uint32_t count;
+} extension_list;
+
+// Of the instance if `gpu` is null.
+static extension_list list_extensions(gpu_search *search, VkPhysicalDevice gpu) {
+    extension_list list = {0};
+    for (int pass = 0; pass < 2; pass++) {
+        if (pass)
+            list.items = OC_NEW(search->scope, VkExtensionProperties, list.count);
+        if (gpu)
+            VK_REQUIRE(search->scope, search->device, vkEnumerateDeviceExtensionProperties, gpu,
+                       NULL, &list.count, list.items);
+        else
+            VK_REQUIRE(search->scope, search->device, vkEnumerateInstanceExtensionProperties, NULL,
+                       &list.count, list.items);
+    }
+    return list;
+}
+
+static bool has_extension(extension_list list, const char *name) {
+    for (uint32_t i = 0; i < list.count; i++)
+        if (!strcmp(list.items[i].extensionName, name))
+            return true;
+    return false;
+}
+
+static _Noreturn void throw_no_driver(gpu_search *search) {
+    oc_throw(search->scope, OC_NO_DEVICE,
+             "the Vulkan loader finds no driver with a device; install the GPU's and check that "
+             "/usr/share/vulkan/icd.d names it");
+}
+
+static void create_instance(gpu_search *search) {
+    oc_scope *scope = search->scope;
+    vulkan_device *device = search->device;
+    extension_list offered = list_extensions(search, NULL);
+    const char *extensions[2];
+    VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                     .pEngineName = "Ocellus",
+                                     .apiVersion = VK_API_VERSION_1_0};
+    VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                 .pApplicationInfo = &application,
+                                 .ppEnabledExtensionNames = extensions};
+    const char *properties = VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME;
+    if (has_extension(offered, properties))
+        extensions[info.enabledExtensionCount++] = properties;
+    // Without this, a loader hides drivers that are layered on another API.
+    if (has_extension(offered, VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
+        extensions[info.enabledExtensionCount++] = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
+        info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+    }
+    VkInstance instance;
+    VkResult result = device->api.vkCreateInstance(&info, NULL, &instance);
+    if (result == VK_ERROR_INCOMPATIBLE_DRIVER)
+        throw_no_driver(search);
+    oc_check(scope, oc_vulkan_check(result, "vkCreateInstance", scope->error));
+    device->instance = instance;
+    oc_check(scope, oc_vulkan_bind_instance(&device->api, instance, scope->error));
+    if (has_extension(offered, properties))
+        search->get_properties =
+            (PFN_vkGetPhysicalDeviceProperties2KHR)device->api.vkGetInstanceProcAddr(
+                instance, "vkGetPhysicalDeviceProperties2KHR");
+}
+
+// Fills in an extension's structure of properties, or leaves it alone if the GPU lacks it.
+static void ask(const gpu_search *search, extension_list offered, const char *extension,
+                void *answer) {
+    VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                       .pNext = answer};
+    if (search->get_properties && has_extension(offered, extension))
+        search->get_properties(search->asked, &all);
+}
+
+static int count_compute_units(const gpu_search *search, extension_list offered) {
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
+    VkPhysicalDeviceShaderCoreBuiltinsPropertiesARM arm = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_BUILTINS_PROPERTIES_ARM};
+    VkPhysicalDeviceShaderCorePropertiesAMD amd = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD};
+    ask(search, offered, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME, &nvidia);
+    ask(search, offered, VK_ARM_SHADER_CORE_BUILTINS_EXTENSION_NAME, &arm);
+    ask(search, offered, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME, &amd);
+    return (int)(nvidia.shaderSMCount + arm.shaderCoreCount +
+                 amd.shaderEngineCount * amd.shaderArraysPerEngineCount *
+                     amd.computeUnitsPerShaderArray);
+}
+
+static int smaller(uint32_t a, uint32_t b) {
+    return (int)oc_min(oc_min(a, b), INT_MAX);
+}
+
+static oc_limits limits_of(const gpu_search *search, extension_list offered,
+                           const VkPhysicalDeviceLimits *limits) {
+    VkPhysicalDeviceMaintenance3Properties memory = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES,
+        .maxMemoryAllocationSize = UINT32_MAX};
+    ask(search, offered, VK_KHR_MAINTENANCE_3_EXTENSION_NAME, &memory);
+    return (oc_limits){
+        .group_threads =
+            smaller(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]),
+        .groups = smaller(limits->maxComputeWorkGroupCount[0], INT_MAX),
+        .shared_bytes = smaller(limits->maxComputeSharedMemorySize, INT_MAX),
+        .bindings =
+            smaller(limits->maxPerStageDescriptorStorageBuffers, limits->maxPerStageResources),
+        .buffer_bytes = memory.maxMemoryAllocationSize < limits->maxStorageBufferRange
+                            ? (int64_t)memory.maxMemoryAllocationSize
+                            : limits->maxStorageBufferRange,
+    };
+}
+
+static oc_device_info describe(const gpu_search *search, extension_list offered,
+                               const VkPhysicalDeviceProperties *properties) {
+    oc_device_info info = {.is_gpu = properties->deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU,
+                           .compute_units = count_compute_units(search, offered),
+                           .limits = limits_of(search, offered, &properties->limits)};
+    VkPhysicalDeviceDriverProperties driver = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+    ask(search, offered, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME, &driver);
+    uint32_t version = properties->apiVersion;
+    snprintf(info.api, sizeof info.api, "Vulkan %u.%u", VK_API_VERSION_MAJOR(version),
+             VK_API_VERSION_MINOR(version));
+    snprintf(info.gpu, sizeof info.gpu, "%.159s", properties->deviceName);
+    // Each vendor packs the driver's version in its own way, so it is shown as it is.
+    const char *space = driver.driverName[0] ? " " : "";
+    snprintf(info.driver, sizeof info.driver, "%.60s%s%.120s%sversion 0x%x, %s.%u",
+             driver.driverName, space, driver.driverInfo, *space ? ", " : "",
+             properties->driverVersion, info.api, VK_API_VERSION_PATCH(version));
+    oc_recognise_software(&info);
+    return info;
+}
+
+// -1 for none.
+static int find_queue_family(gpu_search *search) {
+    const vulkan_api *api = &search->device->api;
+    uint32_t count = 0;
+    api->vkGetPhysicalDeviceQueueFamilyProperties(search->asked, &count, NULL);
+    VkQueueFamilyProperties *families = OC_NEW(search->scope, VkQueueFamilyProperties, count);
+    api->vkGetPhysicalDeviceQueueFamilyProperties(search->asked, &count, families);
+    for (uint32_t i = 0; i < count; i++)
+        if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT)
+            return (int)i;
+    return -1;
+}
+
+static void add_gpu(void *context) {
+    gpu_search *search = context;
+    int family = find_queue_family(search);
+    if (family < 0)
+        return;
+    vulkan_gpu gpu = {.handle = search->asked, .queue_family = family};
+    search->device->api.vkGetPhysicalDeviceProperties(gpu.handle, &gpu.properties);
+    extension_list offered = list_extensions(search, gpu.handle);
+    gpu.required_extension = has_extension(offered, PORTABILITY_SUBSET) ? PORTABILITY_SUBSET : NULL;
+    gpu.info = describe(search, offered, &gpu.properties);
+    OC_PUSH(search->scope, search->found, gpu);
+}
+
+static void find_gpus(gpu_search *search) {
+    oc_scope *scope = search->scope;
+    vulkan_device *device = search->device;
+    uint32_t count = 0;
+    VkResult result = device->api.vkEnumeratePhysicalDevices(device->instance, &count, NULL);
+    if (result == VK_ERROR_INITIALIZATION_FAILED || (result == VK_SUCCESS && count == 0))
+        throw_no_driver(search);
+    oc_check(scope, oc_vulkan_check(result, "vkEnumeratePhysicalDevices", scope->error));
+    VkPhysicalDevice *handles = OC_NEW(scope, VkPhysicalDevice, count);
+    VK_REQUIRE(scope, device, vkEnumeratePhysicalDevices, device->instance, &count, handles);
+
+    // One broken driver must not hide the devices of another.
+    oc_error why = {.message = "the installed Vulkan drivers have no device that can compute"};
+    for (uint32_t i = 0; i < count; i++) {
+        search->asked = handles[i];
+        oc_try(scope, add_gpu, search, &why);
+    }
+    if (search->found.count == 0)
+        oc_throw(scope, OC_NO_DEVICE, "%s", why.message);
+}
+
+typedef enum gpu_rank {
+    DISCRETE,
+    INTEGRATED,
+    OTHER_GPU,
+    SOFTWARE
+} gpu_rank;
+
+static gpu_rank rank_of(const vulkan_gpu *gpu) {
+    VkPhysicalDeviceType type = gpu->properties.deviceType;
+    if (!gpu->info.is_gpu)
+        return SOFTWARE;
+    if (type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU)
+        return DISCRETE;
+    return type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ? INTEGRATED : OTHER_GPU;
+}
+
+vulkan_gpu oc_vulkan_find_gpu(oc_scope *scope, vulkan_device *device, int index, int *count) {
+    gpu_search search = {.scope = scope, .device = device};
+    create_instance(&search);
+    find_gpus(&search);
+    *count = search.found.count;
+    for (gpu_rank rank = DISCRETE; rank <= SOFTWARE; rank++)
+        for (int i = 0; i < search.found.count; i++)
+            if (rank_of(&search.found.items[i]) == rank && index-- == 0)
+                return search.found.items[i];
+    oc_error why;
+    oc_fail_device_number(search.found.count, &why);
+    oc_throw(scope, why.status, "%s", why.message);
+}

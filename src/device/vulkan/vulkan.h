@@ -1,0 +1,108 @@
+// The Vulkan back end: one instance, one queue and one fence a device. At most one submission is
+// in flight, and whatever touches memory or destroys an object first waits for it.
+#pragma once
+
+#include "device/backend.h"
+#include "device/vulkan/allocator.h"
+
+extern const oc_backend oc_vulkan_backend;
+
+struct vulkan_device {
+    oc_device base;
+    vulkan_api api;
+    VkInstance instance;
+    VkDevice handle;
+    uint32_t queue_family;
+    VkQueue queue;
+    VkFence fence;
+    bool is_busy;     // the fence has been submitted, and not waited for
+    VkResult failure; // of work on the queue; nothing runs after one
+
+    VkPhysicalDeviceMemoryProperties memory;
+    VkDeviceSize atom_bytes; // no two buffers share a piece of this size
+    bool is_unified;         // the GPU works in the host's memory, so every buffer is mapped
+    vulkan_pool pools[VULKAN_POOL_COUNT];
+    // For buffers with no mapping and no mirror; made when first needed.
+    vulkan_buffer transfer;
+    VkCommandPool transfer_pool;
+    VkCommandBuffer transfer_commands;
+};
+
+typedef struct vulkan_memory {
+    oc_memory base;
+    vulkan_buffer buffer;
+    // Unless memory is unified, an input or output has a copy on the host. A list that writes the
+    // buffer ends by updating it, so when the device is idle the mirror is never out of date.
+    vulkan_buffer mirror;
+    bool mirror_is_newer;
+} vulkan_memory;
+
+typedef struct vulkan_program {
+    oc_program base;
+    VkDescriptorSetLayout set_layout;
+    VkPipelineLayout layout;
+    VkPipeline pipeline;
+} vulkan_program;
+
+typedef struct vulkan_mirrored {
+    vulkan_memory *memory;
+    bool is_written;
+    VkCommandBuffer upload; // goes before the first job if the mirror is newer
+} vulkan_mirrored;
+
+typedef struct vulkan_commands {
+    oc_commands base;
+    oc_scope scope;
+    VkDescriptorPool descriptor_pool;
+    VkCommandPool command_pool;
+    OC_LIST(VkCommandBuffer) jobs;
+    OC_LIST(vulkan_mirrored *) mirrored; // each that the list binds
+    VkCommandBuffer *batch;              // room for all uploads and a job
+} vulkan_commands;
+
+// ---- search.c
+
+typedef struct vulkan_gpu {
+    VkPhysicalDevice handle;
+    VkPhysicalDeviceProperties properties;
+    uint32_t queue_family;
+    const char *required_extension; // or null
+    oc_device_info info;
+} vulkan_gpu;
+
+// Creates the device's instance, and finds GPU number `index`. Sets `*count` before it throws.
+vulkan_gpu oc_vulkan_find_gpu(oc_scope *scope, vulkan_device *device, int index, int *count);
+
+// ---- queue.c
+
+oc_status oc_vulkan_create_command_pool(vulkan_device *device, VkCommandPoolCreateFlags flags,
+                                        VkCommandPool *pool, oc_error *error);
+oc_status oc_vulkan_allocate_commands(vulkan_device *device, VkCommandPool pool,
+                                      VkCommandBuffer *commands, oc_error *error);
+oc_status oc_vulkan_begin(vulkan_device *device, VkCommandBuffer commands, oc_error *error);
+// Later work in the stages `after` waits for earlier work in `before`, and sees what that wrote.
+void oc_vulkan_barrier(vulkan_device *device, VkCommandBuffer commands, VkPipelineStageFlags before,
+                       VkPipelineStageFlags after);
+// Hands one job to the queue. The device must have been idle before the first of a submission.
+oc_status oc_vulkan_enqueue(vulkan_device *device, const VkCommandBuffer *buffers, int count,
+                            bool is_last, oc_error *error);
+oc_status oc_vulkan_wait(oc_device *base, oc_error *error);
+
+// ---- memory.c
+
+oc_status oc_vulkan_create_memory(oc_memory *base, oc_error *error);
+void oc_vulkan_destroy_memory(oc_memory *base);
+oc_status oc_vulkan_write_memory(oc_memory *base, const void *data, size_t bytes, oc_error *error);
+oc_status oc_vulkan_read_memory(oc_memory *base, void *data, size_t bytes, oc_error *error);
+void oc_vulkan_destroy_transfer(vulkan_device *device);
+
+// ---- program.c
+
+void oc_vulkan_build_programs(oc_device *device, oc_program *const *programs, int count);
+void oc_vulkan_destroy_program(oc_program *base);
+
+// ---- commands.c
+
+oc_status oc_vulkan_record(oc_commands *base, oc_error *error);
+void oc_vulkan_destroy_commands(oc_commands *base);
+oc_status oc_vulkan_submit(oc_commands *base, oc_error *error);

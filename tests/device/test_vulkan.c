@@ -1,0 +1,296 @@
+// What is particular to Vulkan, through the strict loader: that validation is really on, the calls
+// that memory and runs cost, and GPUs that are not at hand.
+#include "base/numbers.h"
+#include "device/strict_vulkan.h"
+#include "device/vulkan/vulkan.h"
+#include "support/driver_fixture.h"
+#include "support/graphs.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static strict_vulkan_hooks *hooks;
+
+static int reset_hooks(void **state) {
+    (void)state;
+    *hooks = (strict_vulkan_hooks){0};
+    return 0;
+}
+
+// ---- Validation
+
+static char finding[1024];
+
+static void keep_finding(const char *text) {
+    snprintf(finding, sizeof finding, "%s", text);
+}
+
+DEVICE_TEST(a_missing_barrier_is_found) {
+    oc_memory *grids[] = {create_grid(f, OC_MEMORY_WORKING), create_grid(f, OC_MEMORY_WORKING),
+                          create_grid(f, OC_MEMORY_WORKING)};
+    const oc_commands *right = record_chain(f, grids, OC_COUNT(grids));
+    for (int i = 0; i < right->count; i++)
+        right->dispatches[i].waits = right->dispatches[i].flushes = false;
+    vulkan_commands wrong = {.base = *right};
+    hooks->report = keep_finding;
+    assert_ok(oc_vulkan_record(&wrong.base, &f->error), f->error);
+    oc_vulkan_destroy_commands(&wrong.base);
+    assert_mentions(finding, "SYNC-HAZARD-READ-AFTER-WRITE");
+}
+
+// ---- Calls
+
+static struct {
+    int allocations; // that are alive
+    int submissions;
+    int waits;
+} calls;
+
+REPLACEMENT(VkResult, vkAllocateMemory, VkDevice device, const VkMemoryAllocateInfo *info,
+            const VkAllocationCallbacks *callbacks, VkDeviceMemory *memory) {
+    calls.allocations++;
+    return real_vkAllocateMemory(device, info, callbacks, memory);
+}
+
+REPLACEMENT(void, vkFreeMemory, VkDevice device, VkDeviceMemory memory,
+            const VkAllocationCallbacks *callbacks) {
+    calls.allocations--;
+    real_vkFreeMemory(device, memory, callbacks);
+}
+
+REPLACEMENT(VkResult, vkQueueSubmit, VkQueue queue, uint32_t count, const VkSubmitInfo *batches,
+            VkFence fence) {
+    calls.submissions++;
+    return real_vkQueueSubmit(queue, count, batches, fence);
+}
+
+REPLACEMENT(VkResult, vkWaitForFences, VkDevice device, uint32_t count, const VkFence *fences,
+            VkBool32 all, uint64_t timeout) {
+    calls.waits++;
+    return real_vkWaitForFences(device, count, fences, all, timeout);
+}
+
+static PFN_vkVoidFunction count_calls(const char *name, PFN_vkVoidFunction function) {
+    REPLACE(vkAllocateMemory)
+    REPLACE(vkFreeMemory)
+    REPLACE(vkQueueSubmit)
+    REPLACE(vkWaitForFences)
+    return function;
+}
+
+static int start_counting(void **state) {
+    (void)state;
+    memset(&calls, 0, sizeof calls);
+    hooks->replace = count_calls;
+    return 0;
+}
+
+DEVICE_TEST(a_run_is_one_submission_and_one_wait) {
+    for (int unified = 0; unified <= 1; unified++) {
+        ((vulkan_device *)f->device)->is_unified = unified;
+        oc_memory *input = create_grid(f, OC_MEMORY_INPUT);
+        oc_memory *outputs[] = {create_grid(f, OC_MEMORY_OUTPUT), create_grid(f, OC_MEMORY_OUTPUT)};
+        oc_program *program = build_step_program(f);
+        oc_dispatch dispatches[] = {
+            {.program = program, .bindings = {outputs[0], input}, .block_count = GRID_BLOCKS},
+            {.program = program, .bindings = {outputs[1], outputs[0]}, .block_count = GRID_BLOCKS}};
+        for (int jobs = 1; jobs <= 2; jobs++) {
+            dispatches[0].flushes = jobs == 2;
+            oc_commands *commands = oc_commands_record(&f->scope, f->device, dispatches, 2);
+            memset(&calls, 0, sizeof calls);
+            write_seeded_grid(f, input, jobs);
+            assert_ok(oc_commands_submit(commands, &f->error), f->error);
+            assert_true(grid_is_stepped(f, outputs[0], jobs, 1));
+            assert_true(grid_is_stepped(f, outputs[1], jobs, 2));
+            assert_int_equal(calls.submissions, jobs);
+            assert_int_equal(calls.waits, 1);
+            assert_int_equal(calls.allocations, 0);
+        }
+    }
+}
+
+// Each buffer is filled with its place in the list, which shows any overlap.
+DEVICE_TEST(buffers_share_few_allocations_and_give_them_back) {
+    enum {
+        BUFFERS = 5000,
+        LARGEST = 9000
+    };
+    vulkan_device *device = (vulkan_device *)f->device;
+    vulkan_buffer *buffers = OC_NEW(&f->scope, vulkan_buffer, BUFFERS);
+    int *sizes = OC_NEW(&f->scope, int, BUFFERS);
+    seed_random(1);
+    int allocations_when_full = 0;
+    for (int turn = 0; turn < 3 * BUFFERS; turn++) {
+        int i = turn < BUFFERS ? turn : random_int(0, BUFFERS - 1);
+        oc_vulkan_destroy_buffer(device, &buffers[i]);
+        sizes[i] = random_int(1, LARGEST);
+        assert_ok(
+            oc_vulkan_create_buffer(device, VULKAN_POOL_SHARED, sizes[i], &buffers[i], &f->error),
+            f->error);
+        memset(buffers[i].mapped, i, sizes[i]);
+        allocations_when_full = turn < BUFFERS ? calls.allocations : allocations_when_full;
+    }
+    assert_in_range(allocations_when_full, 2, 20);
+    assert_in_range(calls.allocations, 2, allocations_when_full + 1);
+    char *expected = OC_NEW(&f->scope, char, LARGEST);
+    for (int i = 0; i < BUFFERS; i++) {
+        assert_memory_equal(buffers[i].mapped, memset(expected, i, sizes[i]), sizes[i]);
+        oc_vulkan_destroy_buffer(device, &buffers[i]);
+    }
+    assert_int_equal(calls.allocations, 0);
+}
+
+// ---- Other GPUs
+
+// The driver's first device is listed once for each of these.
+static const struct {
+    const char *name;
+    VkPhysicalDeviceType type;
+    const char *extension;
+    int place;
+    int compute_units;
+} pretended[] = {
+    {"A simulator", VK_PHYSICAL_DEVICE_TYPE_CPU, "VK_KHR_portability_subset", 3, 0},
+    {"A guest's GPU", VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU, "VK_AMD_shader_core_properties", 2, 40},
+    {"Mali", VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU, "VK_ARM_shader_core_builtins", 1, 4},
+    {"NVIDIA", VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, "VK_NV_shader_sm_builtins", 0, 132},
+};
+static int asked; // the one whose properties were given last
+static bool is_bare_loader;
+static bool lists_portable_drivers;
+static bool enables_subset;
+
+REPLACEMENT(VkResult, vkEnumerateInstanceExtensionProperties, const char *layer, uint32_t *count,
+            VkExtensionProperties *extensions) {
+    VkResult result = real_vkEnumerateInstanceExtensionProperties(layer, count, extensions);
+    *count = is_bare_loader ? 0 : *count;
+    return is_bare_loader ? VK_SUCCESS : result;
+}
+
+REPLACEMENT(VkResult, vkCreateInstance, const VkInstanceCreateInfo *info,
+            const VkAllocationCallbacks *callbacks, VkInstance *instance) {
+    assert_int_equal(info->pApplicationInfo->apiVersion, VK_API_VERSION_1_0);
+    lists_portable_drivers = info->flags & VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+    return real_vkCreateInstance(info, callbacks, instance);
+}
+
+REPLACEMENT(VkResult, vkEnumeratePhysicalDevices, VkInstance instance, uint32_t *count,
+            VkPhysicalDevice *gpus) {
+    VkResult result = real_vkEnumeratePhysicalDevices(instance, count, gpus);
+    *count = OC_COUNT(pretended);
+    for (uint32_t i = 1; gpus && i < *count; i++)
+        gpus[i] = gpus[0];
+    asked = -1;
+    return result;
+}
+
+REPLACEMENT(void, vkGetPhysicalDeviceProperties, VkPhysicalDevice gpu,
+            VkPhysicalDeviceProperties *properties) {
+    real_vkGetPhysicalDeviceProperties(gpu, properties);
+    asked++;
+    properties->deviceType = pretended[asked].type;
+    snprintf(properties->deviceName, sizeof properties->deviceName, "%s", pretended[asked].name);
+}
+
+REPLACEMENT(VkResult, vkEnumerateDeviceExtensionProperties, VkPhysicalDevice gpu, const char *layer,
+            uint32_t *count, VkExtensionProperties *extensions) {
+    (void)gpu, (void)layer;
+    *count = 1;
+    if (extensions)
+        snprintf(extensions->extensionName, sizeof extensions->extensionName, "%s",
+                 pretended[asked].extension);
+    return VK_SUCCESS;
+}
+
+REPLACEMENT(void, vkGetPhysicalDeviceProperties2KHR, VkPhysicalDevice gpu,
+            VkPhysicalDeviceProperties2 *properties) {
+    (void)gpu;
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV *nvidia = properties->pNext;
+    VkPhysicalDeviceShaderCoreBuiltinsPropertiesARM *arm = properties->pNext;
+    VkPhysicalDeviceShaderCorePropertiesAMD *amd = properties->pNext;
+    if (nvidia->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV) {
+        nvidia->shaderSMCount = 132;
+    } else if (arm->sType ==
+               VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_BUILTINS_PROPERTIES_ARM) {
+        arm->shaderCoreCount = 4;
+    } else {
+        amd->shaderEngineCount = amd->shaderArraysPerEngineCount = 2;
+        amd->computeUnitsPerShaderArray = 10;
+    }
+}
+
+REPLACEMENT(VkResult, vkCreateDevice, VkPhysicalDevice gpu, const VkDeviceCreateInfo *info,
+            const VkAllocationCallbacks *callbacks, VkDevice *device) {
+    assert_null(info->pEnabledFeatures);
+    enables_subset = info->enabledExtensionCount == 1 &&
+                     !strcmp(info->ppEnabledExtensionNames[0], pretended[0].extension);
+    VkDeviceCreateInfo plain = *info;
+    plain.enabledExtensionCount = 0;
+    return real_vkCreateDevice(gpu, &plain, callbacks, device);
+}
+
+static PFN_vkVoidFunction pretend(const char *name, PFN_vkVoidFunction function) {
+    REPLACE(vkCreateDevice)
+    REPLACE(vkCreateInstance)
+    REPLACE(vkEnumerateDeviceExtensionProperties)
+    REPLACE(vkEnumerateInstanceExtensionProperties)
+    REPLACE(vkEnumeratePhysicalDevices)
+    REPLACE(vkGetPhysicalDeviceProperties)
+    REPLACE(vkGetPhysicalDeviceProperties2KHR)
+    return function;
+}
+
+static void gpus_are_ranked_and_described(void **state) {
+    (void)state;
+    hooks->replace = pretend;
+    for (int i = 0; i < OC_COUNT(pretended); i++) {
+        char name[32];
+        snprintf(name, sizeof name, "vulkan:%d", pretended[i].place);
+        oc_device *device = open_test_device(pretended[i].place ? name : "gpu");
+        assert_string_equal(device->info.gpu, pretended[i].name);
+        assert_int_equal(device->info.is_gpu, i > 0);
+        assert_int_equal(device->info.compute_units, pretended[i].compute_units);
+        assert_int_equal(enables_subset, i == 0);
+        assert_true(lists_portable_drivers);
+        oc_device_close(device);
+    }
+}
+
+static void a_loader_with_no_extension_will_do(void **state) {
+    (void)state;
+    hooks->replace = pretend;
+    is_bare_loader = true;
+    run_fixture_on("vulkan", check_short_chain);
+    is_bare_loader = false;
+    assert_false(lists_portable_drivers);
+}
+
+DEVICE_TEST(lavapipe_has_its_loop_limit) {
+    bool is_lavapipe = strstr(f->device->info.gpu, "llvmpipe");
+    assert_int_equal(f->device->info.limits.loop_iterations, is_lavapipe ? 65535 : 0);
+}
+
+#define HOOKED(body, setup)                                                                        \
+    { #body, body##_test, setup, reset_hooks, "vulkan" }
+
+int main(void) {
+    const char *path = getenv("OCELLUS_VULKAN_LIBRARY");
+    void *library = path ? dlopen(path, RTLD_LAZY) : NULL;
+    hooks = library ? dlsym(library, "strict_vulkan") : NULL;
+    if (!hooks) {
+        fputs("OCELLUS_VULKAN_LIBRARY must name the strict loader, as it does under CTest\n",
+              stderr);
+        return 1;
+    }
+    const struct CMUnitTest tests[] = {
+        HOOKED(a_missing_barrier_is_found, NULL),
+        HOOKED(a_run_is_one_submission_and_one_wait, start_counting),
+        HOOKED(buffers_share_few_allocations_and_give_them_back, start_counting),
+        cmocka_unit_test_teardown(gpus_are_ranked_and_described, reset_hooks),
+        cmocka_unit_test_teardown(a_loader_with_no_extension_will_do, reset_hooks),
+        ON_DEVICE(lavapipe_has_its_loop_limit, "vulkan"),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
