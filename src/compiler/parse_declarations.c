@@ -161,7 +161,8 @@ static bool always_returns(const statement *first) {
 
 static void parse_function(parser *state) {
     take(state, "static");
-    take(state, "inline");
+    if (!take(state, "inline"))
+        take(state, "out_of_line");
     kernel_function *function = state->function = OC_NEW(state->scope, kernel_function, 1);
     function->result = parse_type_name(state);
     const token *name = expect_name(state);

@@ -35,13 +35,19 @@ static inline void place_tile(const kernel_launch *launch, const tile_origin *or
 static inline uint4 finish_vector(const kernel_launch *launch, int outer, int group, int inner,
                                   uint4 computed) {
     uint4 value = computed;
+    uint4 kept = computed;
     unrolled_for (int i = 0; i < launch->stage_count; i++) {
         const epilogue_stage *stage = &launch->stages[i];
-        uint4 other = splat_bits(stage->constant);
-        if (stage->operand != OPERAND_CONSTANT)
+        if (stage->keep != KEEP_SAME) {
+            uint4 earlier = kept;
+            kept = value;
+            value = stage->keep == KEEP_EXCHANGE ? earlier : value;
+        }
+        uint4 other = stage->operand == OPERAND_KEPT ? kept : splat_bits(stage->constant);
+        if (stage->operand >= 0)
             other = load_repeated_bits4(&launch->operands[stage->operand], outer, group, inner);
-        value = stage->reversed != 0 ? apply4(stage->operation, other, value)
-                                     : apply4(stage->operation, value, other);
+        value = apply4(stage->operation, stage->reversed != 0 ? other : value,
+                       stage->reversed != 0 ? value : other);
     }
     return clear_spare_lanes(&launch->output, group, value);
 }

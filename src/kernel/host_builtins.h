@@ -9,6 +9,13 @@
 
 #define unrolled_for for
 
+// For a large function, of which the host should have one copy. A shader inlines every call.
+#ifdef _OPENACC
+#define out_of_line inline
+#else
+#define out_of_line __attribute__((noinline, unused))
+#endif
+
 #define DEFINE_MIN_MAX(type)                                                                       \
     static inline type min_##type(type a, type b) {                                                \
         return b < a ? b : a;                                                                      \

@@ -1,85 +1,159 @@
-// What each elementwise operation computes. The host interprets this; the kernel compiler knows
-// the operation and keeps only its line.
+// What each elementwise operation computes. The host interprets this, so the common ones come
+// first; the kernel compiler knows the operation and keeps only its line.
 #pragma once
 
-#include "kernel/operation_codes.kernel.h"
-#include "kernel/vectors.kernel.h"
+#include "kernel/operations_on_ints.kernel.h"
+#include "kernel/trigonometry.kernel.h"
 
-// The argument of exp is bounded: some drivers return NaN where it overflows.
-static inline float sigmoid(float x) {
-    float small = expf(-min(fabsf(x), 100.0f));
-    return (x < 0.0f ? small : 1.0f) / (1.0f + small);
+static inline float gelu(float x) {
+    float tail = 0.5f * error_function_tail(0.70710678f * x);
+    return x * (x < 0.0f ? tail : 1.0f - tail);
 }
 
-// Near zero the quotient cancels, so the series takes over.
-static inline float hyperbolic_tangent(float x) {
-    float square = x * x;
-    float series = x + x * square * (square * (0.13333333f - 0.053968254f * square) - 0.33333333f);
-    float small = expf(-2.0f * min(fabsf(x), 20.0f));
-    float magnitude = (1.0f - small) / (1.0f + small);
-    return square < 0.04f ? series : x < 0.0f ? -magnitude : magnitude;
-}
-
-static inline float apply_to_floats(int operation, float a, float b) {
+static inline float apply_activation(int operation, float a, float b) {
     if (operation == OP_LEAKY_RELU)
         return a < 0.0f ? a * b : a;
-    if (operation == OP_EXP)
-        return expf(a);
-    if (operation == OP_SQRT)
-        return sqrtf(a);
-    if (operation == OP_ROUND)
-        return rintf(a);
     if (operation == OP_SIGMOID)
         return sigmoid(a);
+    if (operation == OP_HARD_SWISH)
+        return a * min(max(a * 0.16666667f + 0.5f, 0.0f), 1.0f);
+    if (operation == OP_SWISH)
+        return a * sigmoid(a * b);
     if (operation == OP_TANH)
         return hyperbolic_tangent(a);
-    return a * min(max(a * 0.16666667f + 0.5f, 0.0f), 1.0f);
+    if (operation == OP_GELU)
+        return gelu(a);
+    if (operation == OP_TANH_GELU)
+        return a * sigmoid(a * (1.5957691f + 0.071354816f * a * a));
+    if (operation == OP_ELU)
+        return a < 0.0f ? b * exponential_minus_one(a) : a;
+    if (operation == OP_CELU)
+        return a < 0.0f ? b * exponential_minus_one(a / b) : a;
+    if (operation == OP_THRESHOLDED_RELU)
+        return a > b ? a : 0.0f;
+    if (operation == OP_SOFTPLUS)
+        return softplus(a);
+    if (operation == OP_SOFTSIGN)
+        return fabsf(a) > 1e9f ? times_sign_of(1.0f, a) : a / (1.0f + fabsf(a));
+    return a * hyperbolic_tangent(softplus(a));
 }
 
-// Unsigned where that gives the same bits, since signed overflow is undefined on the host.
-static inline uint apply_to_ints(int operation, uint a, uint b) {
-    if (operation == OP_INT_ADD)
-        return a + b;
-    if (operation == OP_INT_SUBTRACT)
-        return a - b;
-    if (operation == OP_INT_MULTIPLY)
-        return a * b;
-    if (operation == OP_INT_DIVIDE)
-        return b == 0u ? 0u : (int)b == -1 ? 0u - a : (uint)((int)a / (int)b);
-    if (operation == OP_INT_MINIMUM)
-        return (uint)min((int)a, (int)b);
-    if (operation == OP_INT_MAXIMUM)
-        return (uint)max((int)a, (int)b);
-    if (operation == OP_INT_TO_FLOAT)
-        return to_bits((float)(int)a);
-    return (uint)(a != 0u);
+static inline float apply_arithmetic(int operation, float a, float b) {
+    if (operation == OP_EXP)
+        return exponential(a);
+    if (operation == OP_SQRT)
+        return square_root(a);
+    if (operation == OP_ROUND)
+        return rintf(a);
+    if (operation == OP_FLOOR)
+        return floorf(a);
+    if (operation == OP_CEILING)
+        return ceilf(a);
+    if (operation == OP_ABSOLUTE)
+        return fabsf(a);
+    if (operation == OP_NEGATE)
+        return times_sign_of(a, -1.0f);
+    if (operation == OP_SIGN)
+        return is_nan(a) ? a : a == 0.0f ? 0.0f : times_sign_of(1.0f, a);
+    if (operation == OP_RECIPROCAL)
+        return 1.0f / a;
+    if (operation == OP_LOG)
+        return logarithm(a);
+    if (operation == OP_ERF)
+        return error_function(a);
+    if (operation == OP_POWER)
+        return power(a, b);
+    if (operation == OP_MINIMUM_OR_NAN)
+        return is_nan(a) ? a : is_nan(b) ? b : min(a, b);
+    if (operation == OP_MAXIMUM_OR_NAN)
+        return is_nan(a) ? a : is_nan(b) ? b : max(a, b);
+    if (operation == OP_ROUND_TO_HALF)
+        return round_to_half(a);
+    float rest = exact_remainder(a, b);
+    return operation == OP_MODULO && rest != 0.0f && times_sign_of(rest, b) < 0.0f ? rest + b
+                                                                                   : rest;
+}
+
+static inline float apply_trigonometry(int operation, float a) {
+    if (operation == OP_SIN)
+        return sine(a);
+    if (operation == OP_COS)
+        return cosine(a);
+    if (operation == OP_TAN)
+        return sine(a) / cosine(a);
+    if (operation == OP_ASIN)
+        return times_sign_of(angle_of(square_root((1.0f - a) * (1.0f + a)), fabsf(a)), a);
+    if (operation == OP_ACOS)
+        return 2.0f * angle_of(square_root(1.0f + a), square_root(1.0f - a));
+    if (operation == OP_ATAN)
+        return times_sign_of(angle_of(1.0f, fabsf(a)), a);
+    if (operation == OP_SINH)
+        return hyperbolic_sine(a);
+    if (operation == OP_COSH)
+        return hyperbolic_cosine(a);
+    if (operation == OP_ASINH)
+        return inverse_hyperbolic_sine(a);
+    if (operation == OP_ACOSH)
+        return inverse_hyperbolic_cosine(a);
+    return 0.5f * (logarithm_of_one_plus(a) - logarithm_of_one_plus(-a));
 }
 
 static inline uint quantise(float level, float zero_point, float lowest) {
     return (uint)(int)min(max(lowest, rintf(level) + zero_point), lowest + 255.0f);
 }
 
-static inline uint apply(int operation, uint a, uint b) {
+static inline uint apply_conversion(int operation, float a, float b) {
+    if (operation == OP_QUANTISE_UINT8 || operation == OP_QUANTISE_INT8)
+        return quantise(a, b, operation == OP_QUANTISE_INT8 ? -128.0f : 0.0f);
+    if (operation == OP_TO_INT)
+        return is_nan(a)            ? 0u
+               : a >= 2147483648.0f ? 0x7fffffffu
+                                    : (uint)(int)max(a, -2147483648.0f);
+    if (operation == OP_TO_UINT)
+        return is_nan(a)  ? 0u
+               : a < 0.0f ? (uint)(int)max(a, -2147483648.0f)
+                          : (uint)min(a, 4294967040.0f);
+    if (operation == OP_TO_WIDE)
+        return is_finite(a) && fabsf(a) < 2147483648.0f ? (uint)(int)a : (uint)WIDE_LOST;
+    if (operation == OP_IS_NONZERO)
+        return (uint)(to_bits(a) << 1u != 0u);
+    if (operation == OP_IS_NAN)
+        return (uint)is_nan(a);
+    if (operation == OP_EQUAL)
+        return (uint)(a == b && !is_nan(a));
+    if (operation == OP_LESS)
+        return (uint)(a < b);
+    return (uint)(a <= b);
+}
+
+// For all but the six operations of apply4.
+static out_of_line uint apply(int operation, uint a, uint b) {
+    if (operation < OP_EXP)
+        return to_bits(apply_activation(operation, from_bits(a), from_bits(b)));
     if (operation >= OP_INT_ADD)
         return apply_to_ints(operation, a, b);
-    if (operation == OP_QUANTISE_UINT8 || operation == OP_QUANTISE_INT8)
-        return quantise(from_bits(a), from_bits(b), operation == OP_QUANTISE_INT8 ? -128.0f : 0.0f);
+    if (operation < OP_SIN)
+        return to_bits(apply_arithmetic(operation, from_bits(a), from_bits(b)));
+    if (operation < OP_TO_INT)
+        return to_bits(apply_trigonometry(operation, from_bits(a)));
     if (operation == OP_DEQUANTISE)
         return to_bits((float)(int)a - from_bits(b));
-    if (operation == OP_TO_INT)
-        return (uint)(int)min(max(from_bits(a), -2147483648.0f), 2147483520.0f);
-    if (operation == OP_IS_NONZERO)
-        return (uint)(a << 1u != 0u);
-    return to_bits(apply_to_floats(operation, from_bits(a), from_bits(b)));
+    return apply_conversion(operation, from_bits(a), from_bits(b));
+}
+
+// As a selection, because the max of most GPUs drops a NaN.
+static inline uint4 choose_if_less(uint4 low, uint4 high, uint4 if_less, uint4 otherwise) {
+    return to_bits4(choose(less(from_bits4(low), from_bits4(high)), from_bits4(if_less),
+                           from_bits4(otherwise)));
 }
 
 static inline uint4 apply4(int operation, uint4 a, uint4 b) {
     if (operation == OP_ADD)
         return to_bits4(from_bits4(a) + from_bits4(b));
     if (operation == OP_MAXIMUM)
-        return to_bits4(max(from_bits4(a), from_bits4(b)));
+        return choose_if_less(a, b, b, a);
     if (operation == OP_MINIMUM)
-        return to_bits4(min(from_bits4(a), from_bits4(b)));
+        return choose_if_less(b, a, b, a);
     if (operation == OP_MULTIPLY)
         return to_bits4(from_bits4(a) * from_bits4(b));
     if (operation == OP_SUBTRACT)

@@ -59,15 +59,25 @@ typedef struct index_map {
 } index_map;
 
 enum {
-    OPERAND_CONSTANT = -1
+    OPERAND_CONSTANT = -1,
+    OPERAND_KEPT = -2,
+};
+
+// An epilogue can keep one earlier value, as x * sigmoid(x) needs. At first that is the kernel's
+// own result; a stage may change it before it computes.
+enum {
+    KEEP_SAME,
+    KEEP_VALUE,
+    KEEP_EXCHANGE, // and go on with the one that was kept
 };
 
 // value = apply(operation, value, operand), or with the two exchanged if `reversed`.
 typedef struct epilogue_stage {
     int operation;
-    int operand; // which of the launch's operands, or OPERAND_CONSTANT
+    int operand; // which of the launch's operands, or one of the two above
     uint constant;
     int reversed;
+    int keep;
 } epilogue_stage;
 
 // How a step's vectors are dealt out to threads. The result does not depend on it, rounding aside.

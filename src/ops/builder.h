@@ -59,4 +59,5 @@ int oc_format_of(oc_type type);
 bool oc_needs_conversion(oc_type type);
 // Returns false if it had to clamp an integer to 32 bits.
 bool oc_narrow_elements(oc_type type, const void *elements, int64_t count, uint32_t *words);
-void oc_widen_elements(oc_type type, const uint32_t *words, int64_t count, void *elements);
+// Returns false if a 64-bit integer is WIDE_LOST.
+bool oc_widen_elements(oc_type type, const uint32_t *words, int64_t count, void *elements);

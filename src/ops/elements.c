@@ -1,6 +1,7 @@
 // Devices compute in 32 bits. Wider types, and 16-bit integers, are converted on the way in and
 // out.
 #include "base/numbers.h"
+#include "kernel/operation_codes.kernel.h"
 #include "ops/builder.h"
 
 #include <fp16.h>
@@ -56,16 +57,18 @@ bool oc_narrow_elements(oc_type type, const void *elements, int64_t count, uint3
             words[i] = fp32_to_bits((float)value.float64);
         } else {
             int64_t integer = integer_of(type, value);
-            fits &= integer >= INT32_MIN && integer <= INT32_MAX;
+            fits &= integer > WIDE_LOST && integer <= INT32_MAX;
             words[i] = (uint32_t)oc_clamp(integer, INT32_MIN, INT32_MAX);
         }
     }
     return fits;
 }
 
-void oc_widen_elements(oc_type type, const uint32_t *words, int64_t count, void *elements) {
+bool oc_widen_elements(oc_type type, const uint32_t *words, int64_t count, void *elements) {
     size_t size = oc_type_size(type);
+    bool fits = true;
     for (int64_t i = 0; i < count; i++) {
+        fits &= (type != OC_INT64 && type != OC_UINT64) || (int32_t)words[i] != WIDE_LOST;
         element value;
         if (type == OC_FLOAT64)
             value.float64 = fp32_from_bits(words[i]);
@@ -77,4 +80,5 @@ void oc_widen_elements(oc_type type, const uint32_t *words, int64_t count, void 
             value.uint16 = (uint16_t)words[i];
         memcpy((char *)elements + i * size, &value, size);
     }
+    return fits;
 }

@@ -24,6 +24,15 @@ oc_view oc_float_input(const oc_lowering *op, int index) {
     return input;
 }
 
+oc_view oc_input_like(const oc_lowering *op, int index, int model) {
+    oc_view input = oc_input(op, index);
+    oc_type wanted = oc_type_of(oc_input(op, model));
+    if (oc_type_of(input) != wanted)
+        OC_INVALID_MODEL(op->builder, "its inputs are %s and %s, and must have one type",
+                         oc_type_name(wanted), oc_type_name(oc_type_of(input)));
+    return input;
+}
+
 void oc_check_rank(const oc_lowering *op, oc_view view, int lowest, int highest) {
     if (view.shape.rank < lowest || view.shape.rank > highest)
         OC_INVALID_MODEL(op->builder, "an input has the shape %s, where the rank must be %s %d",

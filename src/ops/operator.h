@@ -30,6 +30,8 @@ bool oc_has_input(const oc_lowering *op, int index);
 bool oc_wants_output(const oc_lowering *op, int index);
 oc_view oc_input(const oc_lowering *op, int index);
 oc_view oc_float_input(const oc_lowering *op, int index);
+// One that must have the type of input `model`.
+oc_view oc_input_like(const oc_lowering *op, int index, int model);
 void oc_check_rank(const oc_lowering *op, oc_view view, int lowest, int highest);
 
 // Null if the node does not have it.

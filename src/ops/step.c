@@ -26,7 +26,8 @@ oc_kernel_call oc_step_call(oc_scope *scope, const oc_step *step) {
 
 void oc_step_add_stage(oc_step *step, epilogue_stage stage, oc_storage *operand) {
     kernel_launch *launch = &step->call.launch;
-    stage.operand = operand ? launch->operand_count : OPERAND_CONSTANT;
+    if (stage.operand != OPERAND_KEPT)
+        stage.operand = operand ? launch->operand_count : OPERAND_CONSTANT;
     if (operand) {
         step->bindings[oc_call_binding_count(&step->call)] = operand;
         launch->operand_count++;
@@ -35,7 +36,14 @@ void oc_step_add_stage(oc_step *step, epilogue_stage stage, oc_storage *operand)
 }
 
 oc_storage *oc_stage_operand(const oc_step *step, const epilogue_stage *stage) {
-    if (stage->operand == OPERAND_CONSTANT)
+    if (stage->operand < 0)
         return NULL;
     return step->bindings[1 + step->call.input_count + stage->operand];
+}
+
+bool oc_step_uses_kept(const oc_step *step) {
+    for (int i = 0; i < step->call.launch.stage_count; i++)
+        if (step->call.launch.stages[i].operand == OPERAND_KEPT)
+            return true;
+    return false;
 }

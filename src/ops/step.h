@@ -72,7 +72,10 @@ bool oc_same_layout(tensor_layout a, tensor_layout b);
 // A copy of the step's call, with the layout and format of each tensor filled in.
 oc_kernel_call oc_step_call(oc_scope *scope, const oc_step *step);
 
-// `operand` is null for a stage with a constant. The caller has seen that there is room.
+// `operand` is null for a stage with a constant or the kept value. The caller has seen that there
+// is room.
 void oc_step_add_stage(oc_step *step, epilogue_stage stage, oc_storage *operand);
+// If so, whoever puts its stages after others must make the first one KEEP_VALUE.
+bool oc_step_uses_kept(const oc_step *step);
 // The stage's operand, or null.
 oc_storage *oc_stage_operand(const oc_step *step, const epilogue_stage *stage);

@@ -14,7 +14,8 @@ static bool has_room(const oc_builder *builder, const oc_step *step, bool takes_
 static bool is_per_channel(const oc_step *step, const epilogue_stage *stage, int commuting,
                            int other) {
     const oc_storage *operand = oc_stage_operand(step, stage);
-    return (stage->operation == commuting || (stage->operation == other && !stage->reversed)) &&
+    return stage->operand != OPERAND_KEPT && stage->keep == KEEP_SAME &&
+           (stage->operation == commuting || (stage->operation == other && !stage->reversed)) &&
            (!operand ||
             (operand->is_constant && operand->layout.outer == 1 && operand->layout.inner == 1));
 }
@@ -65,46 +66,119 @@ static bool can_take_epilogue(const oc_storage *storage) {
             storage->type == OC_BOOL);
 }
 
-// `later` is a copy with at most one stage; its input goes to `producer`.
-static bool absorb(oc_builder *builder, const oc_step *producer, oc_step *later) {
-    oc_step fused = *producer;
-    if (later->call.launch.stage_count > 0) {
-        epilogue_stage stage = later->call.launch.stages[0];
-        oc_storage *operand = oc_stage_operand(later, &stage);
-        if (!fold_into_constants(builder, &fused, later, stage)) {
-            if (!has_room(builder, &fused, operand != NULL))
-                return false;
-            oc_step_add_stage(&fused, stage, operand);
-        }
-    }
-    fused.bindings[0] = later->bindings[0];
-    fused.bindings[0]->stays_wide |= producer->bindings[0]->stays_wide;
-    fused.traits.any_layout = false;
-    *later = fused;
+static bool is_copy(const oc_step *step) {
+    return step->call.kernel == &oc_kernel_copy;
+}
+
+// Whether the kept value is still the kernel's own result.
+static bool keeps_result(const oc_step *step) {
+    for (int i = 0; i < step->call.launch.stage_count; i++)
+        if (step->call.launch.stages[i].keep != KEEP_SAME)
+            return false;
     return true;
 }
 
-static void fuse_step(oc_builder *builder, oc_step *step) {
-    if (can_take_epilogue(step->bindings[1]) && absorb(builder, step->bindings[1]->producer, step))
-        return;
+// Adds the stages of the copy `later`. `keep` is for the first of them.
+static bool append_stages(oc_builder *builder, oc_step *step, const oc_step *later, int keep) {
+    for (int i = 0; i < later->call.launch.stage_count; i++) {
+        epilogue_stage stage = later->call.launch.stages[i];
+        stage.keep = i == 0 ? keep : stage.keep;
+        oc_storage *operand = oc_stage_operand(later, &stage);
+        if (is_copy(step) && operand == step->bindings[1] && stage.keep == KEEP_SAME &&
+            keeps_result(step)) {
+            stage.operand = OPERAND_KEPT;
+            operand = NULL;
+        }
+        if (fold_into_constants(builder, step, later, stage))
+            continue;
+        if (!has_room(builder, step, operand != NULL))
+            return false;
+        oc_step_add_stage(step, stage, operand);
+    }
+    return true;
+}
+
+static void count_reads(const oc_step *step, int change) {
+    for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++)
+        step->bindings[slot]->readers += change;
+}
+
+static void retire(const oc_step *absorbed, oc_step *heir) {
+    count_reads(absorbed, -1);
+    heir->bindings[0]->stays_wide |= absorbed->bindings[0]->stays_wide;
+}
+
+static void replace(oc_step *step, oc_step fused) {
+    fused.bindings[0] = step->bindings[0];
+    fused.traits.any_layout = false;
+    count_reads(step, -1);
+    count_reads(&fused, 1);
+    *step = fused;
+}
+
+// `copy` computes what `step` does. Joins it to the producer of its input, in the place of `step`.
+static bool absorb(oc_builder *builder, oc_step *step, const oc_step *copy) {
+    if (!can_take_epilogue(copy->bindings[1]))
+        return false;
+    const oc_step *producer = copy->bindings[1]->producer;
+    oc_step fused = *producer;
+    if (!append_stages(builder, &fused, copy, oc_step_uses_kept(copy) ? KEEP_VALUE : KEEP_SAME))
+        return false;
+    retire(producer, step);
+    replace(step, fused);
+    return true;
+}
+
+// Where the two arguments of `copy` are chains from one source, as in x / 2 * (1 + erf(x)), the
+// first is kept while the second is computed.
+static bool absorb_both(oc_builder *builder, oc_step *step, const oc_step *copy) {
+    if (!can_take_epilogue(copy->bindings[1]) || !can_take_epilogue(copy->bindings[2]))
+        return false;
+    const oc_step *second = copy->bindings[1]->producer;
+    const oc_step *first = copy->bindings[2]->producer;
+    if (!is_copy(first) || !is_copy(second) || first->bindings[1] != second->bindings[1] ||
+        !keeps_result(first) || oc_step_uses_kept(second) || second->call.launch.stage_count == 0)
+        return false;
+    oc_step fused = *first;
+    if (!append_stages(builder, &fused, second, KEEP_EXCHANGE) || !has_room(builder, &fused, false))
+        return false;
+    epilogue_stage stage = copy->call.launch.stages[0];
+    stage.operand = OPERAND_KEPT;
+    oc_step_add_stage(&fused, stage, NULL);
+    retire(first, step);
+    retire(second, step);
+    replace(step, fused);
+    return true;
+}
+
+// `step` is a copy with at most one stage.
+static bool absorb_an_argument(oc_builder *builder, oc_step *step) {
     oc_storage *operand = step->call.launch.operand_count ? step->bindings[2] : NULL;
-    if (!operand || !can_take_epilogue(operand) ||
-        !oc_same_layout(operand->layout, step->bindings[0]->layout))
-        return;
+    if (!operand || !oc_same_layout(operand->layout, step->bindings[0]->layout))
+        return absorb(builder, step, step);
+    if (operand == step->bindings[1]) {
+        oc_step alone = oc_copy_step(operand);
+        alone.name = step->name;
+        append_stages(builder, &alone, step, KEEP_SAME);
+        replace(step, alone);
+        return true;
+    }
     oc_step exchanged = *step;
     exchanged.bindings[1] = operand;
     exchanged.bindings[2] = step->bindings[1];
     exchanged.call.launch.stages[0].reversed ^= 1;
-    if (absorb(builder, operand->producer, &exchanged))
-        *step = exchanged;
+    return absorb_both(builder, step, step) || absorb_both(builder, step, &exchanged) ||
+           absorb(builder, step, step) || absorb(builder, step, &exchanged);
 }
 
 void oc_fuse_steps(oc_builder *builder) {
     oc_prune_steps(builder);
     for (int i = 0; i < builder->steps.count; i++) {
         oc_step *step = builder->steps.items[i];
-        if (step->call.kernel == &oc_kernel_copy && step->call.launch.stage_count <= 1)
-            fuse_step(builder, step);
+        // A chain that now keeps its input may have become that input's only reader.
+        if (is_copy(step) && step->call.launch.stage_count <= 1 &&
+            absorb_an_argument(builder, step) && is_copy(step))
+            absorb(builder, step, step);
     }
     oc_prune_steps(builder);
 }

@@ -43,8 +43,11 @@ static bool fuse_across(const oc_builder *builder, oc_step *later) {
         return false;
     add_constant_stage(&fused, OP_DEQUANTISE, (float)floats->quantised.zero_point);
     add_constant_stage(&fused, OP_MULTIPLY, floats->quantised.scale);
-    for (int i = 0; i < own->stage_count; i++)
-        oc_step_add_stage(&fused, own->stages[i], oc_stage_operand(later, &own->stages[i]));
+    for (int i = 0; i < own->stage_count; i++) {
+        epilogue_stage stage = own->stages[i];
+        stage.keep = i == 0 && oc_step_uses_kept(later) ? KEEP_VALUE : stage.keep;
+        oc_step_add_stage(&fused, stage, oc_stage_operand(later, &stage));
+    }
     fused.bindings[0] = later->bindings[0];
     *later = fused;
     return true;
@@ -53,7 +56,7 @@ static bool fuse_across(const oc_builder *builder, oc_step *later) {
 static void fuse_across_either(const oc_builder *builder, oc_step *step) {
     const epilogue_stage *first = &step->call.launch.stages[0];
     if (fuse_across(builder, step) || step->call.launch.stage_count == 0 || first->operand != 0 ||
-        step->quantised[1].scale != 0 ||
+        oc_step_uses_kept(step) || step->quantised[1].scale != 0 ||
         !oc_same_layout(step->bindings[2]->layout, step->bindings[0]->layout))
         return;
     oc_step exchanged = *step;

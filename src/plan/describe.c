@@ -1,42 +1,13 @@
 // What a plan tells of itself.
-#include "kernel/operation_codes.kernel.h"
+#include "ops/elementwise/elementwise.h"
 #include "plan/plan.h"
 #include "plan/variant.h"
-
-static const char *const operation_names[OP_COUNT] = {
-    [OP_ADD] = "add",
-    [OP_SUBTRACT] = "subtract",
-    [OP_MULTIPLY] = "multiply",
-    [OP_DIVIDE] = "divide",
-    [OP_MINIMUM] = "min",
-    [OP_MAXIMUM] = "max",
-    [OP_LEAKY_RELU] = "leaky_relu",
-    [OP_EXP] = "exp",
-    [OP_SQRT] = "sqrt",
-    [OP_ROUND] = "round",
-    [OP_SIGMOID] = "sigmoid",
-    [OP_TANH] = "tanh",
-    [OP_HARD_SWISH] = "hard_swish",
-    [OP_TO_INT] = "to_int",
-    [OP_QUANTISE_UINT8] = "quantise_uint8",
-    [OP_QUANTISE_INT8] = "quantise_int8",
-    [OP_DEQUANTISE] = "dequantise",
-    [OP_IS_NONZERO] = "to_bool",
-    [OP_INT_ADD] = "int_add",
-    [OP_INT_SUBTRACT] = "int_subtract",
-    [OP_INT_MULTIPLY] = "int_multiply",
-    [OP_INT_DIVIDE] = "int_divide",
-    [OP_INT_MINIMUM] = "int_min",
-    [OP_INT_MAXIMUM] = "int_max",
-    [OP_INT_TO_FLOAT] = "to_float",
-    [OP_INT_IS_NONZERO] = "int_to_bool",
-};
 
 static const char *kernel_text(oc_scope *scope, const oc_kernel_call *call) {
     oc_text text = {0};
     oc_append(scope, &text, "%s", call->kernel->name);
     for (int i = 0; i < call->launch.stage_count; i++)
-        oc_append(scope, &text, "+%s", operation_names[call->launch.stages[i].operation]);
+        oc_append(scope, &text, "+%s", oc_operation_name(scope, call->launch.stages[i].operation));
     return text.chars;
 }
 

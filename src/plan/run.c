@@ -130,9 +130,12 @@ static oc_status download(const oc_plan *plan, const plan_output *output, oc_err
     oc_status status =
         oc_read_placed(plan, output->storage, output->staging ? output->staging : output->values,
                        element_bytes(output->storage), error);
-    if (output->staging)
-        oc_widen_elements(output->tensor.type, output->staging, oc_storage_count(output->storage),
-                          output->values);
+    if (status == OC_OK && output->staging &&
+        !oc_widen_elements(output->tensor.type, output->staging, oc_storage_count(output->storage),
+                           output->values))
+        return oc_fail(error, OC_UNSUPPORTED,
+                       "output \"%s\" comes from a value that does not fit 32 bits",
+                       output->tensor.name);
     return status;
 }
 

@@ -34,7 +34,7 @@ static oc_plan *run_two_convolutions(const char *name, void (*lower)(oc_limits *
 static void one_convolution_feeds_another_as_fragment_shaders(void **state) {
     (void)state;
     oc_plan *plan = run_two_convolutions("gles-fragment", NULL);
-    assert_string_equal(oc_plan_step(plan, 1)->kernel, "conv+max");
+    assert_string_equal(oc_plan_step(plan, 1)->kernel, "conv+maximum");
     assert_string_equal(oc_plan_step(plan, 2)->kernel, "conv");
     for (int i = 1; i <= 2; i++) {
         assert_mentions(oc_plan_step(plan, i)->source, "#version 300 es");

@@ -98,7 +98,7 @@ def ocellus(*arguments, status=0, environment=None):
     return finished
 
 
-def _run_arguments(folder, model, inputs, device):
+def run_arguments(folder, model, inputs, device):
     if isinstance(model, onnx.ModelProto):
         onnx.save(model, folder / "model.onnx")
         model = folder / "model.onnx"
@@ -118,7 +118,7 @@ class Result:
 def run(model, inputs, device, *options, environment=None):
     """Runs a model or a model's file on named arrays, with no step left to the CPU."""
     with tempfile.TemporaryDirectory() as folder:
-        arguments = _run_arguments(Path(folder), model, inputs, device)
+        arguments = run_arguments(Path(folder), model, inputs, device)
         report = json.loads(ocellus(*arguments, "--json", *options, environment=environment).stdout)
         assert report["cpu_steps"] == 0
         return Result([np.load(output["file"]) for output in report["outputs"]], report)
@@ -127,9 +127,7 @@ def run(model, inputs, device, *options, environment=None):
 def refusal(model, inputs, status, device="reference"):
     """The message with which `run` refuses a model, exiting with `status` and writing nothing."""
     with tempfile.TemporaryDirectory() as folder:
-        message = ocellus(
-            *_run_arguments(Path(folder), model, inputs, device), status=status
-        ).stderr
+        message = ocellus(*run_arguments(Path(folder), model, inputs, device), status=status).stderr
         assert not list(Path(folder).glob("out/*"))
         return message
 
@@ -162,3 +160,10 @@ def check(model, inputs, device, *options, environment=None):
     for actual, wanted in zip(result.outputs, expected, strict=True):
         assert_close(actual, wanted)
     return result
+
+
+def check_all(nodes, inputs, constants, device, opset=17):
+    """Every node's output that no other node reads is compared."""
+    read = {name for each in nodes for name in each.input}
+    outputs = [name for each in nodes for name in each.output if name not in read]
+    return check(make_model(nodes, inputs, constants, outputs, opset), inputs, device)

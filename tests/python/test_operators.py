@@ -3,18 +3,11 @@
 import numpy as np
 import pytest
 
-from harness import check, make_model, node, random, refusal, single_node
+from harness import check, check_all, make_model, node, random, refusal, single_node
 
 
 def ints(*values):
     return np.array(values, np.int64)
-
-
-def check_all(nodes, inputs, constants, device, opset=17):
-    """Every node's output that no other node reads is compared."""
-    read = {name for each in nodes for name in each.input}
-    outputs = [name for each in nodes for name in each.output if name not in read]
-    return check(make_model(nodes, inputs, constants, outputs, opset), inputs, device)
 
 
 @pytest.mark.parametrize(

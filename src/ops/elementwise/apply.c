@@ -77,19 +77,37 @@ static oc_view emit_stage(oc_builder *builder, oc_type type, const epilogue_stag
     return oc_broadcast(builder, oc_permute(result, oc_inverse_order(order, shape.rank)), shape);
 }
 
+// Integers of 8 bits are cut when they are stored, but other types are held in more bits than they
+// have, or fewer.
+static oc_view wrapped(oc_builder *builder, oc_view view) {
+    oc_type type = oc_type_of(view);
+    epilogue_stage stage = {.operation = type == OC_INT16 ? OP_WRAP_TO_INT16 : OP_LOSE_NEGATIVE};
+    if (type == OC_UINT16)
+        stage = (epilogue_stage){.operation = OP_AND, .constant = UINT16_MAX};
+    else if (type != OC_INT16 && type != OC_UINT64)
+        return view;
+    return emit_stage(builder, type, &stage, view, NULL);
+}
+
+static int typed_operation(int operation, oc_type argument, oc_type result) {
+    return oc_operation_for(operation, argument) +
+           (oc_is_wide(argument) && result == argument ? WIDE_OPERATION : 0);
+}
+
 oc_view oc_apply_as(oc_builder *builder, oc_type type, int operation, oc_view a, oc_view b) {
     oc_shape shape = oc_broadcast_shapes(builder, a.shape, b.shape);
     a = oc_broadcast(builder, a, shape);
     b = oc_broadcast(builder, b, shape);
-    epilogue_stage stage = {.operation = operation, .reversed = merit(b) > merit(a)};
+    epilogue_stage stage = {.operation = typed_operation(operation, oc_type_of(a), type),
+                            .reversed = merit(b) > merit(a)};
     oc_view main = stage.reversed ? b : a;
     oc_view operand = stage.reversed ? a : b;
     oc_view distinct = without_repeats(operand);
-    if (oc_count(distinct.shape) != 1 || !operand.storage->is_constant ||
-        operand.storage->was_clamped)
-        return emit_stage(builder, type, &stage, main, &operand);
-    stage.constant = *oc_read_bits(builder, distinct);
-    return emit_stage(builder, type, &stage, main, NULL);
+    bool is_number = oc_count(distinct.shape) == 1 && operand.storage->is_constant &&
+                     !operand.storage->was_clamped;
+    if (is_number)
+        stage.constant = *oc_read_bits(builder, distinct);
+    return wrapped(builder, emit_stage(builder, type, &stage, main, is_number ? NULL : &operand));
 }
 
 oc_view oc_apply(oc_builder *builder, int operation, oc_view a, oc_view b) {
@@ -98,19 +116,52 @@ oc_view oc_apply(oc_builder *builder, int operation, oc_view a, oc_view b) {
 
 oc_view oc_apply_number(oc_builder *builder, int operation, oc_view view, double number) {
     oc_type type = oc_type_of(view);
-    epilogue_stage stage = {.operation = operation, .constant = oc_bits_of(type, number)};
-    return emit_stage(builder, type, &stage, view, NULL);
+    epilogue_stage stage = {.operation = typed_operation(operation, type, type),
+                            .constant = oc_bits_of(type, number)};
+    return wrapped(builder, emit_stage(builder, type, &stage, view, NULL));
+}
+
+oc_view oc_retype(oc_builder *builder, oc_view view, oc_type type) {
+    return type == oc_type_of(view) ? view
+                                    : wrapped(builder, emit_stage(builder, type, NULL, view, NULL));
+}
+
+enum {
+    KEEPS_BITS = -1
+};
+
+static int conversion(oc_type from, oc_type to) {
+    if (to == OC_BOOL)
+        return oc_operation_for(OP_IS_NONZERO, from);
+    if (oc_is_float(from) && !oc_is_float(to))
+        return oc_is_wide(to) ? OP_TO_WIDE : to == OC_UINT32 ? OP_TO_UINT : OP_TO_INT;
+    if (!oc_is_float(from) && oc_is_float(to))
+        return oc_is_wide(from)    ? OP_WIDE_TO_FLOAT
+               : from == OC_UINT32 ? OP_UINT_TO_FLOAT
+                                   : OP_INT_TO_FLOAT;
+    return from == OC_UINT32 && to == OC_INT64 ? OP_LOSE_NEGATIVE : KEEPS_BITS;
 }
 
 oc_view oc_cast(oc_builder *builder, oc_view view, oc_type type) {
-    bool from_float = oc_is_float(oc_type_of(view));
-    if (type == oc_type_of(view))
-        return view;
-    epilogue_stage stage = {.operation = from_float ? OP_TO_INT : OP_INT_TO_FLOAT};
-    if (type == OC_BOOL)
-        stage.operation = from_float ? OP_IS_NONZERO : OP_INT_IS_NONZERO;
-    bool keeps_bits = type != OC_BOOL && from_float == oc_is_float(type);
-    return emit_stage(builder, type, keeps_bits ? NULL : &stage, view, NULL);
+    epilogue_stage stage = {.operation = conversion(oc_type_of(view), type)};
+    if (type == oc_type_of(view) || stage.operation == KEEPS_BITS)
+        return oc_retype(builder, view, type);
+    return wrapped(builder, emit_stage(builder, type, &stage, view, NULL));
+}
+
+oc_view oc_compare(oc_builder *builder, int operation, oc_view a, oc_view b) {
+    return oc_apply_as(builder, OC_BOOL, operation, a, b);
+}
+
+oc_view oc_not(oc_builder *builder, oc_view truths) {
+    return oc_apply_number(builder, OP_XOR, truths, 1);
+}
+
+// One chain of stages, so that it fuses into one step.
+oc_view oc_where(oc_builder *builder, oc_view condition, oc_view if_true, oc_view if_false) {
+    oc_view difference = oc_apply_as(builder, OC_INT32, OP_XOR, if_true, if_false);
+    difference = oc_apply(builder, OP_KEEP_IF, difference, condition);
+    return oc_apply_as(builder, oc_type_of(if_true), OP_XOR, difference, if_false);
 }
 
 oc_view oc_along_axis(oc_builder *builder, oc_view vector, oc_shape shape, int axis) {

@@ -1,120 +1,220 @@
+// Arithmetic, comparisons, logic and conversions.
 #include "ops/elementwise/elementwise.h"
 
 #include "ops/operator.h"
 
 #include <math.h>
 
-// The settings of these rows are the operation for floats and the one for integers.
-static int operation_for(const oc_lowering *op, oc_view view) {
-    return op->settings[!oc_is_float(oc_type_of(view))];
-}
+// The second setting of most rows: which types the operator takes.
+enum {
+    ANY_TYPE,
+    FLOATS,
+    INTEGERS,
+};
 
-static oc_view matching_input(const oc_lowering *op, int index) {
-    oc_view input = oc_input(op, index);
-    if (oc_type_of(input) != oc_type_of(oc_input(op, 0)))
-        OC_INVALID_MODEL(op->builder, "its inputs are %s and %s, and must have one type",
-                         oc_type_name(oc_type_of(op->inputs[0])), oc_type_name(oc_type_of(input)));
+static oc_view first_input(const oc_lowering *op) {
+    oc_view input = op->settings[1] == FLOATS ? oc_float_input(op, 0) : oc_input(op, 0);
+    if (op->settings[1] == INTEGERS && oc_is_float(oc_type_of(input)))
+        OC_INVALID_MODEL(op->builder, "it does not take %s", oc_type_name(oc_type_of(input)));
     return input;
 }
 
-static void lower_chain(const oc_lowering *op) {
-    oc_view result = oc_input(op, 0);
-    for (int i = 1; i < op->input_count; i++)
-        result = oc_apply(op->builder, operation_for(op, result), result, matching_input(op, i));
-    op->outputs[0] = result;
-}
-
-static void lower_binary(const oc_lowering *op) {
+static oc_view second_input(const oc_lowering *op) {
     if (op->input_count != 2)
         OC_INVALID_MODEL(op->builder, "it has %d inputs instead of 2", op->input_count);
-    lower_chain(op);
+    if (oc_attribute_of(op, "axis", OC_ATTRIBUTE_INTS))
+        OC_NOT_SUPPORTED(op->builder,
+                         "broadcasting from an axis, as before version 7, is not supported");
+    return oc_input_like(op, 1, 0);
 }
 
 static void lower_unary(const oc_lowering *op) {
-    op->outputs[0] = oc_apply_number(op->builder, op->settings[0], oc_float_input(op, 0), 0);
+    op->outputs[0] = oc_apply_number(op->builder, op->settings[0], first_input(op), 0);
 }
 
-static void lower_relu(const oc_lowering *op) {
-    oc_view input = oc_input(op, 0);
-    op->outputs[0] = oc_apply_number(op->builder, operation_for(op, input), input, 0);
+static void lower_binary(const oc_lowering *op) {
+    op->outputs[0] = oc_apply(op->builder, op->settings[0], first_input(op), second_input(op));
 }
 
-static void lower_leaky_relu(const oc_lowering *op) {
-    op->outputs[0] = oc_apply_number(op->builder, OP_LEAKY_RELU, oc_float_input(op, 0),
-                                     oc_float_attribute(op, "alpha", 0.01f));
+static void lower_chain(const oc_lowering *op) {
+    op->outputs[0] = first_input(op);
+    for (int i = 1; i < op->input_count; i++)
+        op->outputs[0] =
+            oc_apply(op->builder, op->settings[0], op->outputs[0], oc_input_like(op, i, 0));
 }
 
-static void lower_hard_sigmoid(const oc_lowering *op) {
-    oc_builder *builder = op->builder;
-    oc_view x = oc_float_input(op, 0);
-    x = oc_apply_number(builder, OP_MULTIPLY, x, oc_float_attribute(op, "alpha", 0.2f));
-    x = oc_apply_number(builder, OP_ADD, x, oc_float_attribute(op, "beta", 0.5f));
+static void lower_mean(const oc_lowering *op) {
+    lower_chain(op);
+    op->outputs[0] = oc_apply_number(op->builder, OP_DIVIDE, op->outputs[0], op->input_count);
+}
+
+static void lower_less(const oc_lowering *op) {
+    op->outputs[0] = oc_compare(op->builder, op->settings[0], first_input(op), second_input(op));
+}
+
+static void lower_greater(const oc_lowering *op) {
+    op->outputs[0] = oc_compare(op->builder, op->settings[0], second_input(op), first_input(op));
+}
+
+static void lower_not(const oc_lowering *op) {
+    oc_view input = first_input(op);
     op->outputs[0] =
-        oc_apply_number(builder, OP_MINIMUM, oc_apply_number(builder, OP_MAXIMUM, x, 0), 1);
+        oc_apply_number(op->builder, OP_XOR, input, oc_type_of(input) == OC_BOOL ? 1 : -1);
 }
 
-static void lower_clip(const oc_lowering *op) {
-    static const char *const names[] = {"min", "max"};
-    static const int operations[2][2] = {{OP_MAXIMUM, OP_INT_MAXIMUM},
-                                         {OP_MINIMUM, OP_INT_MINIMUM}};
-    oc_view result = oc_input(op, 0);
-    for (int side = 0; side < 2; side++) {
-        int operation = operations[side][!oc_is_float(oc_type_of(result))];
-        float bound = oc_float_attribute(op, names[side], NAN);
-        if (oc_has_input(op, 1 + side))
-            result = oc_apply(op->builder, operation, result,
-                              oc_reshape(op->builder, matching_input(op, 1 + side), (oc_shape){0}));
-        else if (!isnan(bound))
-            result = oc_apply_number(op->builder, operation, result, bound);
-    }
-    op->outputs[0] = result;
+static void lower_mod(const oc_lowering *op) {
+    int operation = oc_int_attribute(op, "fmod", 0) ? OP_REMAINDER : OP_MODULO;
+    op->outputs[0] = oc_apply(op->builder, operation, first_input(op), second_input(op));
 }
 
-static void lower_batch_normalization(const oc_lowering *op) {
+static void lower_shift(const oc_lowering *op) {
+    static const char *const directions[] = {"LEFT", "RIGHT", NULL};
+    int operation =
+        oc_choice_attribute(op, "direction", directions) ? OP_SHIFT_RIGHT : OP_SHIFT_LEFT;
+    op->outputs[0] = oc_apply(op->builder, operation, first_input(op), second_input(op));
+}
+
+// An integer to a power that is a float. The factor keeps 8 to the 1/3 from being cut to 1.
+static oc_view truncated_power(oc_builder *builder, oc_view base, oc_view exponent) {
+    oc_type type = oc_type_of(base);
+    oc_view real = oc_apply(builder, OP_POWER, oc_cast(builder, base, OC_FLOAT32), exponent);
+    real = oc_apply_number(builder, OP_MULTIPLY, real, 1 + 5e-7);
+    oc_view whole = oc_apply(builder, OP_POWER, base, oc_cast(builder, exponent, OC_INT32));
+    oc_view is_whole =
+        oc_compare(builder, OP_EQUAL, exponent, oc_apply_number(builder, OP_FLOOR, exponent, 0));
+    return oc_where(builder, is_whole, whole, oc_cast(builder, real, type));
+}
+
+static void lower_power(const oc_lowering *op) {
     oc_builder *builder = op->builder;
-    if (oc_int_attribute(op, "training_mode", 0) || !oc_int_attribute(op, "spatial", 1))
-        OC_NOT_SUPPORTED(builder, "only inference, with statistics for each channel, is supported");
-    oc_view x = oc_float_input(op, 0);
-    oc_check_rank(op, x, 2, OC_MAX_RANK);
-    oc_view vectors[4];
-    for (int i = 0; i < 4; i++)
-        vectors[i] = oc_along_axis(builder, oc_cast(builder, oc_float_input(op, 1 + i), OC_FLOAT32),
-                                   x.shape, 1);
-    oc_view variance =
-        oc_apply_number(builder, OP_ADD, vectors[3], oc_float_attribute(op, "epsilon", 1e-5f));
-    oc_view scale =
-        oc_apply(builder, OP_DIVIDE, vectors[0], oc_apply_number(builder, OP_SQRT, variance, 0));
-    oc_view shift = oc_apply(builder, OP_SUBTRACT, vectors[1],
-                             oc_apply(builder, OP_MULTIPLY, vectors[2], scale));
-    op->outputs[0] = oc_apply(builder, OP_ADD, oc_apply(builder, OP_MULTIPLY, x, scale), shift);
+    oc_view base = oc_input(op, 0);
+    oc_view exponent = oc_input(op, 1);
+    bool is_real = oc_is_float(oc_type_of(exponent));
+    if (oc_is_float(oc_type_of(base)))
+        op->outputs[0] = oc_apply(builder, OP_POWER, base,
+                                  is_real ? exponent : oc_cast(builder, exponent, OC_FLOAT32));
+    else
+        op->outputs[0] = is_real ? truncated_power(builder, base, exponent)
+                                 : oc_apply(builder, OP_POWER, base, exponent);
 }
 
-static void lower_cast(const oc_lowering *op) {
+static void lower_where(const oc_lowering *op) {
+    oc_view condition = oc_input(op, 0);
+    if (oc_type_of(condition) != OC_BOOL)
+        OC_INVALID_MODEL(op->builder, "its condition is %s, not bool",
+                         oc_type_name(oc_type_of(condition)));
+    op->outputs[0] = oc_where(op->builder, condition, oc_input(op, 1), oc_input_like(op, 2, 1));
+}
+
+static void lower_is_nan(const oc_lowering *op) {
+    oc_view zero = oc_filled(op->builder, OC_FLOAT32, (oc_shape){0}, 0);
+    op->outputs[0] = oc_apply_as(op->builder, OC_BOOL, OP_IS_NAN, oc_float_input(op, 0), zero);
+}
+
+// By the bits, since a driver may assume that floats are finite.
+static void lower_is_infinite(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    oc_view x = oc_float_input(op, 0);
+    bool positive = oc_int_attribute(op, "detect_positive", 1);
+    bool negative = oc_int_attribute(op, "detect_negative", 1);
+    if (positive && negative)
+        x = oc_apply_number(builder, OP_ABSOLUTE, x, 0);
+    oc_view wanted = oc_filled(builder, OC_FLOAT32, (oc_shape){0}, positive ? INFINITY : -INFINITY);
+    op->outputs[0] = positive || negative ? oc_apply_as(builder, OC_BOOL, OP_INT_EQUAL, x, wanted)
+                                          : oc_filled(builder, OC_BOOL, x.shape, 0);
+}
+
+static oc_type target_type(const oc_lowering *op) {
     oc_type type;
     int64_t code = oc_int_attribute(op, "to", 0);
     if (!oc_type_from_onnx(code, &type))
         OC_NOT_SUPPORTED(op->builder, "ONNX's type %lld is not supported", (long long)code);
-    op->outputs[0] = oc_cast(op->builder, oc_input(op, 0), type);
+    return type;
+}
+
+// The setting is 1 where the type is that of a second input.
+static void lower_cast(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    oc_view x = oc_input(op, 0);
+    oc_type type = op->settings[0] ? oc_type_of(oc_input(op, 1)) : target_type(op);
+    if (type == OC_FLOAT16 && oc_type_of(x) != type)
+        x = oc_apply_number(builder, OP_ROUND_TO_HALF, oc_cast(builder, x, OC_FLOAT32), 0);
+    op->outputs[0] = oc_cast(builder, x, type);
+}
+
+static void lower_bit_cast(const oc_lowering *op) {
+    oc_view x = oc_input(op, 0);
+    oc_type from = oc_type_of(x);
+    oc_type to = target_type(op);
+    if (oc_type_size(from) != oc_type_size(to))
+        OC_INVALID_MODEL(op->builder, "%s and %s differ in size", oc_type_name(from),
+                         oc_type_name(to));
+    if (from != to &&
+        (oc_type_size(to) == 8 || from == OC_FLOAT16 || to == OC_FLOAT16 || to == OC_BOOL))
+        OC_NOT_SUPPORTED(op->builder, "devices do not hold the bits of %s as those of %s",
+                         oc_type_name(from), oc_type_name(to));
+    op->outputs[0] = oc_retype(op->builder, x, to);
 }
 
 const oc_operator oc_elementwise_operators[] = {
-    {"Add", lower_binary, {OP_ADD, OP_INT_ADD}},
-    {"BatchNormalization", lower_batch_normalization, {0}},
+    {"Abs", lower_unary, {OP_ABSOLUTE}},
+    {"Acos", lower_unary, {OP_ACOS, FLOATS}},
+    {"Acosh", lower_unary, {OP_ACOSH, FLOATS}},
+    {"Add", lower_binary, {OP_ADD}},
+    {"And", lower_binary, {OP_AND, INTEGERS}},
+    {"Asin", lower_unary, {OP_ASIN, FLOATS}},
+    {"Asinh", lower_unary, {OP_ASINH, FLOATS}},
+    {"Atan", lower_unary, {OP_ATAN, FLOATS}},
+    {"Atanh", lower_unary, {OP_ATANH, FLOATS}},
+    {"BitCast", lower_bit_cast, {0}},
+    {"BitShift", lower_shift, {0, INTEGERS}},
+    {"BitwiseAnd", lower_binary, {OP_AND, INTEGERS}},
+    {"BitwiseNot", lower_not, {0, INTEGERS}},
+    {"BitwiseOr", lower_binary, {OP_OR, INTEGERS}},
+    {"BitwiseXor", lower_binary, {OP_XOR, INTEGERS}},
     {"Cast", lower_cast, {0}},
-    {"Clip", lower_clip, {0}},
-    {"Div", lower_binary, {OP_DIVIDE, OP_INT_DIVIDE}},
-    {"Exp", lower_unary, {OP_EXP}},
-    {"HardSigmoid", lower_hard_sigmoid, {0}},
-    {"HardSwish", lower_unary, {OP_HARD_SWISH}},
-    {"LeakyRelu", lower_leaky_relu, {0}},
-    {"Max", lower_chain, {OP_MAXIMUM, OP_INT_MAXIMUM}},
-    {"Min", lower_chain, {OP_MINIMUM, OP_INT_MINIMUM}},
-    {"Mul", lower_binary, {OP_MULTIPLY, OP_INT_MULTIPLY}},
-    {"Relu", lower_relu, {OP_MAXIMUM, OP_INT_MAXIMUM}},
-    {"Sigmoid", lower_unary, {OP_SIGMOID}},
-    {"Sqrt", lower_unary, {OP_SQRT}},
-    {"Sub", lower_binary, {OP_SUBTRACT, OP_INT_SUBTRACT}},
-    {"Sum", lower_chain, {OP_ADD, OP_INT_ADD}},
-    {"Tanh", lower_unary, {OP_TANH}},
+    {"CastLike", lower_cast, {1}},
+    {"Ceil", lower_unary, {OP_CEILING, FLOATS}},
+    {"Cos", lower_unary, {OP_COS, FLOATS}},
+    {"Cosh", lower_unary, {OP_COSH, FLOATS}},
+    {"Div", lower_binary, {OP_DIVIDE}},
+    {"Equal", lower_less, {OP_EQUAL}},
+    {"Erf", lower_unary, {OP_ERF, FLOATS}},
+    {"Exp", lower_unary, {OP_EXP, FLOATS}},
+    {"Floor", lower_unary, {OP_FLOOR, FLOATS}},
+    {"Greater", lower_greater, {OP_LESS}},
+    {"GreaterOrEqual", lower_greater, {OP_LESS_OR_EQUAL}},
+    {"HardSwish", lower_unary, {OP_HARD_SWISH, FLOATS}},
+    {"IsInf", lower_is_infinite, {0}},
+    {"IsNaN", lower_is_nan, {0}},
+    {"Less", lower_less, {OP_LESS}},
+    {"LessOrEqual", lower_less, {OP_LESS_OR_EQUAL}},
+    {"Log", lower_unary, {OP_LOG, FLOATS}},
+    {"Max", lower_chain, {OP_MAXIMUM_OR_NAN}},
+    {"Mean", lower_mean, {OP_ADD, FLOATS}},
+    {"Min", lower_chain, {OP_MINIMUM_OR_NAN}},
+    {"Mish", lower_unary, {OP_MISH, FLOATS}},
+    {"Mod", lower_mod, {0}},
+    {"Mul", lower_binary, {OP_MULTIPLY}},
+    {"Neg", lower_unary, {OP_NEGATE}},
+    {"Not", lower_not, {0, INTEGERS}},
+    {"Or", lower_binary, {OP_OR, INTEGERS}},
+    {"Pow", lower_power, {0}},
+    {"Reciprocal", lower_unary, {OP_RECIPROCAL, FLOATS}},
+    {"Relu", lower_unary, {OP_MAXIMUM}},
+    {"Round", lower_unary, {OP_ROUND, FLOATS}},
+    {"Sigmoid", lower_unary, {OP_SIGMOID, FLOATS}},
+    {"Sign", lower_unary, {OP_SIGN}},
+    {"Sin", lower_unary, {OP_SIN, FLOATS}},
+    {"Sinh", lower_unary, {OP_SINH, FLOATS}},
+    {"Softplus", lower_unary, {OP_SOFTPLUS, FLOATS}},
+    {"Softsign", lower_unary, {OP_SOFTSIGN, FLOATS}},
+    {"Sqrt", lower_unary, {OP_SQRT, FLOATS}},
+    {"Sub", lower_binary, {OP_SUBTRACT}},
+    {"Sum", lower_chain, {OP_ADD}},
+    {"Tan", lower_unary, {OP_TAN, FLOATS}},
+    {"Tanh", lower_unary, {OP_TANH, FLOATS}},
+    {"Where", lower_where, {0}},
+    {"Xor", lower_binary, {OP_XOR, INTEGERS}},
     {0},
 };

@@ -31,6 +31,8 @@ uint32_t oc_identity_of(int operation) {
 static oc_storage *emit_round(oc_builder *builder, int operation, oc_storage *input, int length) {
     reduce_params params = {
         .operation = operation, .identity = oc_identity_of(operation), .length = length};
+    if (oc_is_wide(input->type) && operation != OP_INT_MAXIMUM)
+        params.operation += WIDE_OPERATION;
     oc_step step = OC_STEP(reduce, params, input);
     tensor_layout layout = input->layout;
     step.traits.terms = length ? length : (int)oc_divide_up(layout.channels, 4);
