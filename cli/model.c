@@ -1,6 +1,7 @@
 #include "model.h"
 
 #include "device_report.h"
+#include "output.h"
 #include "photo.h"
 #include "tensors.h"
 
@@ -63,15 +64,10 @@ oc_plan *plan_model(const model *loaded, const char *device_name) {
     oc_device_params device_params = device_options(loaded->given);
     if (device_name)
         device_params.name = device_name;
-    oc_device *device = NULL;
-    // Without a device the library chooses, and may take the model into account.
-    if (device_params.threads || device_params.profile ||
-        (device_params.name && strcmp(device_params.name, "auto") != 0)) {
-        device = oc_device_open(&device_params, &error);
-        if (!device)
-            fail_with(&error);
-        at_finish(close_device, device);
-    }
+    oc_device *device = oc_device_open(&device_params, &error);
+    if (!device)
+        fail_with(&error);
+    at_finish(close_device, device);
 
     oc_input_params *inputs = NEW(oc_input_params, loaded->input_count);
     for (int i = 0; i < loaded->input_count; i++) {
@@ -87,12 +83,16 @@ oc_plan *plan_model(const model *loaded, const char *device_name) {
         .strict = loaded->given->options & OPTION(STRICT),
         .precision = precision_option(loaded->given),
     };
+    watch_interrupts(device);
     oc_plan *plan = oc_plan_create(device, loaded->graph, &params, &error);
+    watch_interrupts(NULL);
     if (!plan && error.status == OC_INVALID && strstr(error.message, "normalisation"))
         fail(EXIT_BAD_INPUT, "%s\n%s", error.message, normalisation_choices);
     if (!plan)
         fail_with(&error);
     at_finish(destroy_plan, plan);
+    if (oc_plan_describe(plan)->notice)
+        warn_user(oc_plan_describe(plan)->notice);
     return plan;
 }
 

@@ -37,6 +37,7 @@ void add_plan(cJSON *report, const model *loaded, const oc_plan *plan) {
     add_text(report, "precision", info->precision == OC_PRECISION_FP16 ? "fp16" : "fp32");
     cJSON_AddNumberToObject(report, "steps", info->steps);
     cJSON_AddNumberToObject(report, "cpu_steps", info->cpu_steps);
+    add_text(report, "notice", info->notice);
     cJSON_AddNumberToObject(report, "programs", info->programs);
     cJSON_AddNumberToObject(report, "activation_bytes", (double)info->activation_bytes);
     cJSON_AddNumberToObject(report, "weight_bytes", (double)info->weight_bytes);
@@ -67,6 +68,7 @@ void add_steps(cJSON *report, const oc_plan *plan, const double *milliseconds) {
         add_text(item, "name", step->name);
         add_text(item, "kernel", step->kernel);
         add_text(item, "variant", step->variant);
+        add_text(item, "fault", step->fault);
         cJSON_AddNumberToObject(item, "output_count", (double)step->output_count);
         cJSON_AddNumberToObject(item, "work", (double)step->work);
         if (milliseconds)

@@ -16,6 +16,7 @@ typedef struct cleanup {
 
 static cleanup *cleanups;
 static struct timespec started;
+static oc_device *volatile planning;
 
 void start(void) {
     clock_gettime(CLOCK_MONOTONIC, &started);
@@ -24,6 +25,26 @@ void start(void) {
     if (!getenv("XDG_RUNTIME_DIR") && !getenv("MESA_VK_DEVICE_SELECT"))
         setenv("NODEVICE_SELECT", "1", 0);
     open_output();
+}
+
+static void interrupt(int number) {
+    oc_device *device = planning;
+    if (device)
+        oc_device_interrupt(device);
+    raise(number); // the handler has been reset
+}
+
+void watch_interrupts(oc_device *device) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    static struct sigaction before[COUNT(numbers)];
+    const struct sigaction watching = {.sa_handler = interrupt, .sa_flags = SA_RESETHAND};
+    planning = device;
+    for (int i = 0; i < COUNT(numbers); i++) {
+        if (device)
+            sigaction(numbers[i], NULL, &before[i]);
+        if (before[i].sa_handler != SIG_IGN)
+            sigaction(numbers[i], device ? &watching : &before[i], NULL);
+    }
 }
 
 double milliseconds_since_start(void) {

@@ -19,6 +19,9 @@ typedef enum exit_status {
 void start(void);
 double milliseconds_since_start(void);
 
+// While it is not null, Ctrl-C and the like tell that device that its driver has not crashed.
+void watch_interrupts(oc_device *device);
+
 // Makes the calls given to at_finish, the latest first, and exits.
 _Noreturn void finish(exit_status status);
 void at_finish(void (*call)(void *resource), void *resource);

@@ -164,6 +164,9 @@ typedef struct oc_device_params {
     // At most one of these lowers the device to another GPU's limits. Host devices ignore them.
     const char *limits; // the name of a built-in profile
     const oc_profile *profile;
+    // Where programs and the verdicts of checks are kept; "" for nowhere. Default:
+    // OCELLUS_CACHE_DIR, else "ocellus" in the user's cache folder. It may be read-only.
+    const char *cache_folder;
 } oc_device_params;
 
 typedef struct oc_device_info {
@@ -191,6 +194,10 @@ OC_API oc_status oc_device_list(const oc_device_params *params, oc_device_visito
 OC_API oc_device *oc_device_open(const oc_device_params *params, oc_error *error);
 OC_API void oc_device_close(oc_device *device);
 OC_API const oc_device_info *oc_device_describe(const oc_device *device);
+// Call this before the process ends while a plan is being made, as in a handler of SIGINT, where it
+// is safe. Otherwise the next start takes the death for the driver's crash, and is cautious for an
+// hour.
+OC_API void oc_device_interrupt(oc_device *device);
 
 // ---- Graphs
 
@@ -271,11 +278,14 @@ typedef enum oc_precision {
 typedef struct oc_plan_params {
     const oc_input_params *inputs;
     int input_count;
-    bool strict; // fail rather than leave a step to the CPU
+    bool strict;    // fail rather than leave a step to the CPU or work round a driver's fault
+    bool unchecked; // trust the driver; for tools that look at its faults themselves
     oc_precision precision;
 } oc_plan_params;
 
-// Compiles, packs and allocates all that a run needs. With a null device it opens "auto".
+// Compiles, packs and allocates all that a run needs. The first time that a plan meets a driver,
+// every program is checked against the CPU, and a step that fails moves to a plainer variant and at
+// last to the CPU; see oc_plan_info.notice. With a null device it opens "auto".
 OC_API oc_plan *oc_plan_create(oc_device *device, const oc_graph *graph,
                                const oc_plan_params *params, oc_error *error);
 OC_API void oc_plan_destroy(oc_plan *plan);
@@ -305,6 +315,7 @@ typedef struct oc_plan_info {
     size_t weight_bytes;
     oc_precision precision; // host devices use fp32 whatever was asked for
     double tolerance;       // the oc_tensor_error against `reference` that rounding can explain
+    const char *notice;     // what was done about faults of the driver, for the user; null for none
 } oc_plan_info;
 
 typedef struct oc_step_info {
@@ -316,6 +327,7 @@ typedef struct oc_step_info {
     bool source_is_binary; // a SPIR-V module, not text
     int64_t output_count;  // elements
     int64_t work;          // multiply-adds or loads, roughly
+    const char *fault; // why it is not in its first variant, as "gives all zeros"; null for none
 } oc_step_info;
 
 OC_API const oc_plan_info *oc_plan_describe(const oc_plan *plan);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/compiler.h"
+#include "device/cache.h"
 
 #include <pthread.h>
 #include <pthreadpool.h>
@@ -36,7 +37,11 @@ typedef struct oc_program {
     oc_device *device;
     oc_kernel_call call;
     oc_shader shader;
+    oc_blob binary; // from the cache; a back end tries it before the source
+    bool is_stored;
+    bool was_launched; // by the check
     // Set by building:
+    bool is_from_binary;
     oc_status status;
     char *log;        // why it failed, with the driver's own log; from malloc
     int thread_limit; // the largest work-group that this program may have; 0 if as the device's
@@ -64,6 +69,13 @@ typedef struct oc_commands {
     int output_count;
 } oc_commands;
 
+// See trial.h.
+typedef struct oc_strike {
+    uint64_t form;
+    int64_t count;
+    int64_t time;
+} oc_strike;
+
 struct oc_device {
     const struct oc_backend *backend;
     oc_device_info info;             // `open` fills in all but the name
@@ -73,6 +85,11 @@ struct oc_device {
     int entries;                               // nested oc_device_enter calls
     int references;                            // the caller's, and one a plan
     struct oc_shared_constant *constants[512]; // chains, by key
+    oc_cache cache;
+    oc_strike strikes[32];
+    bool is_on_trial;
+    int trial_file;
+    char trial_path[PATH_MAX];
 };
 
 // `close` and the `destroy` entries also get objects whose creation failed half-way, and programs
@@ -107,6 +124,8 @@ typedef struct oc_backend {
     // Builds them together or in parallel, and reports in each program how it went.
     void (*build_programs)(oc_device *device, oc_program *const *programs, int count);
     void (*destroy_program)(oc_program *program);
+    // Optional. What `binary` should be next time; empty if the driver gives none.
+    oc_blob (*save_program)(oc_scope *scope, oc_program *program);
 
     // Recording does all that can be done ahead, so that submitting allocates nothing.
     oc_status (*record)(oc_commands *commands, oc_error *error);

@@ -21,6 +21,10 @@ oc_status oc_memory_read(oc_memory *memory, void *data, size_t bytes, oc_error *
 
 // Copies the call, numbers its bindings and compiles it to the device's language.
 oc_program *oc_program_create(oc_scope *scope, oc_device *device, const oc_kernel_call *call);
+// Before building: looks for the driver's own form of the program in the cache.
+void oc_program_fetch(oc_scope *scope, oc_program *program);
+// Puts that form there, unless it came from there.
+void oc_program_store(oc_scope *scope, oc_program *program);
 // Afterwards a program may be used if its status is OC_OK. One that oversteps a limit, the
 // device's or its own, has OC_UNSUPPORTED; if its work-group was too large, `thread_limit` is set.
 void oc_programs_build(oc_scope *scope, oc_device *device, oc_program *const *programs, int count);

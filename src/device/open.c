@@ -49,6 +49,7 @@ static oc_device *open_numbered(const oc_backend *backend, int index,
         destroy_device(device);
         return NULL;
     }
+    oc_cache_open(&device->cache, params->cache_folder, backend->name, &device->info);
     snprintf(device->info.name, sizeof device->info.name, index ? "%s:%d" : "%s", backend->name,
              index);
     return device;

@@ -1,3 +1,4 @@
+#include "base/hash.h"
 #include "device/device.h"
 
 #include <stdlib.h>
@@ -30,6 +31,26 @@ oc_program *oc_program_create(oc_scope *scope, oc_device *device, const oc_kerne
         program->shader = oc_compile(scope, &program->call, device->backend->language);
     oc_defer(scope, destroy_program, program);
     return program;
+}
+
+static uint64_t key_of(const oc_program *program) {
+    return oc_hash(0, program->shader.code, program->shader.code_bytes);
+}
+
+void oc_program_fetch(oc_scope *scope, oc_program *program) {
+    if (program->device->backend->save_program)
+        program->binary = oc_cache_get(scope, &program->device->cache, key_of(program));
+}
+
+void oc_program_store(oc_scope *scope, oc_program *program) {
+    oc_device *device = program->device;
+    if (program->is_from_binary || program->is_stored || !device->backend->save_program ||
+        !device->cache.folder[0])
+        return;
+    program->is_stored = true;
+    oc_blob binary = device->backend->save_program(scope, program);
+    if (binary.bytes > 0)
+        oc_cache_put(&device->cache, key_of(program), binary);
 }
 
 static void check_limit(oc_program *program, const char *what, int64_t needed, int64_t limit) {

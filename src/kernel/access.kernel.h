@@ -48,7 +48,7 @@ static inline uint4 encode_vector(int format, uint4 bits) {
 
 // Tile number n of a texture's writer covers the pixels n % pixel_tiles + k * pixel_tiles, and the
 // groups from n / pixel_tiles * tile_groups on. Tiles past one layer's texels start another page.
-static inline uint4 read_texel(const tensor *t, int outer, int group, int inner) {
+static inline int4 locate_texel(const tensor *t, int outer, int group, int inner) {
     const texture_layout *texture = &t->texture;
     int targets = texture->tile_pixels * texture->tile_groups;
     int texel = vector_index(t, outer, group, inner);
@@ -60,8 +60,13 @@ static inline uint4 read_texel(const tensor *t, int outer, int group, int inner)
         target = pixel / pixel_tiles * texture->tile_groups + group % texture->tile_groups;
     }
     int row = texel / texture->width;
-    return read_texture(t->memory, texel % texture->width, row % texture->height,
-                        row / texture->height * targets + target);
+    return (int4){texel % texture->width, row % texture->height,
+                  row / texture->height * targets + target, 0};
+}
+
+static inline uint4 read_texel(const tensor *t, int outer, int group, int inner) {
+    int4 at = locate_texel(t, outer, group, inner);
+    return read_texture(t->memory, at[0], at[1], at[2]);
 }
 
 // As floats if the tensor is quantised, and then too with zeros past the last channel.

@@ -2,6 +2,8 @@
 // Plans name an operation by its line here, so each has one line and no number of its own.
 #pragma once
 
+#include <stdbool.h>
+
 enum {
     // Floats to floats. The first six work on whole vectors.
     OP_ADD,
@@ -108,3 +110,8 @@ enum {
     WIDE_OPERATION = 256,
     WIDE_LOST = -2147483647 - 1,
 };
+
+// Whether the value that an operation is applied to is a float. The check of a plan relies on this.
+static inline bool takes_floats(int operation) {
+    return operation < OP_INT_ADD && operation != OP_DEQUANTISE;
+}

@@ -98,5 +98,5 @@ typedef struct kernel_launch {
     kernel_variant variant;
     int operand_count;
     int stage_count;
-    epilogue_stage stages[MAX_EPILOGUE_STAGES];
+    epilogue_stage stages[MAX_EPILOGUE_STAGES + 1]; // the last is for the check
 } kernel_launch;

@@ -1,4 +1,5 @@
 // Constants on the device. Plans of one graph share them, so a new input size packs nothing again.
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "plan/plan.h"
 
@@ -11,6 +12,7 @@ typedef struct oc_shared_constant {
     int references;
     oc_scope scope;
     oc_memory *memory;
+    uint64_t checksum;
 } oc_shared_constant;
 
 typedef struct upload {
@@ -52,6 +54,7 @@ static void fill_constant(oc_plan *plan, upload *job) {
     const void *data = oc_evaluate(job->builder, job->storage, scratch);
     oc_check(scope, oc_memory_write(job->constant->memory, data, oc_storage_bytes(job->storage),
                                     scope->error));
+    job->constant->checksum = oc_hash(0, data, oc_storage_bytes(job->storage));
     oc_scope_release(scratch);
 }
 
@@ -74,6 +77,7 @@ static void place_constant(oc_plan *plan, oc_builder *builder, oc_storage *stora
         fill_constant(plan, &(upload){builder, storage, oc_memory_shape_of(storage, place->texture),
                                       constant});
     place->memory = constant->memory;
+    place->checksum = constant->checksum;
     void **seen = oc_map_place(scope, counted, &key, sizeof key);
     plan->info.weight_bytes += *seen ? 0 : constant->memory->shape.bytes;
     *seen = constant;

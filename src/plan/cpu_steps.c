@@ -37,7 +37,6 @@ void oc_plan_cpu_steps(oc_plan *plan, oc_builder *builder) {
         for (int slot = 0; slot < oc_call_binding_count(&call); slot++) {
             oc_storage *storage = planned->step->bindings[slot];
             give_host_copy(plan, builder, storage);
-            storage->is_read_back |= slot > 0;
             oc_call_binding(&call, slot)->memory.address = placement_of(plan, storage)->host;
         }
         planned->host_call = oc_copy(&plan->scope, &call, sizeof call);

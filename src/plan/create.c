@@ -1,5 +1,4 @@
 // Making and destroying plans.
-#include "device/host/host.h"
 #include "passes/passes.h"
 #include "plan/plan.h"
 
@@ -88,23 +87,12 @@ static void make_plan(void *context) {
                                 .steps = builder.steps.count,
                                 .precision = precision_of(job)};
     plan->steps = OC_NEW(scope, planned_step, builder.steps.count);
-    for (int i = 0; i < builder.steps.count; i++) {
-        oc_step *step = plan->steps[i].step = builder.steps.items[i];
-        plan->steps[i].is_on_cpu =
-            !step->call.kernel->path && plan->device->backend != &oc_reference_backend;
-        if (plan->steps[i].is_on_cpu && job->params->strict)
-            oc_throw(scope, OC_UNSUPPORTED,
-                     "step \"%.200s\" (%s) runs only on the CPU, which strict mode forbids",
-                     step->name, step->call.kernel->name);
-    }
+    for (int i = 0; i < builder.steps.count; i++)
+        plan->steps[i].step = builder.steps.items[i];
     plan->storage_count = builder.storage_count;
     plan->placements = OC_NEW(scope, placement, builder.storage_count);
-    oc_plan_cpu_steps(plan, &builder);
-    oc_plan_programs(plan);
-    oc_plan_constants(plan, &builder);
-    plan->arrangement = oc_subscope(scope);
-    oc_plan_memory(plan);
-    oc_plan_commands(plan);
+    plan->is_strict = job->params->strict;
+    oc_settle_plan(plan, &builder, job->graph, !job->params->unchecked);
     oc_describe_steps(plan);
 }
 

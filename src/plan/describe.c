@@ -35,6 +35,37 @@ static double tolerance_of(const oc_plan *plan) {
     return 1e-4;
 }
 
+static const char *placing_text(oc_scope *scope, const planned_step *planned) {
+    return planned->is_on_cpu ? "on the CPU" : variant_text(scope, planned->variant);
+}
+
+const char *oc_plan_notice(oc_plan *plan) {
+    oc_scope *scope = &plan->scope;
+    const planned_step *first = NULL;
+    int others = 0;
+    for (int i = 0; i < plan->info.steps; i++) {
+        others += first && plan->steps[i].fault;
+        first = first || !plan->steps[i].fault ? first : &plan->steps[i];
+    }
+    if (!first && !plan->is_serial)
+        return NULL;
+    oc_text text = {0};
+    oc_append(scope, &text, "on %s (%s), ", plan->device->info.gpu, plan->device->info.driver);
+    if (first)
+        oc_append(scope, &text, "step \"%.200s\" (%s) %s; it now runs %s%s", first->step->name,
+                  first->step->call.kernel->name, first->fault, first->is_on_cpu ? "" : "as ",
+                  placing_text(scope, first));
+    if (others)
+        oc_append(scope, &text, ", and %d more step%s moved too", others,
+                  others == 1 ? " was" : "s were");
+    if (plan->is_serial && plan->info.cpu_steps < plan->info.steps)
+        oc_append(scope, &text,
+                  "%ssteps give other results when they are submitted together, so each is now "
+                  "waited for",
+                  first ? ". Also, " : "");
+    return text.chars;
+}
+
 void oc_describe_steps(oc_plan *plan) {
     plan->info.tolerance = tolerance_of(plan);
     oc_map programs = {0};
@@ -43,17 +74,19 @@ void oc_describe_steps(oc_plan *plan) {
         const void *program = planned->program;
         if (!planned->is_on_cpu)
             oc_map_place(&plan->scope, &programs, &program, sizeof program);
-        planned->info = (oc_step_info){
-            .name = planned->step->name,
-            .kernel = kernel_text(&plan->scope, &planned->step->call),
-            .variant =
-                planned->is_on_cpu ? "on the CPU" : variant_text(&plan->scope, planned->variant),
-            .source = planned->is_on_cpu ? NULL : planned->program->shader.code,
-            .source_bytes = planned->program->shader.code_bytes,
-            .source_is_binary = planned->program->device->backend->language == OC_LANGUAGE_SPIRV,
-            .output_count = oc_storage_count(planned->step->bindings[0]),
-            .work = oc_step_work(planned->step)};
+        oc_shader shader = planned->is_on_cpu ? (oc_shader){0} : planned->program->shader;
+        planned->info =
+            (oc_step_info){.name = planned->step->name,
+                           .kernel = kernel_text(&plan->scope, &planned->step->call),
+                           .variant = placing_text(&plan->scope, planned),
+                           .fault = planned->fault,
+                           .source = shader.code,
+                           .source_bytes = shader.code_bytes,
+                           .source_is_binary = plan->device->backend->language == OC_LANGUAGE_SPIRV,
+                           .output_count = oc_storage_count(planned->step->bindings[0]),
+                           .work = oc_step_work(planned->step)};
     }
+    plan->info.notice = oc_plan_notice(plan);
     plan->info.programs = (int)programs.count;
 }
 

@@ -28,12 +28,24 @@ typedef struct placement {
     oc_memory *memory; // null if no step on the device uses it
     void *host;        // null if no step on the CPU does
     bool is_written_on_device;
+    uint64_t checksum; // of a constant, as it was uploaded
 } placement;
+
+// How far faults have pushed a step back. Each level keeps the restrictions of those before it.
+typedef enum step_retreat {
+    RETREAT_NONE,
+    RETREAT_SMALL_GROUP,
+    RETREAT_GATHER,
+    RETREAT_PLAIN,
+    RETREAT_TO_CPU,
+} step_retreat;
 
 typedef struct planned_step {
     oc_step *step;
     kernel_variant variant;
     int thread_limit; // the lowest that a build of its kernel has reported; 0 for none
+    step_retreat retreat;
+    const char *fault; // the first, worded to follow the step's name; null for none
     bool is_on_cpu;
     oc_program *program;       // on the device
     oc_commands *commands;     // if a run of steps on the device begins here
@@ -60,6 +72,10 @@ struct oc_plan {
     placement *placements; // by storage number
     oc_map programs;       // by the hash of their calls
     int storage_count;
+    bool is_strict;
+    bool is_serial;        // each step is submitted and waited for on its own
+    bool is_recalled;      // its variants are those of a cached verdict
+    bool takes_binaries;   // from the cache
     oc_scope *arrangement; // the memory and the commands, which are made anew if a step moves
     oc_plan_info info;
 };
@@ -76,10 +92,16 @@ static inline placement *placement_of(const oc_plan *plan, const oc_storage *sto
 // inputs.c: settles each input's shape, and returns the views that the graph's nodes read.
 oc_view *oc_plan_inputs(oc_plan *plan, oc_builder *builder, const oc_graph *graph,
                         const oc_plan_params *params);
-// cpu_steps.c: prepares the steps that are marked for the CPU.
-void oc_plan_cpu_steps(oc_plan *plan, oc_builder *builder);
-// programs.c: gives each step a variant and a program that its device has accepted.
+// settle.c: does all the stages below, as often as it takes to pass the check.
+void oc_settle_plan(oc_plan *plan, oc_builder *builder, const oc_graph *graph, bool checks);
+// choose.c: gives a variant, or a place on the CPU, to each step that has no working program.
+void oc_choose_variants(oc_plan *plan);
+// Throws in strict mode.
+void oc_note_fault(oc_plan *plan, planned_step *planned, oc_status status, const char *fault);
+// programs.c: gives each step on the device a program that has not failed.
 void oc_plan_programs(oc_plan *plan);
+// cpu_steps.c: prepares the other steps.
+void oc_plan_cpu_steps(oc_plan *plan, oc_builder *builder);
 // memory.c: gives memory to all that steps write, and to the inputs.
 void oc_plan_memory(oc_plan *plan);
 // constants.c: computes and uploads the constants, or shares those of the device's other plans.
@@ -124,3 +146,5 @@ oc_status oc_time_planned_step(const oc_plan *plan, const planned_step *planned,
 // ---- describe.c
 
 void oc_describe_steps(oc_plan *plan);
+// What was done about the driver's faults; null if it has shown none.
+const char *oc_plan_notice(oc_plan *plan);

@@ -1,19 +1,11 @@
-// Each step gets a variant and a program. A built program may turn out to allow a smaller
-// work-group than its device does; its step is then fitted to that and built again.
+// Each step gets a program. A built program may turn out to allow a smaller work-group than its
+// device does, or may fail; its step then takes another variant and is built again.
+#include "device/trial.h"
 #include "plan/plan.h"
-#include "plan/variant.h"
+
+#include <string.h>
 
 typedef OC_LIST(oc_program *) program_list;
-
-static void choose_variant(oc_plan *plan, planned_step *planned) {
-    const plan_advice *advice = &plan->advice;
-    oc_variants variants = oc_list_variants(&plan->scope, plan->device, planned->step,
-                                            planned->thread_limit, advice->choose);
-    int chosen = advice->choose ? advice->choose(advice->context, planned->step, variants.items,
-                                                 variants.count)
-                                : 0;
-    planned->variant = variants.items[chosen];
-}
 
 // Steps that differ only in their memory share a program.
 static void find_program(oc_plan *plan, planned_step *planned, program_list *unbuilt) {
@@ -42,35 +34,71 @@ static void find_program(oc_plan *plan, planned_step *planned, program_list *unb
     void **known = oc_map_place(&plan->scope, &plan->programs, &key, sizeof key);
     if (!*known) {
         *known = oc_program_create(&plan->scope, plan->device, &call);
+        if (plan->takes_binaries)
+            oc_program_fetch(&plan->scope, *known);
         OC_PUSH(&plan->scope, *unbuilt, *known);
     }
     planned->program = *known;
 }
 
-// Returns whether the step needed another variant.
-static bool refit(oc_plan *plan, planned_step *planned) {
+static const char *form_of(const oc_program *program) {
+    return oc_form_of(program->call.kernel, program->call.launch.variant);
+}
+
+// One form at a time, so that a crash is laid to the right one.
+static void build_by_form(oc_plan *plan, program_list unbuilt) {
+    for (int first = 0, end = 0; first < unbuilt.count; first = end) {
+        const char *form = form_of(unbuilt.items[first]);
+        for (int i = first; i < unbuilt.count; i++) {
+            oc_program *program = unbuilt.items[i];
+            if (strcmp(form_of(program), form) != 0)
+                continue;
+            unbuilt.items[i] = unbuilt.items[end];
+            unbuilt.items[end++] = program;
+        }
+        oc_begin_trial(&plan->scope, plan->device, form);
+        oc_programs_build(&plan->scope, plan->device, unbuilt.items + first, end - first);
+        oc_end_trial(plan->device);
+    }
+}
+
+// Returns whether the step needs another variant.
+static bool retreats(oc_plan *plan, planned_step *planned) {
     const oc_program *program = planned->program;
     if (planned->is_on_cpu || program->status == OC_OK)
         return false;
-    if (program->thread_limit < 1 || program->thread_limit >= program->shader.threads)
-        oc_throw(&plan->scope, program->status, "step \"%.200s\" (%s) does not build on %s: %s",
-                 planned->step->name, program->call.kernel->name, plan->device->info.gpu,
-                 program->log ? program->log : "out of memory");
-    planned->thread_limit = program->thread_limit;
-    choose_variant(plan, planned);
+    const char *log = program->log ? program->log : "out of memory";
+    bool is_too_wide = program->thread_limit > 0 && program->thread_limit < program->shader.threads;
+    bool is_drivers_fault =
+        program->status == OC_DEVICE_FAILED || program->status == OC_WRONG_RESULT;
+    if (is_drivers_fault)
+        oc_note_fault(
+            plan, planned, program->status,
+            oc_format(&plan->scope, program->was_launched ? "%s" : "does not build: %s", log));
+    else if (!is_too_wide)
+        oc_throw(&plan->scope, program->status, "step \"%.200s\" (%s) does not fit %s: %s",
+                 planned->step->name, program->call.kernel->name, plan->device->info.gpu, log);
+    if (is_too_wide)
+        planned->thread_limit = program->thread_limit;
+    else
+        planned->retreat++;
     return true;
 }
 
 void oc_plan_programs(oc_plan *plan) {
-    for (int i = 0; i < plan->info.steps; i++)
-        choose_variant(plan, &plan->steps[i]);
-    for (bool changed = true; changed;) {
+    for (;;) {
         program_list unbuilt = {0};
         for (int i = 0; i < plan->info.steps; i++)
             find_program(plan, &plan->steps[i], &unbuilt);
-        oc_programs_build(&plan->scope, plan->device, unbuilt.items, unbuilt.count);
-        changed = false;
+        if (plan->is_recalled)
+            oc_programs_build(&plan->scope, plan->device, unbuilt.items, unbuilt.count);
+        else
+            build_by_form(plan, unbuilt);
+        bool changed = false;
         for (int i = 0; i < plan->info.steps; i++)
-            changed |= refit(plan, &plan->steps[i]);
+            changed |= retreats(plan, &plan->steps[i]);
+        if (!changed)
+            return;
+        oc_choose_variants(plan);
     }
 }

@@ -52,8 +52,10 @@ oc_commands *oc_record_steps(oc_scope *scope, const oc_plan *plan, const planned
 void oc_plan_commands(oc_plan *plan) {
     for (int first = 0, end; first < plan->info.steps; first = end + 1) {
         for (end = first; end < plan->info.steps && !plan->steps[end].is_on_cpu; end++)
-            plan->steps[end].commands = NULL;
-        if (end > first)
+            plan->steps[end].commands =
+                plan->is_serial ? oc_record_steps(plan->arrangement, plan, &plan->steps[end], 1, 1)
+                                : NULL;
+        if (end > first && !plan->is_serial)
             plan->steps[first].commands =
                 oc_record_steps(plan->arrangement, plan, &plan->steps[first], end - first, 1);
     }

@@ -99,6 +99,8 @@ oc_status oc_run_steps(const oc_plan *plan, oc_error *error) {
             status = oc_run_cpu_step(plan, planned, error);
         else if (planned->commands)
             status = oc_commands_submit(planned->commands, error);
+        if (status == OC_OK && plan->is_serial)
+            status = oc_device_wait(plan->device, error);
     }
     return status;
 }

@@ -64,7 +64,7 @@ DEVICE_TEST(a_failed_link_halves_the_group_down_to_32) {
         replace_code(f, programs[i], "main", "not_main");
     programs[1]->shader.threads = 32;
     oc_programs_build(&f->scope, f->device, programs, OC_COUNT(programs));
-    assert_int_equal(programs[0]->status, OC_UNSUPPORTED);
+    assert_int_equal(programs[0]->status, OC_DEVICE_FAILED);
     assert_int_equal(programs[0]->thread_limit, 32);
     assert_int_equal(programs[1]->status, OC_DEVICE_FAILED);
     assert_int_equal(programs[1]->thread_limit, 0);

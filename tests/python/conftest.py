@@ -38,7 +38,7 @@ def device(request):
 
 
 @pytest.fixture(autouse=True)
-def _isolate(request, monkeypatch, tmp_path_factory):
-    """A test's random values depend on its name alone, and the user's cache is left alone."""
+def _isolate(request, monkeypatch):
+    """A test's random values depend on its name alone, and with no cache every plan is checked."""
     harness.seed(zlib.crc32(request.node.name.encode()))
-    monkeypatch.setenv("OCELLUS_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setenv("OCELLUS_CACHE_DIR", "")

@@ -120,6 +120,7 @@ def run(model, inputs, device, *options, environment=None):
     with tempfile.TemporaryDirectory() as folder:
         arguments = run_arguments(Path(folder), model, inputs, device)
         report = json.loads(ocellus(*arguments, "--json", *options, environment=environment).stdout)
+        assert report["notice"] is None
         assert report["cpu_steps"] == 0
         return Result([np.load(output["file"]) for output in report["outputs"]], report)
 

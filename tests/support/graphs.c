@@ -24,6 +24,8 @@ oc_plan *plan_graph(oc_device *device, const oc_graph *graph, plan_advice advice
     oc_error error = {0};
     oc_plan *plan = oc_plan_create_advised(device, graph, NULL, advice, &error);
     assert_ok(error.status, error);
+    if (plan->info.notice)
+        fail_msg("%s", plan->info.notice);
     assert_int_equal(plan->info.cpu_steps, 0);
     return plan;
 }

@@ -64,6 +64,7 @@
     X(glGetInteger64v)                                                                             \
     X(glGetIntegeri_v)                                                                             \
     X(glGetIntegerv)                                                                               \
+    X(glGetProgramBinary)                                                                          \
     X(glGetProgramInfoLog)                                                                         \
     X(glGetProgramiv)                                                                              \
     X(glGetShaderInfoLog)                                                                          \
@@ -72,6 +73,8 @@
     X(glGetUniformLocation)                                                                        \
     X(glLinkProgram)                                                                               \
     X(glMapBufferRange)                                                                            \
+    X(glProgramBinary)                                                                             \
+    X(glProgramParameteri)                                                                         \
     X(glReadPixels)                                                                                \
     X(glShaderSource)                                                                              \
     X(glTexParameteri)                                                                             \

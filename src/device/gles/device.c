@@ -128,8 +128,9 @@ static void close_device(oc_device *base) {
     .device_bytes = sizeof(gles_device), .memory_bytes = sizeof(gles_memory),                      \
     .program_bytes = sizeof(gles_program), .commands_bytes = sizeof(gles_commands),                \
     .open = oc_gles_open, .close = close_device, .enter = enter, .leave = leave,                   \
-    .build_programs = oc_gles_build_programs, .destroy_program = oc_gles_destroy_program,          \
-    .record = oc_gles_record, .destroy_commands = oc_gles_destroy_commands, .wait = oc_gles_wait
+    .build_programs = oc_gles_build_programs, .save_program = oc_gles_save_program,                \
+    .destroy_program = oc_gles_destroy_program, .record = oc_gles_record,                          \
+    .destroy_commands = oc_gles_destroy_commands, .wait = oc_gles_wait
 
 const oc_backend oc_gles_backend = {
     .name = "gles",

@@ -2,6 +2,7 @@
 #include "device/gles/gles.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum {
     SMALLEST_REFIT = 32 // threads; a link failure at this size has another cause
@@ -27,6 +28,7 @@ static void start_linking(const gles_api *gl, gles_program *program, GLuint vert
     gl->glAttachShader(program->name, program->shader);
     if (vertex_shader)
         gl->glAttachShader(program->name, vertex_shader);
+    gl->glProgramParameteri(program->name, GL_PROGRAM_BINARY_RETRIEVABLE_HINT, GL_TRUE);
     gl->glLinkProgram(program->name);
 }
 
@@ -45,8 +47,7 @@ static void explain_failure(gles_device *device, gles_program *program) {
     if (device->compute && base->shader.threads > SMALLEST_REFIT)
         base->thread_limit = base->shader.threads / 2;
     GL_CALL(device, glGetProgramInfoLog, program->name, sizeof log, NULL, log);
-    oc_program_fail(base, base->thread_limit ? OC_UNSUPPORTED : OC_DEVICE_FAILED,
-                    "glLinkProgram failed; the driver's log:\n%s", log);
+    oc_program_fail(base, OC_DEVICE_FAILED, "glLinkProgram failed; the driver's log:\n%s", log);
 }
 
 static GLint find_uniform(gles_device *device, const gles_program *program, const char *name) {
@@ -77,17 +78,56 @@ static void finish_building(gles_device *device, gles_program *program) {
         assign_texture_units(device, program);
 }
 
+// A binary is its format and then the driver's bytes. A driver may refuse any, at any time.
+static bool load_binary(const gles_api *gl, gles_program *program) {
+    oc_blob binary = program->base.binary;
+    GLenum format;
+    if (binary.bytes <= sizeof format)
+        return false;
+    memcpy(&format, binary.data, sizeof format);
+    GLint linked = GL_FALSE;
+    program->name = gl->glCreateProgram();
+    gl->glProgramBinary(program->name, format, (const char *)binary.data + sizeof format,
+                        (GLsizei)(binary.bytes - sizeof format));
+    gl->glGetProgramiv(program->name, GL_LINK_STATUS, &linked);
+    if (gl->glGetError() == GL_NO_ERROR && linked)
+        return true;
+    gl->glDeleteProgram(program->name);
+    return false;
+}
+
+oc_blob oc_gles_save_program(oc_scope *scope, oc_program *base) {
+    const gles_api *gl = &((gles_device *)base->device)->gl;
+    GLuint name = ((gles_program *)base)->name;
+    GLint length = 0;
+    gl->glGetProgramiv(name, GL_PROGRAM_BINARY_LENGTH, &length);
+    if (gl->glGetError() != GL_NO_ERROR || length <= 0)
+        return (oc_blob){0};
+    GLenum *format = oc_allocate(scope, sizeof *format + length, 1);
+    gl->glGetProgramBinary(name, length, &length, format, format + 1);
+    return gl->glGetError() == GL_NO_ERROR ? (oc_blob){format, sizeof *format + length}
+                                           : (oc_blob){0};
+}
+
 void oc_gles_build_programs(oc_device *base, oc_program *const *programs, int count) {
     gles_device *device = (gles_device *)base;
     const gles_api *gl = &device->gl;
     GLenum stage = device->compute ? GL_COMPUTE_SHADER : GL_FRAGMENT_SHADER;
-    GLuint vertex_shader = device->compute ? 0 : start_compiling(gl, GL_VERTEX_SHADER, vertex_code);
+    GLuint vertex_shader = 0;
     for (int i = 0; i < count; i++)
+        programs[i]->is_from_binary = load_binary(gl, (gles_program *)programs[i]);
+    for (int i = 0; i < count; i++) {
+        if (programs[i]->is_from_binary)
+            continue;
+        if (!device->compute && !vertex_shader)
+            vertex_shader = start_compiling(gl, GL_VERTEX_SHADER, vertex_code);
         ((gles_program *)programs[i])->shader =
             start_compiling(gl, stage, programs[i]->shader.code);
+    }
     oc_gles_check(device, "glCompileShader");
     for (int i = 0; i < count; i++)
-        start_linking(gl, (gles_program *)programs[i], vertex_shader);
+        if (!programs[i]->is_from_binary)
+            start_linking(gl, (gles_program *)programs[i], vertex_shader);
     oc_gles_check(device, "glLinkProgram");
 
     for (int i = 0; i < count; i++) {

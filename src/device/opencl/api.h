@@ -13,6 +13,7 @@
     X(clCreateCommandQueue)                                                                        \
     X(clCreateContext)                                                                             \
     X(clCreateKernel)                                                                              \
+    X(clCreateProgramWithBinary)                                                                   \
     X(clCreateProgramWithSource)                                                                   \
     X(clEnqueueMapBuffer)                                                                          \
     X(clEnqueueNDRangeKernel)                                                                      \
@@ -27,6 +28,7 @@
     X(clGetKernelWorkGroupInfo)                                                                    \
     X(clGetPlatformIDs)                                                                            \
     X(clGetProgramBuildInfo)                                                                       \
+    X(clGetProgramInfo)                                                                            \
     X(clReleaseCommandQueue)                                                                       \
     X(clReleaseContext)                                                                            \
     X(clReleaseEvent)                                                                              \

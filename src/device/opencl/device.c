@@ -162,6 +162,7 @@ const oc_backend oc_opencl_backend = {
     .write_memory = oc_opencl_write_memory,
     .read_memory = oc_opencl_read_memory,
     .build_programs = oc_opencl_build_programs,
+    .save_program = oc_opencl_save_program,
     .destroy_program = oc_opencl_destroy_program,
     .record = oc_opencl_record,
     .destroy_commands = oc_opencl_destroy_commands,

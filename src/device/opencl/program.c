@@ -54,8 +54,41 @@ static oc_status ask_thread_limit(oc_program *program, oc_error *error) {
     return status;
 }
 
+static bool load_binary(opencl_program *program) {
+    const opencl_device *device = (opencl_device *)program->base.device;
+    const unsigned char *data = program->base.binary.data;
+    if (!data)
+        return false;
+    cl_int code;
+    program->handle = device->api.clCreateProgramWithBinary(
+        device->context, 1, &device->id, &program->base.binary.bytes, &data, NULL, &code);
+    if (code == CL_SUCCESS &&
+        device->api.clBuildProgram(program->handle, 1, &device->id, "", NULL, NULL) == CL_SUCCESS &&
+        ask_thread_limit(&program->base, NULL) == OC_OK)
+        return true;
+    oc_opencl_destroy_program(&program->base);
+    program->handle = NULL;
+    return false;
+}
+
+oc_blob oc_opencl_save_program(oc_scope *scope, oc_program *base) {
+    const opencl_api *api = &((opencl_device *)base->device)->api;
+    cl_program handle = ((opencl_program *)base)->handle;
+    size_t bytes = 0;
+    if (api->clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL) !=
+        CL_SUCCESS)
+        return (oc_blob){0};
+    void *data = oc_allocate(scope, bytes, 1);
+    if (api->clGetProgramInfo(handle, CL_PROGRAM_BINARIES, sizeof data, &data, NULL) != CL_SUCCESS)
+        return (oc_blob){0};
+    return (oc_blob){data, bytes};
+}
+
 static void build_program(void *programs, size_t index) {
     oc_program *program = ((oc_program **)programs)[index];
+    program->is_from_binary = load_binary((opencl_program *)program);
+    if (program->is_from_binary)
+        return;
     oc_error why;
     if (compile((opencl_program *)program, &why) != OC_OK ||
         ask_thread_limit(program, &why) != OC_OK)

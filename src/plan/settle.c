@@ -1,0 +1,142 @@
+// From steps to a plan that can be trusted: build, check, move what fails, and go round again.
+#include "device/host/host.h"
+#include "device/trial.h"
+#include "plan/check.h"
+#include "plan/verdict.h"
+
+typedef struct settling {
+    oc_plan *plan;
+    oc_builder *builder;
+    uint64_t key;
+    oc_verdict verdict;
+    bool has_verdict;
+    bool is_confirmed;
+} settling;
+
+static void arrange(const settling *job) {
+    oc_plan *plan = job->plan;
+    if (plan->arrangement)
+        oc_scope_release(plan->arrangement);
+    oc_plan_programs(plan);
+    oc_plan_cpu_steps(plan, job->builder);
+    oc_plan_constants(plan, job->builder);
+    plan->arrangement = oc_subscope(&plan->scope);
+    oc_plan_memory(plan);
+    oc_plan_commands(plan);
+}
+
+static void start_afresh(oc_plan *plan) {
+    for (int i = 0; i < plan->info.steps; i++) {
+        planned_step *planned = &plan->steps[i];
+        *planned = (planned_step){.step = planned->step};
+    }
+    plan->programs = (oc_map){0};
+    plan->is_serial = plan->takes_binaries = plan->is_recalled = false;
+    oc_choose_variants(plan);
+}
+
+static void arrange_and_confirm(void *context) {
+    settling *job = context;
+    oc_choose_variants(job->plan);
+    arrange(job);
+    job->is_confirmed = oc_fingerprint(job->plan) == job->verdict.fingerprint;
+}
+
+static bool has_binaries(const oc_plan *plan) {
+    for (int i = 0; i < plan->info.steps; i++)
+        if (!plan->steps[i].is_on_cpu && plan->steps[i].program &&
+            plan->steps[i].program->is_from_binary)
+            return true;
+    return false;
+}
+
+// A verdict is not taken on trust: stored programs misbehave on some drivers, and a driver can
+// change without changing its version. One run on the device shows both.
+static bool recall(settling *job) {
+    oc_plan *plan = job->plan;
+    job->has_verdict = oc_load_verdict(plan, job->key, &job->verdict);
+    if (!job->has_verdict)
+        return false;
+    if (!oc_has_crashed_in(plan->device, OC_STORED_FORM)) {
+        plan->is_recalled = true;
+        plan->takes_binaries = !job->verdict.distrusts_binaries;
+        oc_begin_trial(&plan->scope, plan->device, OC_STORED_FORM);
+        oc_try(&plan->scope, arrange_and_confirm, job,
+               NULL); // the full check meets any error again
+        oc_end_trial(plan->device);
+        if (job->is_confirmed) {
+            oc_clear_strikes(plan->device, OC_STORED_FORM);
+            return true;
+        }
+        job->verdict.distrusts_binaries |= has_binaries(plan);
+    }
+    start_afresh(plan);
+    return false;
+}
+
+// The steps are right one by one, so it is their order that the driver does not keep.
+static void retreat_from_recording(oc_plan *plan) {
+    bool has_steps_on_device = plan->info.cpu_steps < plan->info.steps;
+    if (plan->is_strict || !has_steps_on_device)
+        oc_throw(&plan->scope, OC_WRONG_RESULT,
+                 "%s (%s) gives different results from one run to the next", plan->device->info.gpu,
+                 plan->device->info.driver);
+    for (int i = 0; plan->is_serial && i < plan->info.steps; i++) {
+        plan->steps[i].retreat = RETREAT_TO_CPU;
+        plan->steps[i].fault = "gives different results from one run to the next";
+    }
+    plan->is_serial = true;
+    oc_choose_variants(plan);
+}
+
+static void check_in_full(settling *job) {
+    oc_plan *plan = job->plan;
+    uint64_t fingerprint;
+    for (;;) {
+        arrange(job);
+        if (!oc_check_programs(plan))
+            continue;
+        if (oc_check_recording(plan, &fingerprint))
+            break;
+        retreat_from_recording(plan);
+    }
+    // The binaries were to blame only if the same programs from source are as they were.
+    job->verdict.distrusts_binaries &= fingerprint == job->verdict.fingerprint;
+    job->verdict.fingerprint = fingerprint;
+    oc_save_verdict(plan, job->key, job->verdict);
+    for (int i = 0; i < plan->info.steps; i++)
+        if (!plan->steps[i].is_on_cpu)
+            oc_clear_strikes(plan->device,
+                             oc_form_of(plan->steps[i].step->call.kernel, plan->steps[i].variant));
+}
+
+static void store_programs(oc_plan *plan) {
+    oc_scope *scope = oc_subscope(&plan->scope);
+    oc_begin_trial(scope, plan->device, OC_STORED_FORM);
+    for (int i = 0; i < plan->info.steps; i++)
+        if (!plan->steps[i].is_on_cpu)
+            oc_program_store(scope, plan->steps[i].program);
+    oc_scope_release(scope);
+}
+
+void oc_settle_plan(oc_plan *plan, oc_builder *builder, const oc_graph *graph, bool checks) {
+    settling job = {.plan = plan, .builder = builder};
+    checks &= plan->device->backend != &oc_reference_backend;
+    if (checks)
+        oc_load_strikes(&plan->scope, plan->device);
+    oc_choose_variants(plan);
+    if (!checks) {
+        arrange(&job);
+        return;
+    }
+    job.key = plan->device->cache.folder[0] ? oc_verdict_key(plan, graph) : 0;
+    // Strict mode reports a fault from the driver itself, not from memory.
+    if (!recall(&job) || (plan->is_strict && oc_plan_notice(plan))) {
+        if (plan->is_recalled)
+            start_afresh(plan);
+        check_in_full(&job);
+    }
+    if (!job.verdict.distrusts_binaries && !oc_has_crashed_in(plan->device, OC_STORED_FORM))
+        store_programs(plan);
+    oc_cache_trim(&plan->scope, &plan->device->cache);
+}
