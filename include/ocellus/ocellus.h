@@ -203,8 +203,8 @@ OC_API void oc_device_interrupt(oc_device *device);
 
 typedef struct oc_graph oc_graph;
 
-// Maps an ONNX file, which must not change until the graph is destroyed. A model with unsupported
-// operators loads; planning it fails.
+// Maps an ONNX or TFLite file, which must not change until the graph is destroyed. A model with
+// unsupported operators loads; planning it fails.
 OC_API oc_graph *oc_graph_load(const char *path, oc_error *error);
 // Borrows `data` until the graph is destroyed.
 OC_API oc_graph *oc_graph_load_memory(const void *data, size_t bytes, oc_error *error);
@@ -220,7 +220,7 @@ OC_API int oc_graph_output_count(const oc_graph *graph);
 OC_API const char *oc_graph_metadata(const oc_graph *graph, const char *key);
 
 typedef struct oc_operator_use {
-    const char *name; // with its domain in front, unless that is ONNX's own
+    const char *name; // with its domain in front, unless that is ONNX's own: "tflite.ADD"
     int count;
 } oc_operator_use;
 

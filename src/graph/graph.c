@@ -14,16 +14,23 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+oc_operator_uses oc_count_operators(oc_scope *scope, const char **names, int count) {
+    oc_operator_uses uses = {0};
+    if (count)
+        qsort(names, count, sizeof *names, compare_names);
+    for (int i = 0; i < count; i++) {
+        if (i == 0 || strcmp(names[i], names[i - 1]) != 0)
+            OC_PUSH(scope, uses, (oc_operator_use){.name = names[i]});
+        uses.items[uses.count - 1].count++;
+    }
+    return uses;
+}
+
 static void count_operators(oc_graph *graph) {
     const char **names = OC_NEW(&graph->scope, const char *, graph->nodes.count);
     for (int i = 0; i < graph->nodes.count; i++)
         names[i] = graph->nodes.items[i].operator_name;
-    qsort(names, graph->nodes.count, sizeof *names, compare_names);
-    for (int i = 0; i < graph->nodes.count; i++) {
-        if (i == 0 || strcmp(names[i], names[i - 1]) != 0)
-            OC_PUSH(&graph->scope, graph->operators, (oc_operator_use){.name = names[i]});
-        graph->operators.items[graph->operators.count - 1].count++;
-    }
+    graph->operators = oc_count_operators(&graph->scope, names, graph->nodes.count);
 }
 
 static void fill_graph(void *context) {
@@ -77,7 +84,8 @@ const oc_tensor *oc_graph_output(const oc_graph *graph, int index) {
 }
 
 const oc_operator_use *oc_graph_operator(const oc_graph *graph, int index) {
-    return index >= 0 && index < graph->operators.count ? &graph->operators.items[index] : NULL;
+    oc_operator_uses uses = graph->file_operators.count ? graph->file_operators : graph->operators;
+    return index >= 0 && index < uses.count ? &uses.items[index] : NULL;
 }
 
 const char *oc_graph_metadata(const oc_graph *graph, const char *key) {

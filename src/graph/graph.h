@@ -32,7 +32,8 @@ typedef struct oc_value {
 typedef struct oc_node {
     const char *name; // never empty: a node without one takes its first output's
     const char *operator_name;
-    int version;                      // of the operator set
+    const char *file_operator; // for messages, if the node translates part of another operator
+    int version;               // of the operator set
     OC_LIST(const oc_value *) inputs; // null for one that is left out; so for outputs
     OC_LIST(const oc_value *) outputs;
     OC_LIST(oc_attribute) attributes;
@@ -43,6 +44,8 @@ typedef struct oc_metadata {
     const char *text;
 } oc_metadata;
 
+typedef OC_LIST(oc_operator_use) oc_operator_uses;
+
 struct oc_graph {
     oc_scope scope;    // owns all of it, the file's mapping too
     uint64_t identity; // differs between all graphs of a process
@@ -51,12 +54,15 @@ struct oc_graph {
     OC_LIST(const oc_value *) inputs;
     OC_LIST(const oc_value *) outputs;
     OC_LIST(oc_metadata) metadata;
-    OC_LIST(oc_operator_use) operators;
+    oc_operator_uses operators;      // of the nodes
+    oc_operator_uses file_operators; // what users see instead, if the nodes translate those
 };
 
 // Calls `fill` on an empty graph under its scope, then counts the operators. Null if it threw.
 oc_graph *oc_graph_build(void (*fill)(oc_graph *graph, void *context), void *context,
                          oc_error *error);
+// Sorts `names`, and keeps pointers to the texts.
+oc_operator_uses oc_count_operators(oc_scope *scope, const char **names, int count);
 // From the number that ONNX gives a type; false if there is no such oc_type.
 bool oc_type_from_onnx(int64_t code, oc_type *type);
 oc_value *oc_graph_add_value(oc_graph *graph, oc_tensor tensor);

@@ -1,6 +1,8 @@
 // Tells what kind of file a model is, and hands it to that kind's reader.
 #include "base/numbers.h"
 #include "import/onnx/onnx.h"
+#include "import/tflite/tflite.h"
+#include "ops/operator.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -12,7 +14,7 @@ typedef struct model_source {
 
 #define SIGNATURE(offset, literal) offset, literal, sizeof(literal) - 1
 
-// Files that are often taken for an ONNX model.
+// Files that are often taken for a model.
 static const struct {
     size_t offset;
     const char *signature;
@@ -20,7 +22,6 @@ static const struct {
     oc_status status;
     const char *message;
 } other_formats[] = {
-    {SIGNATURE(4, "TFL3"), OC_UNSUPPORTED, "this is a TFLite model; only ONNX is supported"},
     {SIGNATURE(4, "ORTM"), OC_UNSUPPORTED,
      "this is in ONNX Runtime's own format; use the ONNX file that it was made from"},
     {SIGNATURE(0, "version https://git-lfs"), OC_INVALID,
@@ -53,14 +54,22 @@ static void refuse_other_formats(oc_scope *scope, oc_bytes file) {
             oc_throw(scope, other_formats[i].status, "%s", other_formats[i].message);
     if (is_markup(file))
         oc_throw(scope, OC_INVALID,
-                 "this is an HTML page or XML, not an ONNX model; download the raw file");
+                 "this is an HTML page or XML, not a model; download the raw file");
 }
 
 static void read_model(oc_graph *graph, void *context) {
     const model_source *source = context;
     oc_bytes file = source->path ? oc_map_file(&graph->scope, source->path) : source->bytes;
+    if (has_at(file, SIGNATURE(4, "TFL3"))) {
+        oc_tflite_read(graph, file);
+        return;
+    }
     refuse_other_formats(&graph->scope, file);
     oc_onnx_read(graph, file, source->path);
+}
+
+bool oc_operator_is_supported(const char *name) {
+    return oc_find_operator(name) || oc_tflite_translates(name);
 }
 
 oc_graph *oc_graph_load(const char *path, oc_error *error) {

@@ -34,7 +34,8 @@ static void lower_node(oc_builder *builder, const oc_graph *graph, const oc_node
                        oc_view *views) {
     oc_scope *scope = builder->scope;
     builder->node_name = oc_format(scope, "%s", node->name);
-    scope->subject = oc_format(scope, "node \"%.200s\" (%s)", node->name, node->operator_name);
+    scope->subject = oc_format(scope, "node \"%.200s\" (%s)", node->name,
+                               node->file_operator ? node->file_operator : node->operator_name);
     oc_view *inputs = OC_NEW(scope, oc_view, node->inputs.count);
     for (int i = 0; i < node->inputs.count; i++)
         if (node->inputs.items[i])

@@ -46,7 +46,7 @@ def assert_adds(model, weights=W):
         pytest.param(b"PK\x03\x04" + bytes(40), 2, "PyTorch", id="pytorch"),
         pytest.param(b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19.", 2, "PyTorch", id="pickle"),
         pytest.param(safetensors.numpy.save({"w": W}), 2, "safetensors", id="safetensors"),
-        pytest.param(b"\x1c\0\0\0TFL3" + bytes(40), 3, "TFLite", id="tflite"),
+        pytest.param(b"\x1c\0\0\0TFL3" + bytes(40), 2, "TFLite file holds no network", id="tflite"),
     ],
 )
 def test_other_files_are_named(tmp_path, content, status, words):
