@@ -97,8 +97,8 @@ static inline float4 load4(const tensor *t, int outer, int group, int inner) {
     return from_bits4(load_bits4(t, outer, group, inner));
 }
 
-// One element by its row-major index, whatever the layout.
-static inline uint load_bits(const tensor *t, int index) {
+// The vector that holds an element, by its row-major index, and the element's lane.
+static inline uint4 load_bits_around(const tensor *t, int index, int *lane) {
     int outer = 0;
     int channel = known_below(index, t->layout.outer * t->layout.channels * t->layout.inner);
     int inner = 0;
@@ -110,8 +110,15 @@ static inline uint load_bits(const tensor *t, int index) {
         outer = channel / t->layout.channels;
         channel = channel % t->layout.channels;
     }
-    uint4 lanes = load_bits4(t, outer, channel >> 2, inner);
-    return lanes[channel & 3];
+    *lane = channel & 3;
+    return load_bits4(t, outer, channel >> 2, inner);
+}
+
+// One element by its row-major index, whatever the layout.
+static inline uint load_bits(const tensor *t, int index) {
+    int lane;
+    uint4 lanes = load_bits_around(t, index, &lane);
+    return lanes[lane];
 }
 
 static inline float load(const tensor *t, int index) {

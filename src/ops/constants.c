@@ -21,7 +21,10 @@ uint32_t oc_bits_of(oc_type type, double value) {
 }
 
 oc_view oc_filled(oc_builder *builder, oc_type type, oc_shape shape, double value) {
-    uint32_t bits = oc_bits_of(type, value);
+    return oc_filled_with_bits(builder, type, shape, oc_bits_of(type, value));
+}
+
+oc_view oc_filled_with_bits(oc_builder *builder, oc_type type, oc_shape shape, uint32_t bits) {
     union {
         uint64_t wide;
         uint32_t word;
@@ -31,7 +34,7 @@ oc_view oc_filled(oc_builder *builder, oc_type type, oc_shape shape, double valu
     if (oc_needs_conversion(type))
         oc_widen_elements(type, &bits, 1, &element);
     else if (type == OC_FLOAT16)
-        element.half = fp16_ieee_from_fp32_value((float)value);
+        element.half = fp16_ieee_from_fp32_value(fp32_from_bits(bits));
     else if (oc_type_size(type) == 1)
         element.byte = (uint8_t)bits;
     return oc_broadcast(builder, oc_constant(builder, type, (oc_shape){0}, &element), shape);

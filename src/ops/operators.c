@@ -7,9 +7,11 @@ extern const oc_operator oc_activation_operators[];
 extern const oc_operator oc_conv_operators[];
 extern const oc_operator oc_elementwise_operators[];
 extern const oc_operator oc_gather_operators[];
+extern const oc_operator oc_generate_operators[];
 extern const oc_operator oc_join_operators[];
 extern const oc_operator oc_matrix_operators[];
 extern const oc_operator oc_norm_operators[];
+extern const oc_operator oc_pad_operators[];
 extern const oc_operator oc_pool_operators[];
 extern const oc_operator oc_quantise_operators[];
 extern const oc_operator oc_reduce_operators[];
@@ -24,9 +26,11 @@ static const oc_operator *const families[] = {
     oc_conv_operators,         //
     oc_elementwise_operators,  //
     oc_gather_operators,       //
+    oc_generate_operators,     //
     oc_join_operators,         //
     oc_matrix_operators,       //
     oc_norm_operators,         //
+    oc_pad_operators,          //
     oc_pool_operators,         //
     oc_quantise_operators,     //
     oc_reduce_operators,       //

@@ -13,6 +13,7 @@ typedef struct oc_storage {
     uint64_t key;             // equal keys mean equal contents, across the plans of one graph too
     struct oc_step *producer; // null for inputs and for the model's constants
     const void *data;         // on the host, in whole vectors, once it is known
+    const struct oc_zero_padding *zero_padding; // set if it is another storage with zeros around
 
     // Floats that are only dequantised bytes name those, which have the same layout. Steps end up
     // reading them instead (passes/quantise.c).

@@ -85,6 +85,7 @@ oc_storage *oc_arrange(oc_builder *builder, oc_view view, tensor_layout layout);
 oc_view oc_constant(oc_builder *builder, oc_type type, oc_shape shape, const void *elements);
 // One value, repeated.
 oc_view oc_filled(oc_builder *builder, oc_type type, oc_shape shape, double value);
+oc_view oc_filled_with_bits(oc_builder *builder, oc_type type, oc_shape shape, uint32_t bits);
 // The 32 bits that kernels see for that value.
 uint32_t oc_bits_of(oc_type type, double value);
 // These compute the view now, and throw if it depends on an input whose values were not given.

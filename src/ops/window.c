@@ -38,13 +38,18 @@ static const int64_t *read_values(const oc_lowering *op, const char *name, int c
     return values.items;
 }
 
+static int64_t reach_of(const oc_lowering *op, const sliding_window *slide, int axis) {
+    int64_t reach = (int64_t)(slide->size[axis] - 1) * slide->dilation[axis] + 1;
+    if (reach > OC_MAX_ELEMENTS)
+        OC_NOT_SUPPORTED(op->builder, "its window reaches over %lld positions", (long long)reach);
+    return reach;
+}
+
 static void size_axis(const oc_lowering *op, oc_window *window, int axis, int padding) {
     sliding_window *slide = &window->slide;
     int64_t input = slide->input[axis];
     int64_t stride = slide->stride[axis];
-    int64_t reach = (int64_t)(slide->size[axis] - 1) * slide->dilation[axis] + 1;
-    if (reach > OC_MAX_ELEMENTS)
-        OC_NOT_SUPPORTED(op->builder, "its window reaches over %lld positions", (long long)reach);
+    int64_t reach = reach_of(op, slide, axis);
     if (padding != PAD_AS_GIVEN) {
         int64_t needed = (oc_divide_up(input, stride) - 1) * stride + reach - input;
         int total = padding == PAD_NONE ? 0 : (int)oc_max(needed, 0);
@@ -62,7 +67,29 @@ static void size_axis(const oc_lowering *op, oc_window *window, int axis, int pa
         (int)output - (rounds_up && (output - 1) * stride >= input + slide->pad[axis]);
 }
 
-oc_window oc_read_window(const oc_lowering *op, oc_shape input, oc_ints sizes) {
+// An output_shape may have the batch and the channels too.
+static void size_transposed_axis(const oc_lowering *op, oc_window *window, int axis, int padding) {
+    sliding_window *slide = &window->slide;
+    int64_t input = slide->input[axis];
+    int64_t full = (input - 1) * slide->stride[axis] + reach_of(op, slide, axis) +
+                   read_values(op, "output_padding", window->axes, 0)[axis - 3 + window->axes];
+    int64_t output = full - slide->pad[axis] - window->pad_after[axis];
+    oc_ints stated = oc_ints_of(op, "output_shape", -1);
+    if (stated.count && stated.count != window->axes + 2)
+        check_values(op, "output_shape", stated, window->axes, 1);
+    if (stated.count || padding != PAD_AS_GIVEN) {
+        output = padding == PAD_NONE ? full : input * slide->stride[axis];
+        if (stated.count)
+            output = OC_SHAPE(op->builder, stated.items[stated.count - 3 + axis]).size[0];
+        int total = OC_SHAPE(op->builder, oc_max(full - output, 0)).size[0];
+        slide->pad[axis] = padding == PAD_SAME_UPPER ? total / 2 : total - total / 2;
+        window->pad_after[axis] = total - slide->pad[axis];
+    }
+    slide->output[axis] = OC_SHAPE(op->builder, output).size[0];
+}
+
+static oc_window read_window(const oc_lowering *op, oc_shape input, oc_ints sizes,
+                             void (*size)(const oc_lowering *, oc_window *, int, int)) {
     static const char *const paddings[] = {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", NULL};
     oc_window window = oc_point_window(1);
     int axes = window.axes = input.rank - 2;
@@ -80,9 +107,17 @@ oc_window oc_read_window(const oc_lowering *op, oc_shape input, oc_ints sizes) {
         window.slide.dilation[axis] = (int)dilations[given];
         window.slide.pad[axis] = (int)pads[given];
         window.pad_after[axis] = (int)pads[axes + given];
-        size_axis(op, &window, axis, oc_choice_attribute(op, "auto_pad", paddings));
+        size(op, &window, axis, oc_choice_attribute(op, "auto_pad", paddings));
     }
     return window;
+}
+
+oc_window oc_read_window(const oc_lowering *op, oc_shape input, oc_ints sizes) {
+    return read_window(op, input, sizes, size_axis);
+}
+
+oc_window oc_read_transposed_window(const oc_lowering *op, oc_shape input, oc_ints sizes) {
+    return read_window(op, input, sizes, size_transposed_axis);
 }
 
 oc_shape oc_window_output(oc_builder *builder, const oc_window *window, int batch, int channels) {

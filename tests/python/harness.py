@@ -40,6 +40,17 @@ def random(*shape, dtype=np.float32, low=-1, high=1):
     return _generator.integers(low, high, shape, endpoint=True).astype(dtype)
 
 
+def draw(low, high, count=None):
+    """A whole number from `low` to `high`, or a list of `count` of them."""
+    values = random(1 if count is None else count, dtype=np.int64, low=low, high=high).tolist()
+    return values[0] if count is None else values
+
+
+def rounds(device, on_gpu):
+    """Host runs are cheap, and they test the same kernels and all the shape logic."""
+    return range(60 if device == "reference" else on_gpu)
+
+
 def data_file(relative_path):
     """A file of the outside test data. Skips the test where OCELLUS_TEST_DATA is unset."""
     folder = os.environ.get("OCELLUS_TEST_DATA")

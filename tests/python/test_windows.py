@@ -3,12 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import check, random, run, single_node
-
-
-def draw(low, high, count=None):
-    values = random(count or 1, dtype=np.int64, low=low, high=high).tolist()
-    return values if count else values[0]
+from harness import check, draw, random, rounds, run, single_node
 
 
 def random_window(axes, dilates=True):
@@ -23,11 +18,6 @@ def random_window(axes, dilates=True):
     return attributes, draw(7, 13, axes)
 
 
-def rounds(device, on_gpu):
-    """Host runs are cheap, and they test the same kernels and all the shape logic."""
-    return range(60 if device == "reference" else on_gpu)
-
-
 def test_random_convolutions(device):
     for index in rounds(device, 4):
         attributes, size = random_window([2, 2, 1, 3][index % 4])
@@ -40,6 +30,29 @@ def test_random_convolutions(device):
             "b": random(groups * outputs) if index % 3 else None,
         }
         model = single_node("Conv", {"x": x}, constants, group=groups, **attributes)
+        check(model, {"x": x}, device)
+
+
+def test_random_transposed_convolutions(device):
+    for index in rounds(device, 2):
+        axes = [2, 1, 3, 2][index % 4]
+        size, strides = draw(1, 5 - axes // 3, axes), draw(1, 4, axes)
+        attributes = {"strides": strides, "dilations": draw(1, 1 + index % 3, axes)}
+        attributes["output_padding"] = [draw(0, s - 1) for s in strides]
+        spatial = draw(4, 6, axes)
+        if index % 5 == 3:
+            attributes["auto_pad"] = ["SAME_UPPER", "SAME_LOWER", "VALID"][index % 3]
+            size = np.maximum(size, strides).tolist()
+        elif index % 5 == 4:
+            attributes["output_shape"] = [
+                (n - 1) * s + 1 for n, s in zip(spatial, strides, strict=True)
+            ]
+        else:
+            attributes["pads"] = [draw(0, min(s, 2) - 1) for s in size + size]
+        groups, inputs, outputs = draw(1, 3), draw(1, 6), [1, 3, 4, 8][draw(0, 3)]
+        x = random(draw(1, 2), groups * inputs, *spatial)
+        constants = {"w": random(groups * inputs, outputs, *size), "b": random(groups * outputs)}
+        model = single_node("ConvTranspose", {"x": x}, constants, group=groups, **attributes)
         check(model, {"x": x}, device)
 
 

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "ops/conv/conv.kernel.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/movement/movement.h"
 #include "ops/quantise/quantise.h"
 
 #include <string.h>
@@ -127,6 +128,9 @@ static void take_bytes(oc_builder *builder, convolution *conv, oc_view *input) {
 }
 
 oc_view oc_convolve(oc_builder *builder, oc_view input, oc_view weights, const oc_window *window) {
+    oc_window wider = *window;
+    input = oc_absorb_padding(input, &wider);
+    window = &wider;
     const int *sizes = weights.shape.size;
     convolution conv = {
         .weights = weights,
@@ -152,7 +156,8 @@ static oc_window window_of_weights(const oc_lowering *op, oc_shape input, oc_sha
             OC_INVALID_MODEL(op->builder, "its kernel_shape differs from its weights' shape %s",
                              oc_shape_text(op->builder, weights));
     }
-    return oc_read_window(op, input, (oc_ints){sizes, weights.rank - 2});
+    return (op->settings[0] ? oc_read_transposed_window
+                            : oc_read_window)(op, input, (oc_ints){sizes, weights.rank - 2});
 }
 
 static void lower_conv(const oc_lowering *op) {
@@ -162,19 +167,20 @@ static void lower_conv(const oc_lowering *op) {
     oc_check_rank(op, input, 3, OC_MAX_RANK);
     oc_check_rank(op, weights, input.shape.rank, input.shape.rank);
     int64_t sets = oc_int_attribute(op, "group", 1);
-    int outputs = weights.shape.size[0];
-    int set_inputs = weights.shape.size[1];
-    if (sets < 1 || sets > OC_MAX_ELEMENTS || outputs % sets != 0 ||
-        set_inputs * sets != input.shape.size[1])
+    bool is_transposed = op->settings[0];
+    int first = weights.shape.size[0];
+    int second = weights.shape.size[1];
+    if (sets < 1 || sets > OC_MAX_ELEMENTS || first % sets != 0 ||
+        (is_transposed ? first : second * sets) != input.shape.size[1])
         OC_INVALID_MODEL(builder, "weights %s in %lld groups do not fit the input %s",
                          oc_shape_text(builder, weights.shape), (long long)sets,
                          oc_shape_text(builder, input.shape));
     oc_window window = window_of_weights(op, input.shape, weights.shape);
     const int *size = window.slide.size;
-    weights =
-        oc_reshape(builder, weights,
-                   OC_SHAPE(builder, sets, outputs / sets, set_inputs, size[0], size[1], size[2]));
-    oc_view result = oc_convolve(builder, input, weights, &window);
+    weights = oc_reshape(builder, weights,
+                         OC_SHAPE(builder, sets, first / sets, second, size[0], size[1], size[2]));
+    oc_view result =
+        (is_transposed ? oc_convolve_transposed : oc_convolve)(builder, input, weights, &window);
     if (oc_has_input(op, 2))
         result = oc_apply(builder, OP_ADD, result,
                           oc_along_axis(builder, oc_float_input(op, 2), result.shape, 1));
@@ -182,6 +188,7 @@ static void lower_conv(const oc_lowering *op) {
 }
 
 const oc_operator oc_conv_operators[] = {
-    {"Conv", lower_conv, {0}},
+    {"Conv", lower_conv, {false}},
+    {"ConvTranspose", lower_conv, {true}},
     {0},
 };

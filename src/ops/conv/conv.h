@@ -6,5 +6,9 @@
 // set inputs, depth, height, width]. The result is [batch, sets x set outputs, positions...].
 oc_view oc_convolve(oc_builder *builder, oc_view input, oc_view weights, const oc_window *window);
 
+// `weights` is [sets, set inputs, set outputs, depth, height, width].
+oc_view oc_convolve_transposed(oc_builder *builder, oc_view input, oc_view weights,
+                               const oc_window *window);
+
 // As numpy.matmul, for ranks of 2 and above.
 oc_view oc_multiply_matrices(oc_builder *builder, oc_view a, oc_view b);

@@ -3,6 +3,8 @@
 #include "ops/movement/movement.kernel.h"
 #include "ops/operator.h"
 
+#include <string.h>
+
 extern const oc_kernel oc_kernel_join, oc_kernel_join_channels;
 
 static oc_shape joined_shape(oc_builder *builder, const oc_view *parts, int count, int axis) {
@@ -54,15 +56,25 @@ static oc_view emit_join(oc_builder *builder, const oc_view *parts, int count, i
     return oc_permute(oc_whole(output, joined.shape), inverse);
 }
 
+// Whether `next` goes on where `part` ends, as the parts of a split do.
+static bool continues(oc_view part, oc_view next, int axis) {
+    return part.storage == next.storage &&
+           !memcmp(part.stride, next.stride, part.shape.rank * sizeof(int)) &&
+           next.offset == part.offset + (int64_t)part.shape.size[axis] * part.stride[axis];
+}
+
 oc_view oc_join(oc_builder *builder, const oc_view *parts, int count, int axis) {
     oc_shape shape = joined_shape(builder, parts, count, axis);
     if (oc_count(shape) == 0)
         return oc_filled(builder, oc_type_of(parts[0]), shape, 0);
     oc_view *remaining = OC_NEW(builder->scope, oc_view, count);
     int left = 0;
-    for (int k = 0; k < count; k++)
-        if (parts[k].shape.size[axis] > 0)
+    for (int k = 0; k < count; k++) {
+        if (left > 0 && continues(remaining[left - 1], parts[k], axis))
+            remaining[left - 1].shape.size[axis] += parts[k].shape.size[axis];
+        else if (parts[k].shape.size[axis] > 0)
             remaining[left++] = parts[k];
+    }
     // More parts than one step can bind are joined in rounds.
     int most = (int)oc_min(builder->max_bindings - 1, MAX_JOINED);
     while (left > 1) {

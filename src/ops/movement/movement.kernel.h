@@ -2,9 +2,37 @@
 
 #include "kernel/types.kernel.h"
 
+// An offset that stands for the fill value.
+enum {
+    NO_SOURCE = -1073741824
+};
+
+// A negative index counts from the end, and one out of range is clamped.
+static inline int wrap_index(int index, int length) {
+    int position = index < 0 ? index + length : index;
+    return position < 0 ? 0 : position < length ? position : length - 1;
+}
+
+typedef struct remap_lookup {
+    index_map map;
+    int length; // of the axis that it indexes; 0 if it holds offsets
+    int stride;
+} remap_lookup;
+
+// An axis of the output whose positions come in fours from the lanes of one vector.
+typedef struct lane_axis {
+    int count;
+    int inner; // elements from one position to the next; 0 if there is no such axis
+} lane_axis;
+
 typedef struct remap_params {
     tensor input;
+    tensor indices; // bound only if there are lookups
     index_map map;
+    remap_lookup lookups[MAX_MAP_RANK];
+    int lookup_count;
+    uint fill;
+    lane_axis lanes;
 } remap_params;
 
 enum {
@@ -19,15 +47,3 @@ typedef struct join_params {
     int count;
     int inner; // elements from one position of the axis to the next
 } join_params;
-
-// The data is [outer, length, inner], and the output [outer, index_count, inner].
-typedef struct take_params {
-    tensor data;
-    tensor indices;
-    index_map data_map;
-    index_map indices_map;
-    int length;
-    int inner;
-    int index_count;
-    int unused; // fills the struct to its alignment
-} take_params;

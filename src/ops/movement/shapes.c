@@ -148,14 +148,65 @@ static void lower_depth_to_space(const oc_lowering *op) {
         OC_SHAPE(builder, given.size[0], channels, given.size[2] * block, given.size[3] * block));
 }
 
+static void lower_space_to_depth(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    oc_view view = oc_input(op, 0);
+    oc_check_rank(op, view, 4, 4);
+    const oc_shape given = view.shape;
+    int64_t block = oc_int_attribute(op, "blocksize", 0);
+    if (block < 1 || given.size[2] % block != 0 || given.size[3] % block != 0)
+        OC_INVALID_MODEL(builder, "its blocksize %lld does not fit the input %s", (long long)block,
+                         oc_shape_text(builder, given));
+    int64_t rows = given.size[2] / block;
+    int64_t columns = given.size[3] / block;
+    view = oc_reshape(builder, view,
+                      OC_SHAPE(builder, given.size[0], given.size[1], rows, block, columns, block));
+    view = oc_permute(view, (oc_order){{0, 3, 5, 1, 2, 4}});
+    op->outputs[0] =
+        oc_reshape(builder, view,
+                   OC_SHAPE(builder, given.size[0], oc_product(view.shape, 1, 4), rows, columns));
+}
+
+static void lower_expand(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    oc_view input = oc_input(op, 0);
+    oc_ints sizes = oc_read_ints(builder, oc_input(op, 1));
+    oc_shape wanted = oc_make_shape(builder, sizes.count, sizes.items);
+    op->outputs[0] =
+        oc_broadcast(builder, input, oc_broadcast_shapes(builder, input.shape, wanted));
+}
+
+static void lower_split(const oc_lowering *op) {
+    oc_view input = oc_input(op, 0);
+    int axis = oc_axis(op, oc_int_attribute(op, "axis", 0), input.shape.rank);
+    int length = input.shape.size[axis];
+    oc_ints sizes = oc_ints_of(op, "split", 1);
+    int64_t parts =
+        sizes.count ? sizes.count : oc_int_attribute(op, "num_outputs", op->output_count);
+    if (parts != op->output_count)
+        OC_INVALID_MODEL(op->builder, "it has %d outputs for %lld parts", op->output_count,
+                         (long long)parts);
+    for (int i = 0, start = 0; i < parts; i++) {
+        int rest = length - start;
+        int64_t size = sizes.count ? sizes.items[i] : oc_min(oc_divide_up(length, parts), rest);
+        if (size < 0 || size > rest || (i == parts - 1 && size != rest))
+            OC_INVALID_MODEL(op->builder, "its parts do not add up to the axis of %d", length);
+        op->outputs[i] = oc_slice(input, axis, start, (int)size, 1);
+        start += (int)size;
+    }
+}
+
 const oc_operator oc_shape_operators[] = {
     {"DepthToSpace", lower_depth_to_space, {0}},
     {"Dropout", lower_dropout, {0}},
+    {"Expand", lower_expand, {0}},
     {"Flatten", lower_flatten, {0}},
     {"Identity", lower_identity, {0}},
     {"Reshape", lower_reshape, {0}},
     {"Shape", lower_shape, {0}},
     {"Slice", lower_slice, {0}},
+    {"SpaceToDepth", lower_space_to_depth, {0}},
+    {"Split", lower_split, {0}},
     {"Squeeze", lower_squeeze, {0}},
     {"Transpose", lower_transpose, {0}},
     {"Unsqueeze", lower_unsqueeze, {0}},

@@ -1,0 +1,95 @@
+// Operators whose results are made when the plan is.
+#include "base/numbers.h"
+#include "ops/elementwise/elementwise.h"
+#include "ops/movement/movement.h"
+
+#include <fp16.h>
+#include <math.h>
+
+oc_view oc_positions(oc_builder *builder, oc_shape shape, int axis) {
+    int32_t *positions = OC_NEW(builder->scope, int32_t, shape.size[axis]);
+    for (int i = 0; i < shape.size[axis]; i++)
+        positions[i] = i;
+    oc_view view = {
+        oc_constant(builder, OC_INT32, OC_SHAPE(builder, shape.size[axis]), positions).storage,
+        shape, .offset = 0};
+    view.stride[axis] = 1;
+    return view;
+}
+
+uint32_t oc_scalar_bits(const oc_lowering *op, int input) {
+    oc_view view = oc_input(op, input);
+    if (oc_count(view.shape) != 1)
+        OC_INVALID_MODEL(op->builder, "its input %d has the shape %s instead of one element", input,
+                         oc_shape_text(op->builder, view.shape));
+    if (view.storage->was_clamped)
+        OC_NOT_SUPPORTED(op->builder, "its input %d does not fit 32 bits", input);
+    return *oc_read_bits(op->builder, view);
+}
+
+static void lower_size(const oc_lowering *op) {
+    op->outputs[0] =
+        oc_filled(op->builder, OC_INT64, (oc_shape){0}, oc_count(oc_input(op, 0).shape));
+}
+
+static void lower_constant_of_shape(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    oc_ints sizes = oc_read_ints(builder, oc_input(op, 0));
+    const oc_attribute *given = oc_attribute_of(op, "value", OC_ATTRIBUTE_TENSOR);
+    if (given && oc_count(oc_make_shape(builder, given->tensor->rank, given->tensor->shape)) != 1)
+        OC_INVALID_MODEL(builder, "its value must have one element");
+    oc_view value =
+        given ? oc_constant(builder, given->tensor->type, (oc_shape){0}, given->tensor->data)
+              : oc_filled(builder, OC_FLOAT32, (oc_shape){0}, 0);
+    op->outputs[0] = oc_broadcast(builder, value, oc_make_shape(builder, sizes.count, sizes.items));
+}
+
+static double read_number(const oc_lowering *op, int input) {
+    uint32_t bits = oc_scalar_bits(op, input);
+    return oc_is_float(oc_type_of(op->inputs[input])) ? (double)fp32_from_bits(bits)
+                                                      : (double)(int32_t)bits;
+}
+
+static void lower_range(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    double start = read_number(op, 0);
+    double limit = read_number(op, 1);
+    double delta = read_number(op, 2);
+    double count = ceil((limit - start) / delta);
+    if (!isfinite(count))
+        OC_INVALID_MODEL(builder, "there is no range from %g to %g in steps of %g", start, limit,
+                         delta);
+    oc_shape shape = OC_SHAPE(builder, (int64_t)fmin(fmax(count, 0), 0x1p62));
+    oc_type type = oc_type_of(op->inputs[0]);
+    uint32_t *words = OC_NEW(builder->scope, uint32_t, shape.size[0]);
+    for (int i = 0; i < shape.size[0]; i++)
+        words[i] = oc_bits_of(type, start + i * delta);
+    op->outputs[0] = oc_cast(
+        builder, oc_constant(builder, oc_is_float(type) ? OC_FLOAT32 : OC_INT32, shape, words),
+        type);
+}
+
+// A view of one vector, with an element for each diagonal.
+static void lower_eye_like(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    oc_view input = oc_input(op, 0);
+    oc_check_rank(op, input, 2, 2);
+    oc_type type = oc_type_of(input);
+    int64_t code = oc_int_attribute(op, "dtype", 0);
+    if (code && !oc_type_from_onnx(code, &type))
+        OC_NOT_SUPPORTED(builder, "the type %lld is not supported", (long long)code);
+    int rows = input.shape.size[0];
+    int columns = input.shape.size[1];
+    int32_t *diagonals = OC_NEW(builder->scope, int32_t, rows + columns + 1);
+    diagonals[rows + oc_clamp(oc_int_attribute(op, "k", 0), -rows, columns)] = 1;
+    oc_view line = oc_constant(builder, OC_INT32, OC_SHAPE(builder, rows + columns + 1), diagonals);
+    op->outputs[0] = (oc_view){oc_cast(builder, line, type).storage, input.shape, {-1, 1}, rows};
+}
+
+const oc_operator oc_generate_operators[] = {
+    {"ConstantOfShape", lower_constant_of_shape, {0}},
+    {"EyeLike", lower_eye_like, {0}},
+    {"Range", lower_range, {0}},
+    {"Size", lower_size, {0}},
+    {0},
+};
