@@ -1,8 +1,8 @@
 // Timing is done on the host, since profiling queues hang some drivers.
+#include "base/clock.h"
 #include "plan/plan.h"
 
 #include <math.h>
-#include <time.h>
 
 enum {
     MOST_REPEATS = 100,
@@ -16,12 +16,6 @@ typedef struct timing {
     double milliseconds;
 } timing;
 
-static double now_in_milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
-}
-
 static double best_time(timing *job, int repeats, int rounds) {
     oc_scope *scope = &job->scope;
     bool is_on_cpu = job->planned->is_on_cpu;
@@ -29,13 +23,13 @@ static double best_time(timing *job, int repeats, int rounds) {
         is_on_cpu ? NULL : oc_record_steps(scope, job->plan, job->planned, 1, repeats);
     double best = INFINITY;
     for (int round = 0; round < rounds; round++) {
-        double start = now_in_milliseconds();
+        double start = oc_now_in_milliseconds();
         for (int i = 0; is_on_cpu && i < repeats; i++)
             oc_check(scope, oc_run_cpu_step(job->plan, job->planned, scope->error));
         if (!is_on_cpu)
             oc_check(scope, oc_commands_submit(commands, scope->error));
         oc_check(scope, oc_device_wait(job->plan->device, scope->error));
-        best = fmin(best, now_in_milliseconds() - start);
+        best = fmin(best, oc_now_in_milliseconds() - start);
     }
     return best / repeats;
 }

@@ -18,6 +18,7 @@ enum {
 EXPORTED strict_vulkan_hooks strict_vulkan;
 
 static PFN_vkGetInstanceProcAddr from_loader;
+static bool splits_memory;
 
 static void report(const char *finding) {
     if (strict_vulkan.report) {
@@ -26,6 +27,10 @@ static void report(const char *finding) {
     }
     fprintf(stderr, "Vulkan is misused: %s\n", finding);
     _exit(FINDING_STATUS);
+}
+
+static bool is_discrete(void) {
+    return getenv("STRICT_VULKAN_DISCRETE");
 }
 
 // What is kept for an instance or an allocation.
@@ -124,7 +129,7 @@ REPLACEMENT(VkResult, vkCreateShaderModule, VkDevice device, const VkShaderModul
 REPLACEMENT(void, vkGetPhysicalDeviceProperties, VkPhysicalDevice gpu,
             VkPhysicalDeviceProperties *properties) {
     real_vkGetPhysicalDeviceProperties(gpu, properties);
-    if (getenv("STRICT_VULKAN_DISCRETE"))
+    if (is_discrete())
         properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
 }
 
@@ -133,11 +138,26 @@ REPLACEMENT(void, vkGetPhysicalDeviceMemoryProperties, VkPhysicalDevice gpu,
     real_vkGetPhysicalDeviceMemoryProperties(gpu, properties);
     for (uint32_t i = 0; i < properties->memoryTypeCount; i++)
         properties->memoryTypes[i].propertyFlags &= ~VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    // A driver with one type of memory seems to have two: the host's, and one that is not mapped.
+    splits_memory = is_discrete() && properties->memoryTypeCount == 1;
+    if (splits_memory) {
+        properties->memoryTypeCount = 2;
+        properties->memoryTypes[0].propertyFlags &= ~VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+        properties->memoryTypes[1] = (VkMemoryType){VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0};
+    }
+}
+
+REPLACEMENT(void, vkGetBufferMemoryRequirements, VkDevice device, VkBuffer buffer,
+            VkMemoryRequirements *needs) {
+    real_vkGetBufferMemoryRequirements(device, buffer, needs);
+    needs->memoryTypeBits |= splits_memory << 1;
 }
 
 REPLACEMENT(VkResult, vkAllocateMemory, VkDevice device, const VkMemoryAllocateInfo *info,
             const VkAllocationCallbacks *callbacks, VkDeviceMemory *memory) {
-    VkResult result = real_vkAllocateMemory(device, info, callbacks, memory);
+    VkMemoryAllocateInfo actual = *info;
+    actual.memoryTypeIndex = splits_memory ? 0 : info->memoryTypeIndex;
+    VkResult result = real_vkAllocateMemory(device, &actual, callbacks, memory);
     if (result == VK_SUCCESS)
         ADD_OBJECT(*memory)->bytes = info->allocationSize;
     return result;
@@ -196,6 +216,7 @@ static PFN_vkVoidFunction replace(const char *name, PFN_vkVoidFunction function)
     REPLACE(vkDestroyInstance)
     REPLACE(vkFlushMappedMemoryRanges)
     REPLACE(vkFreeMemory)
+    REPLACE(vkGetBufferMemoryRequirements)
     REPLACE(vkGetDeviceProcAddr)
     REPLACE(vkGetPhysicalDeviceMemoryProperties)
     REPLACE(vkGetPhysicalDeviceProperties)

@@ -2,8 +2,8 @@
 // validation layer with its synchronisation checks, runs spirv-val on each module, and makes mapped
 // memory non-coherent. Any finding ends the process.
 //
-// STRICT_VULKAN_DISCRETE makes each device pass for a discrete GPU. STRICT_VULKAN_LOG names a file
-// that gets a line for each valid module.
+// STRICT_VULKAN_DISCRETE makes each device pass for a discrete GPU whose memory cannot be mapped.
+// STRICT_VULKAN_LOG names a file that gets a line for each valid module.
 #pragma once
 
 #include <vulkan/vulkan_core.h>

@@ -129,9 +129,14 @@ static VkResult lose_device(VkDevice device, uint32_t count, const VkFence *fenc
     return VK_ERROR_DEVICE_LOST;
 }
 
+static VkResult lose_device_at_once(VkDevice device, VkFence fence) {
+    return lose_device(device, 1, &fence, VK_TRUE, UINT64_MAX);
+}
+
 DEVICE_TEST(a_lost_device_stays_failed) {
     wait_for_fences = vulkan_of(f)->vkWaitForFences;
     vulkan_of(f)->vkWaitForFences = lose_device;
+    vulkan_of(f)->vkGetFenceStatus = lose_device_at_once;
     oc_memory *grids[] = {create_grid(f, OC_MEMORY_INPUT), create_grid(f, OC_MEMORY_OUTPUT)};
     oc_commands *commands = record_chain(f, grids, 2);
     assert_ok(oc_commands_submit(commands, &f->error), f->error);

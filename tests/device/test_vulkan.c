@@ -66,17 +66,17 @@ REPLACEMENT(VkResult, vkQueueSubmit, VkQueue queue, uint32_t count, const VkSubm
     return real_vkQueueSubmit(queue, count, batches, fence);
 }
 
-REPLACEMENT(VkResult, vkWaitForFences, VkDevice device, uint32_t count, const VkFence *fences,
-            VkBool32 all, uint64_t timeout) {
+// It follows each wait, however that was done.
+REPLACEMENT(VkResult, vkResetFences, VkDevice device, uint32_t count, const VkFence *fences) {
     calls.waits++;
-    return real_vkWaitForFences(device, count, fences, all, timeout);
+    return real_vkResetFences(device, count, fences);
 }
 
 static PFN_vkVoidFunction count_calls(const char *name, PFN_vkVoidFunction function) {
     REPLACE(vkAllocateMemory)
     REPLACE(vkFreeMemory)
     REPLACE(vkQueueSubmit)
-    REPLACE(vkWaitForFences)
+    REPLACE(vkResetFences)
     return function;
 }
 
@@ -92,6 +92,8 @@ DEVICE_TEST(a_run_is_one_submission_and_one_wait) {
         ((vulkan_device *)f->device)->is_unified = unified;
         oc_memory *input = create_grid(f, OC_MEMORY_INPUT);
         oc_memory *outputs[] = {create_grid(f, OC_MEMORY_OUTPUT), create_grid(f, OC_MEMORY_OUTPUT)};
+        bool is_mirrored = ((vulkan_memory *)input)->mirror.handle;
+        assert_int_equal(is_mirrored, !unified && getenv("STRICT_VULKAN_DISCRETE"));
         oc_program *program = build_step_program(f);
         oc_dispatch dispatches[] = {
             {.program = program, .bindings = {outputs[0], input}, .block_count = GRID_BLOCKS},
@@ -127,7 +129,7 @@ DEVICE_TEST(buffers_share_few_allocations_and_give_them_back) {
         oc_vulkan_destroy_buffer(device, &buffers[i]);
         sizes[i] = random_int(1, LARGEST);
         assert_ok(
-            oc_vulkan_create_buffer(device, VULKAN_POOL_SHARED, sizes[i], &buffers[i], &f->error),
+            oc_vulkan_create_buffer(device, VULKAN_POOL_UPLOAD, sizes[i], &buffers[i], &f->error),
             f->error);
         memset(buffers[i].mapped, i, sizes[i]);
         allocations_when_full = turn < BUFFERS ? calls.allocations : allocations_when_full;
@@ -140,6 +142,27 @@ DEVICE_TEST(buffers_share_few_allocations_and_give_them_back) {
         oc_vulkan_destroy_buffer(device, &buffers[i]);
     }
     assert_int_equal(calls.allocations, 0);
+}
+
+// ---- Binaries
+
+static bool builds_from(fixture *f, oc_blob binary) {
+    oc_program *program = create_step_program(f);
+    program->binary = binary;
+    oc_programs_build(&f->scope, f->device, &program, 1);
+    assert_int_equal(program->status, OC_OK);
+    return program->is_from_binary;
+}
+
+DEVICE_TEST(only_the_drivers_own_binary_is_loaded) {
+    f->device->cache.folder[0] = '/'; // it is on, though nothing here touches a file
+    oc_blob binary = oc_vulkan_save_program(&f->scope, build_step_program(f));
+    f->device->cache.folder[0] = '\0';
+    assert_true(builds_from(f, binary));
+    assert_false(builds_from(f, (oc_blob){binary.data, 8}));
+    char *foreign = oc_copy(&f->scope, binary.data, binary.bytes);
+    foreign[offsetof(VkPipelineCacheHeaderVersionOne, pipelineCacheUUID)] ^= 1;
+    assert_false(builds_from(f, (oc_blob){foreign, binary.bytes}));
 }
 
 // ---- Other GPUs
@@ -290,6 +313,7 @@ int main(void) {
         HOOKED(buffers_share_few_allocations_and_give_them_back, start_counting),
         cmocka_unit_test_teardown(gpus_are_ranked_and_described, reset_hooks),
         cmocka_unit_test_teardown(a_loader_with_no_extension_will_do, reset_hooks),
+        ON_DEVICE(only_the_drivers_own_binary_is_loaded, "vulkan"),
         ON_DEVICE(lavapipe_has_its_loop_limit, "vulkan"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -32,10 +32,10 @@ typedef struct vulkan_block {
 #define COHERENT VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
 #define CACHED VK_MEMORY_PROPERTY_HOST_CACHED_BIT
 
-// The properties that a pool's memory should have, the best first. Every driver has the last.
+// The properties that a pool's memory should have, the best first.
 static const VkMemoryPropertyFlags preferences[VULKAN_POOL_COUNT][2] = {
     [VULKAN_POOL_DEVICE] = {LOCAL, LOCAL},
-    [VULKAN_POOL_SHARED] = {VISIBLE | LOCAL, VISIBLE},
+    [VULKAN_POOL_SHARED] = {VISIBLE | LOCAL | COHERENT, VISIBLE | LOCAL},
     [VULKAN_POOL_UPLOAD] = {VISIBLE | COHERENT, VISIBLE},
     [VULKAN_POOL_DOWNLOAD] = {VISIBLE | CACHED, VISIBLE},
     [VULKAN_POOL_TRANSFER] = {VISIBLE | CACHED, VISIBLE},

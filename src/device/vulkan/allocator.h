@@ -7,7 +7,7 @@ typedef struct vulkan_device vulkan_device;
 
 typedef enum vulkan_pool_kind {
     VULKAN_POOL_DEVICE,   // not mapped
-    VULKAN_POOL_SHARED,   // the GPU's, and mapped for writing
+    VULKAN_POOL_SHARED,   // the GPU's, and mapped for writing; it may be small or absent
     VULKAN_POOL_UPLOAD,   // the host's, for writing
     VULKAN_POOL_DOWNLOAD, // cached, for reading
     VULKAN_POOL_TRANSFER, // the same, but apart: its buffer would keep a larger block alive

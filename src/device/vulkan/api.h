@@ -38,6 +38,7 @@
     X(vkCreateDescriptorPool)                                                                      \
     X(vkCreateDescriptorSetLayout)                                                                 \
     X(vkCreateFence)                                                                               \
+    X(vkCreatePipelineCache)                                                                       \
     X(vkCreatePipelineLayout)                                                                      \
     X(vkCreateShaderModule)                                                                        \
     X(vkDestroyBuffer)                                                                             \
@@ -46,6 +47,7 @@
     X(vkDestroyDescriptorSetLayout)                                                                \
     X(vkDestroyFence)                                                                              \
     X(vkDestroyPipeline)                                                                           \
+    X(vkDestroyPipelineCache)                                                                      \
     X(vkDestroyPipelineLayout)                                                                     \
     X(vkDestroyShaderModule)                                                                       \
     X(vkEndCommandBuffer)                                                                          \
@@ -53,6 +55,8 @@
     X(vkFreeMemory)                                                                                \
     X(vkGetBufferMemoryRequirements)                                                               \
     X(vkGetDeviceQueue)                                                                            \
+    X(vkGetFenceStatus)                                                                            \
+    X(vkGetPipelineCacheData)                                                                      \
     X(vkInvalidateMappedMemoryRanges)                                                              \
     X(vkMapMemory)                                                                                 \
     X(vkQueueSubmit)                                                                               \

@@ -92,7 +92,7 @@ static VkDescriptorSet describe_bindings(vulkan_commands *commands, const oc_dis
 }
 
 static void record_dispatch(vulkan_commands *commands, VkCommandBuffer buffer,
-                            const oc_dispatch *dispatch) {
+                            const oc_dispatch *dispatch, bool begins_job) {
     vulkan_device *device = device_of(commands);
     const vulkan_api *api = &device->api;
     const vulkan_program *program = (const vulkan_program *)dispatch->program;
@@ -100,8 +100,10 @@ static void record_dispatch(vulkan_commands *commands, VkCommandBuffer buffer,
     api->vkCmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, program->pipeline);
     api->vkCmdBindDescriptorSets(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, program->layout, 0, 1,
                                  &set, 0, NULL);
-    api->vkCmdPushConstants(buffer, program->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                            sizeof dispatch->first_block, &dispatch->first_block);
+    // All layouts have the same push constant, so its value outlives a change of pipeline.
+    if (begins_job || dispatch->first_block != dispatch[-1].first_block)
+        api->vkCmdPushConstants(buffer, program->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                sizeof dispatch->first_block, &dispatch->first_block);
     if (dispatch->waits)
         oc_vulkan_barrier(device, buffer, COMPUTE, COMPUTE);
     api->vkCmdDispatch(buffer, dispatch->block_count, 1, 1);
@@ -135,8 +137,9 @@ static void record(void *context) {
     for (int i = 0; i < commands->base.count; i++) {
         const oc_dispatch *dispatch = &commands->base.dispatches[i];
         bool is_last = i == commands->base.count - 1;
-        job = job ? job : begin_buffer(commands);
-        record_dispatch(commands, job, dispatch);
+        bool begins_job = !job;
+        job = begins_job ? begin_buffer(commands) : job;
+        record_dispatch(commands, job, dispatch, begins_job);
         if (is_last)
             record_downloads(commands, job);
         if (is_last || dispatch->flushes) {

@@ -3,6 +3,8 @@
 #include "device/driver.h"
 #include "device/vulkan/vulkan.h"
 
+#include <string.h>
+
 enum {
     // Drivers allow less, but a GPU reads a buffer fastest from the start of a cache line.
     LEAST_ALIGNMENT = 256
@@ -46,6 +48,12 @@ static void open_gpu(void *context) {
         oc_max((int64_t)gpu.properties.limits.nonCoherentAtomSize, LEAST_ALIGNMENT);
     device->is_unified = gpu.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ||
                          gpu.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    device->cache_header =
+        (VkPipelineCacheHeaderVersionOne){.headerSize = sizeof device->cache_header,
+                                          .headerVersion = VK_PIPELINE_CACHE_HEADER_VERSION_ONE,
+                                          .vendorID = gpu.properties.vendorID,
+                                          .deviceID = gpu.properties.deviceID};
+    memcpy(device->cache_header.pipelineCacheUUID, gpu.properties.pipelineCacheUUID, VK_UUID_SIZE);
     create_device(&job->scope, device, &gpu);
 }
 
@@ -87,6 +95,7 @@ const oc_backend oc_vulkan_backend = {
     .read_memory = oc_vulkan_read_memory,
     .build_programs = oc_vulkan_build_programs,
     .destroy_program = oc_vulkan_destroy_program,
+    .save_program = oc_vulkan_save_program,
     .record = oc_vulkan_record,
     .destroy_commands = oc_vulkan_destroy_commands,
     .submit = oc_vulkan_submit,

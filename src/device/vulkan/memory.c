@@ -8,23 +8,33 @@ enum {
     TRANSFER_BYTES = 2 << 20
 };
 
+static oc_status create_buffers(vulkan_device *device, vulkan_memory *memory, oc_error *error) {
+    size_t bytes = memory->base.shape.bytes;
+    bool is_input = memory->base.use == OC_MEMORY_INPUT;
+    bool is_output = memory->base.use == OC_MEMORY_OUTPUT;
+    // Writing straight to the GPU's memory saves a copy, even across a bus. Reading it is slow.
+    if (is_input || (device->is_unified && !is_output)) {
+        if (oc_vulkan_create_buffer(device, VULKAN_POOL_SHARED, bytes, &memory->buffer, NULL) ==
+            OC_OK)
+            return OC_OK;
+        oc_vulkan_destroy_buffer(device, &memory->buffer);
+    }
+    vulkan_pool_kind on_host = is_output ? VULKAN_POOL_DOWNLOAD : VULKAN_POOL_UPLOAD;
+    if (device->is_unified)
+        return oc_vulkan_create_buffer(device, on_host, bytes, &memory->buffer, error);
+    oc_status status =
+        oc_vulkan_create_buffer(device, VULKAN_POOL_DEVICE, bytes, &memory->buffer, error);
+    if (status == OC_OK && (is_input || is_output))
+        status = oc_vulkan_create_buffer(device, on_host, bytes, &memory->mirror, error);
+    return status;
+}
+
 oc_status oc_vulkan_create_memory(oc_memory *base, oc_error *error) {
-    vulkan_memory *memory = (vulkan_memory *)base;
-    vulkan_device *device = (vulkan_device *)base->device;
-    size_t bytes = base->shape.bytes;
-    bool is_output = base->use == OC_MEMORY_OUTPUT;
-    vulkan_pool_kind kind = !device->is_unified ? VULKAN_POOL_DEVICE
-                            : is_output         ? VULKAN_POOL_DOWNLOAD
-                                                : VULKAN_POOL_SHARED;
     oc_error why;
-    oc_status status = oc_vulkan_create_buffer(device, kind, bytes, &memory->buffer, &why);
-    if (status == OC_OK && !memory->buffer.mapped && (is_output || base->use == OC_MEMORY_INPUT))
-        status =
-            oc_vulkan_create_buffer(device, is_output ? VULKAN_POOL_DOWNLOAD : VULKAN_POOL_UPLOAD,
-                                    bytes, &memory->mirror, &why);
-    if (status == OC_OK)
+    if (create_buffers((vulkan_device *)base->device, (vulkan_memory *)base, &why) == OC_OK)
         return OC_OK;
-    return oc_fail(error, status, "no memory for %zu bytes: %s", bytes, why.message);
+    return oc_fail(error, why.status, "no memory for %zu bytes: %s", base->shape.bytes,
+                   why.message);
 }
 
 void oc_vulkan_destroy_memory(oc_memory *base) {

@@ -1,5 +1,10 @@
 // Command buffers, and their way through the queue.
+#include "base/clock.h"
 #include "device/vulkan/vulkan.h"
+
+enum {
+    POLLING_MILLISECONDS = 2
+};
 
 oc_status oc_vulkan_create_command_pool(vulkan_device *device, VkCommandPoolCreateFlags flags,
                                         VkCommandPool *pool, oc_error *error) {
@@ -56,12 +61,23 @@ oc_status oc_vulkan_enqueue(vulkan_device *device, const VkCommandBuffer *buffer
     return oc_vulkan_check(result, "vkQueueSubmit", error);
 }
 
+// Waking a thread can take as long as a small network does, so a short wait polls. It does not on
+// a GPU that shares its power and its memory with the CPU.
+static VkResult wait_for_fence(const vulkan_device *device) {
+    double polling_end = oc_now_in_milliseconds() + (device->is_unified ? 0 : POLLING_MILLISECONDS);
+    VkResult result = VK_NOT_READY;
+    while (result == VK_NOT_READY && oc_now_in_milliseconds() < polling_end)
+        result = device->api.vkGetFenceStatus(device->handle, device->fence);
+    if (result != VK_NOT_READY)
+        return result;
+    return device->api.vkWaitForFences(device->handle, 1, &device->fence, VK_TRUE, UINT64_MAX);
+}
+
 oc_status oc_vulkan_wait(oc_device *base, oc_error *error) {
     vulkan_device *device = (vulkan_device *)base;
     if (device->is_busy) {
         device->is_busy = false;
-        device->failure =
-            device->api.vkWaitForFences(device->handle, 1, &device->fence, VK_TRUE, UINT64_MAX);
+        device->failure = wait_for_fence(device);
         if (device->failure == VK_SUCCESS)
             device->failure = device->api.vkResetFences(device->handle, 1, &device->fence);
     }

@@ -152,26 +152,34 @@ static oc_device_info describe(const gpu_search *search, extension_list offered,
     return info;
 }
 
-// -1 for none.
-static int find_queue_family(gpu_search *search) {
+// -1 for none. On a discrete GPU a queue that cannot draw is a little faster, and is not held up
+// by the display; on others such a queue may have a low priority.
+static int find_queue_family(gpu_search *search, VkPhysicalDeviceType type) {
     const vulkan_api *api = &search->device->api;
     uint32_t count = 0;
     api->vkGetPhysicalDeviceQueueFamilyProperties(search->asked, &count, NULL);
     VkQueueFamilyProperties *families = OC_NEW(search->scope, VkQueueFamilyProperties, count);
     api->vkGetPhysicalDeviceQueueFamilyProperties(search->asked, &count, families);
-    for (uint32_t i = 0; i < count; i++)
-        if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT)
-            return (int)i;
-    return -1;
+    int first = -1;
+    for (int i = 0; i < (int)count; i++) {
+        if (!(families[i].queueFlags & VK_QUEUE_COMPUTE_BIT))
+            continue;
+        if (type != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ||
+            !(families[i].queueFlags & VK_QUEUE_GRAPHICS_BIT))
+            return i;
+        first = first < 0 ? i : first;
+    }
+    return first;
 }
 
 static void add_gpu(void *context) {
     gpu_search *search = context;
-    int family = find_queue_family(search);
+    vulkan_gpu gpu = {.handle = search->asked};
+    search->device->api.vkGetPhysicalDeviceProperties(gpu.handle, &gpu.properties);
+    int family = find_queue_family(search, gpu.properties.deviceType);
     if (family < 0)
         return;
-    vulkan_gpu gpu = {.handle = search->asked, .queue_family = family};
-    search->device->api.vkGetPhysicalDeviceProperties(gpu.handle, &gpu.properties);
+    gpu.queue_family = family;
     extension_list offered = list_extensions(search, gpu.handle);
     gpu.required_extension = has_extension(offered, PORTABILITY_SUBSET) ? PORTABILITY_SUBSET : NULL;
     gpu.info = describe(search, offered, &gpu.properties);

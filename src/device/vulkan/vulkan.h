@@ -17,6 +17,7 @@ struct vulkan_device {
     VkFence fence;
     bool is_busy;     // the fence has been submitted, and not waited for
     VkResult failure; // of work on the queue; nothing runs after one
+    VkPipelineCacheHeaderVersionOne cache_header; // what this driver's binaries begin with
 
     VkPhysicalDeviceMemoryProperties memory;
     VkDeviceSize atom_bytes; // no two buffers share a piece of this size
@@ -31,8 +32,8 @@ struct vulkan_device {
 typedef struct vulkan_memory {
     oc_memory base;
     vulkan_buffer buffer;
-    // Unless memory is unified, an input or output has a copy on the host. A list that writes the
-    // buffer ends by updating it, so when the device is idle the mirror is never out of date.
+    // An input or output that is not mapped has a copy on the host. A list that writes the buffer
+    // ends by updating it, so when the device is idle the mirror is never out of date.
     vulkan_buffer mirror;
     bool mirror_is_newer;
 } vulkan_memory;
@@ -42,6 +43,7 @@ typedef struct vulkan_program {
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout layout;
     VkPipeline pipeline;
+    VkPipelineCache cache; // of this pipeline alone, until that is saved
 } vulkan_program;
 
 typedef struct vulkan_mirrored {
@@ -100,6 +102,7 @@ void oc_vulkan_destroy_transfer(vulkan_device *device);
 
 void oc_vulkan_build_programs(oc_device *device, oc_program *const *programs, int count);
 void oc_vulkan_destroy_program(oc_program *base);
+oc_blob oc_vulkan_save_program(oc_scope *scope, oc_program *base);
 
 // ---- commands.c
 
