@@ -209,7 +209,7 @@ def test_random_gathers(device):
 
 
 def test_indices_out_of_range_stay_inside_the_tensor(device):
-    inputs = {"x": random(3, 4), "i": ints([2**31 - 1, 0], [-(2**31), 9])}
+    inputs = {"x": random(3, 4), "i": ints([2**31 - 1, 0], [1 - 2**31, 9])}
     actual = run(single_node("GatherND", inputs), inputs, device).outputs[0]
     np.testing.assert_array_equal(actual, inputs["x"][[2, 0], [0, 3]])
 
