@@ -59,16 +59,27 @@ static void destroy_plan(void *plan) {
     oc_plan_destroy(plan);
 }
 
-oc_plan *plan_model(const model *loaded, const char *device_name) {
+oc_device *open_device(const arguments *given, const char *name) {
     oc_error error;
-    oc_device_params device_params = device_options(loaded->given);
-    if (device_name)
-        device_params.name = device_name;
-    oc_device *device = oc_device_open(&device_params, &error);
+    oc_device_params params = device_options(given);
+    params.name = name ? name : params.name;
+    oc_device *device = oc_device_open(&params, &error);
     if (!device)
         fail_with(&error);
     at_finish(close_device, device);
+    return device;
+}
 
+static const char *tuning_option(const arguments *given) {
+    oc_error error;
+    const char *path = option_text(given, OPTION_TUNING);
+    char *text = path ? oc_text_load(path, &error) : NULL;
+    if (path && !text)
+        fail_with(&error);
+    return path ? keep(text) : NULL;
+}
+
+oc_plan_params plan_options(const model *loaded) {
     oc_input_params *inputs = NEW(oc_input_params, loaded->input_count);
     for (int i = 0; i < loaded->input_count; i++) {
         const model_input *input = &loaded->inputs[i];
@@ -77,14 +88,19 @@ oc_plan *plan_model(const model *loaded, const char *device_name) {
         if (oc_tensor_count(&input->tensor) < 0)
             inputs[i].tensor.rank = 0;
     }
-    oc_plan_params params = {
+    return (oc_plan_params){
         .inputs = inputs,
         .input_count = loaded->input_count,
         .strict = loaded->given->options & OPTION(STRICT),
         .precision = precision_option(loaded->given),
+        .tuning = tuning_option(loaded->given),
     };
+}
+
+oc_plan *create_plan(const model *loaded, oc_device *device, const oc_plan_params *params) {
+    oc_error error;
     watch_interrupts(device);
-    oc_plan *plan = oc_plan_create(device, loaded->graph, &params, &error);
+    oc_plan *plan = oc_plan_create(device, loaded->graph, params, &error);
     watch_interrupts(NULL);
     if (!plan && error.status == OC_INVALID && strstr(error.message, "normalisation"))
         fail(EXIT_BAD_INPUT, "%s\n%s", error.message, normalisation_choices);
@@ -94,6 +110,12 @@ oc_plan *plan_model(const model *loaded, const char *device_name) {
     if (oc_plan_describe(plan)->notice)
         warn_user(oc_plan_describe(plan)->notice);
     return plan;
+}
+
+oc_plan *plan_model(const model *loaded, const char *device_name) {
+    oc_device *device = open_device(loaded->given, device_name);
+    oc_plan_params params = plan_options(loaded);
+    return create_plan(loaded, device, &params);
 }
 
 void bind_inputs(model *loaded, oc_plan *plan) {

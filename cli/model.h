@@ -28,7 +28,11 @@ oc_precision precision_option(const arguments *given);
 model *load_model(const arguments *given);
 // Reads the files and the shapes that the command line gives, and checks them against the model.
 void read_inputs(model *loaded, bool needs_all_files);
-// With a null name, on the device of --device.
+// With a null name, the device of --device.
+oc_device *open_device(const arguments *given, const char *name);
+oc_plan_params plan_options(const model *loaded);
+oc_plan *create_plan(const model *loaded, oc_device *device, const oc_plan_params *params);
+// Those three in turn.
 oc_plan *plan_model(const model *loaded, const char *device_name);
 // An input with no file gets seeded values, the same for every plan.
 void bind_inputs(model *loaded, oc_plan *plan);

@@ -19,9 +19,10 @@ static const struct {
     const char *help;
 } table[OPTION_COUNT] = {
     [OPTION_DEVICE] = {"device", "D", "auto (default), gpu, or a name from `ocellus devices`"},
-    [OPTION_STRICT] = {"strict", NULL, "fail rather than leave a step to the CPU"},
+    [OPTION_STRICT] = {"strict", NULL, "fail rather than leave a step to the CPU or avoid a fault"},
     [OPTION_LIMITS] = {"limits", "P", "keep within another GPU's limits: a profile's name or file"},
     [OPTION_PRECISION] = {"precision", "fp32|fp16", "how a GPU stores activations and weights"},
+    [OPTION_TUNING] = {"tuning", "FILE", "use the variants that `tune --save` wrote there"},
     [OPTION_THREADS] = {"threads", "N", "CPU threads; default: one a core"},
     [OPTION_INPUT] = {"input", "NAME=FILE", "an input by name; plain FILEs fill the rest in order"},
     [OPTION_SHAPE] = {"shape", "NAME=1x3x640x640",
@@ -41,6 +42,8 @@ static const struct {
     [OPTION_SOURCE] = {"source", "STEP", "print the program of a step, by number or name"},
     [OPTION_STEPS] = {"steps", NULL, "time each step too"},
     [OPTION_RUNS] = {"runs", "N", "timed runs; default: about two seconds of them"},
+    [OPTION_SECONDS] = {"seconds", "N", "how long to search; default: 30"},
+    [OPTION_SAVE] = {"save", "FILE", "also write the result there, to ship with an application"},
     [OPTION_JSON] = {"json", NULL, "print one JSON object and nothing else"},
     [OPTION_HELP] = {"help", NULL, "print this"},
 };

@@ -9,6 +9,7 @@ typedef enum option_id {
     OPTION_STRICT,
     OPTION_LIMITS,
     OPTION_PRECISION,
+    OPTION_TUNING,
     OPTION_THREADS,
     OPTION_INPUT,
     OPTION_SHAPE,
@@ -26,6 +27,8 @@ typedef enum option_id {
     OPTION_SOURCE,
     OPTION_STEPS,
     OPTION_RUNS,
+    OPTION_SECONDS,
+    OPTION_SAVE,
     OPTION_JSON,
     OPTION_HELP,
     OPTION_COUNT,
@@ -38,7 +41,7 @@ typedef enum option_id {
      OPTION(FIT) | OPTION(PAD))
 #define MODEL_OPTIONS                                                                              \
     (OPTION(DEVICE) | OPTION(STRICT) | OPTION(LIMITS) | OPTION(PRECISION) | OPTION(THREADS) |      \
-     OPTION(INPUT) | OPTION(SHAPE) | PHOTO_OPTIONS)
+     OPTION(TUNING) | OPTION(INPUT) | OPTION(SHAPE) | PHOTO_OPTIONS)
 
 typedef struct text_list {
     const char **items;
@@ -61,7 +64,7 @@ typedef struct command {
     exit_status (*run)(const arguments *given);
 } command;
 
-extern const command bench_command, devices_command, inspect_command, run_command;
+extern const command bench_command, devices_command, inspect_command, run_command, tune_command;
 
 // `words[0]` is the command's name. Finishes the process after --help or bad usage.
 const arguments *parse_arguments(const command *chosen, int count, char **words);

@@ -38,6 +38,7 @@ void add_plan(cJSON *report, const model *loaded, const oc_plan *plan) {
     cJSON_AddNumberToObject(report, "steps", info->steps);
     cJSON_AddNumberToObject(report, "cpu_steps", info->cpu_steps);
     add_text(report, "notice", info->notice);
+    cJSON_AddNumberToObject(report, "tuned_steps", info->tuned_steps);
     cJSON_AddNumberToObject(report, "programs", info->programs);
     cJSON_AddNumberToObject(report, "activation_bytes", (double)info->activation_bytes);
     cJSON_AddNumberToObject(report, "weight_bytes", (double)info->weight_bytes);

@@ -59,17 +59,15 @@ static void refuse_same_file(const char *output, const char *input) {
     struct stat read;
     if (input && stat(output, &written) == 0 && stat(input, &read) == 0 &&
         written.st_dev == read.st_dev && written.st_ino == read.st_ino)
-        fail(EXIT_BAD_INPUT, "writing %s would overwrite the input %s; give --out another folder",
+        fail(EXIT_BAD_INPUT, "writing %s would overwrite the input %s; choose another place",
              printable(output), printable(input));
 }
 
-static void refuse_overwriting(const model *loaded, const char *const *paths) {
-    for (int i = 0; i < loaded->output_count; i++) {
-        refuse_same_file(paths[i], loaded->path);
-        refuse_same_file(paths[i], option_text(loaded->given, OPTION_LABELS));
-        for (int input = 0; input < loaded->input_count; input++)
-            refuse_same_file(paths[i], loaded->inputs[input].path);
-    }
+void refuse_overwriting(const model *loaded, const char *path) {
+    refuse_same_file(path, loaded->path);
+    refuse_same_file(path, option_text(loaded->given, OPTION_LABELS));
+    for (int input = 0; input < loaded->input_count; input++)
+        refuse_same_file(path, loaded->inputs[input].path);
 }
 
 static const char **choose_paths(const model *loaded, const char *folder) {
@@ -93,7 +91,8 @@ static void make_folders(const char *folder) {
 const char **save_outputs(const model *loaded, const oc_tensor *outputs, const char *folder) {
     const char **paths = choose_paths(loaded, folder);
     make_folders(folder); // first, since "new/.." leads nowhere until "new" is there
-    refuse_overwriting(loaded, paths);
+    for (int i = 0; i < loaded->output_count; i++)
+        refuse_overwriting(loaded, paths[i]);
     oc_error error;
     check(oc_npy_save(outputs, paths, loaded->output_count, &error), &error);
     return paths;

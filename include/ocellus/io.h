@@ -14,7 +14,7 @@ extern "C" {
 enum {
     OC_MAX_PHOTO_PIXELS = 1 << 28, // a larger photo is refused from its header
     OC_MAX_JPEG_SCANS = 500,
-    OC_MAX_LABEL_BYTES = 16 << 20,
+    OC_MAX_TEXT_BYTES = 16 << 20,
 };
 
 // ---- Photos and arrays
@@ -53,6 +53,11 @@ OC_API oc_labels *oc_labels_parse(const char *text, oc_error *error);
 OC_API void oc_labels_destroy(oc_labels *labels);
 
 // ---- Text
+
+// A whole file, to be freed with free().
+OC_API char *oc_text_load(const char *path, oc_error *error);
+// After a failure the path holds what it held before.
+OC_API oc_status oc_text_save(const char *text, const char *path, oc_error *error);
 
 // The length in bytes of the UTF-8 character at the start of a string, whose code point goes to
 // `code`; 0 if the bytes there are not UTF-8. A model's names may hold any bytes.

@@ -281,6 +281,9 @@ typedef struct oc_plan_params {
     bool strict;    // fail rather than leave a step to the CPU or work round a driver's fault
     bool unchecked; // trust the driver; for tools that look at its faults themselves
     oc_precision precision;
+    // The text of an oc_tuning, or of several one after the other. It adds to what the cache holds;
+    // lines for other devices are passed over.
+    const char *tuning;
 } oc_plan_params;
 
 // Compiles, packs and allocates all that a run needs. The first time that a plan meets a driver,
@@ -311,6 +314,7 @@ typedef struct oc_plan_info {
     int steps;
     int cpu_steps; // steps that a GPU device left to the CPU
     int programs;
+    int tuned_steps;         // whose variant comes from a tuning
     size_t activation_bytes; // inputs and outputs included
     size_t weight_bytes;
     oc_precision precision; // host devices use fp32 whatever was asked for
@@ -335,6 +339,31 @@ OC_API const oc_step_info *oc_plan_step(const oc_plan *plan, int index); // null
 
 // The mean time of one step, launched many times in a row. Run the plan first.
 OC_API oc_status oc_plan_time_step(oc_plan *plan, int index, double *milliseconds, oc_error *error);
+
+// ---- Tuning
+
+typedef struct oc_tune_params {
+    double seconds; // default: 30. The first round, and the last check, are never cut short.
+    // Called now and then with the share of the time that has gone. Returning false ends the search
+    // early, with what it has found.
+    bool (*progress)(void *context, double fraction);
+    void *context;
+} oc_tune_params;
+
+typedef struct oc_tuning {
+    const char *text; // for oc_plan_params.tuning; later releases read it too
+    double before_ms; // all the steps in a row, without the transfers
+    double after_ms;
+    int tried;
+    int rejected; // variants that did not build, did not launch or were wrong
+} oc_tuning;
+
+// Searches for the fastest variant of each step, and puts the result in the cache, where later
+// plans find it. A variant is checked before it may win, and stays only if the whole plan gains.
+OC_API oc_status oc_tune(oc_device *device, const oc_graph *graph,
+                         const oc_plan_params *plan_params, const oc_tune_params *params,
+                         oc_tuning *result, oc_error *error);
+OC_API void oc_tuning_release(oc_tuning *tuning);
 
 #ifdef __cplusplus
 }

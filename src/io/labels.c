@@ -7,7 +7,6 @@ typedef struct owned_labels {
     oc_labels labels;
     oc_scope scope;
     const char *text; // the caller's, while it is split
-    size_t bytes;
 } owned_labels;
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
@@ -38,12 +37,7 @@ static bool is_utf8(const char *text) {
 static void split(void *context) {
     owned_labels *owned = context;
     oc_scope *scope = &owned->scope;
-    if (owned->bytes > OC_MAX_LABEL_BYTES)
-        oc_throw(scope, OC_UNSUPPORTED, "the labels are over the limit of %d bytes",
-                 OC_MAX_LABEL_BYTES);
-    char *text = oc_copy(scope, owned->text, owned->bytes);
-    if (strlen(text) < owned->bytes)
-        oc_throw(scope, OC_INVALID, "it is UTF-16 or not text; save the labels as UTF-8");
+    char *text = oc_format(scope, "%s", owned->text ? owned->text : "");
     if (!strncmp(text, byte_order_mark, strlen(byte_order_mark)))
         text += strlen(byte_order_mark);
 
@@ -65,28 +59,13 @@ static void split(void *context) {
     owned->labels.names = names.items;
 }
 
-typedef struct file_text {
-    oc_scope scope; // closes the file, which the labels' own scope would hold open
-    const char *path;
-    char *chars;
-    size_t bytes;
-} file_text;
-
-static void read_text(void *context) {
-    file_text *text = context;
-    FILE *stream = oc_open_for_reading(&text->scope, text->path);
-    // Pages of this that the file does not reach are never touched.
-    text->chars = oc_allocate(&text->scope, OC_MAX_LABEL_BYTES + 1, 1);
-    text->bytes = oc_read_up_to(&text->scope, stream, text->chars, OC_MAX_LABEL_BYTES + 1);
-}
-
-static oc_labels *parse(const char *subject, const char *text, size_t bytes, oc_error *error) {
+static oc_labels *parse(const char *subject, const char *text, oc_error *error) {
     owned_labels *owned = calloc(1, sizeof *owned);
     if (!owned) {
         oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
         return NULL;
     }
-    *owned = (owned_labels){.scope.subject = subject, .text = text, .bytes = bytes};
+    *owned = (owned_labels){.scope.subject = subject, .text = text};
     if (oc_try(&owned->scope, split, owned, error) == OC_OK)
         return &owned->labels;
     oc_labels_destroy(&owned->labels);
@@ -94,15 +73,14 @@ static oc_labels *parse(const char *subject, const char *text, size_t bytes, oc_
 }
 
 oc_labels *oc_labels_load(const char *path, oc_error *error) {
-    file_text text = {.path = path};
-    bool was_read = oc_try(&text.scope, read_text, &text, error) == OC_OK;
-    oc_labels *labels = was_read ? parse(path, text.chars, text.bytes, error) : NULL;
-    oc_scope_release(&text.scope);
+    char *text = oc_text_load(path, error);
+    oc_labels *labels = text ? parse(path, text, error) : NULL;
+    free(text);
     return labels;
 }
 
 oc_labels *oc_labels_parse(const char *text, oc_error *error) {
-    return parse("labels", text, text ? strlen(text) : 0, error);
+    return parse("labels", text, error);
 }
 
 void oc_labels_destroy(oc_labels *labels) {

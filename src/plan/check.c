@@ -84,12 +84,10 @@ static int64_t check_with_seeded_inputs(oc_scope *scope, const oc_plan *plan,
     return judgement.unjudged;
 }
 
-bool oc_check_programs(oc_plan *plan) {
-    bool all_pass = true;
-    for (int i = 0; i < plan->info.steps; i++) {
-        const planned_step *planned = &plan->steps[i];
-        if (planned->is_on_cpu || planned->program->was_launched)
-            continue;
+bool oc_check_step(oc_plan *plan, const planned_step *planned) {
+    if (planned->is_on_cpu)
+        return true;
+    if (!planned->program->was_launched) {
         planned->program->was_launched = true;
         oc_scope *scope = oc_subscope(&plan->scope);
         oc_begin_trial(scope, plan->device,
@@ -98,8 +96,14 @@ bool oc_check_programs(oc_plan *plan) {
         if (check_with_seeded_inputs(scope, plan, planned, false) > 0)
             check_with_seeded_inputs(scope, plan, planned, true);
         oc_scope_release(scope);
-        all_pass &= planned->program->status == OC_OK;
     }
+    return planned->program->status == OC_OK;
+}
+
+bool oc_check_programs(oc_plan *plan) {
+    bool all_pass = true;
+    for (int i = 0; i < plan->info.steps; i++)
+        all_pass &= oc_check_step(plan, &plan->steps[i]);
     return all_pass;
 }
 

@@ -55,7 +55,9 @@ const char *oc_judgement_text(oc_scope *scope, const oc_step *step, const oc_jud
 oc_status oc_launch_alone(oc_scope *scope, const oc_plan *plan, const planned_step *planned,
                           oc_error *refusal);
 
-// Runs each program that is not yet checked, and marks those that fail. Returns whether none did.
+// Runs the step's program unless it is checked already, and marks it if it fails.
+bool oc_check_step(oc_plan *plan, const planned_step *planned);
+// Returns whether all pass.
 bool oc_check_programs(oc_plan *plan);
 // A hash of the outputs for seeded inputs.
 uint64_t oc_fingerprint(oc_plan *plan);

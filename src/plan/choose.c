@@ -3,7 +3,7 @@
 #include "device/host/host.h"
 #include "device/trial.h"
 #include "plan/plan.h"
-#include "plan/variant.h"
+#include "plan/search.h"
 
 static int most_threads(const planned_step *planned) {
     static const int limits[] = {
@@ -29,7 +29,8 @@ void oc_note_fault(oc_plan *plan, planned_step *planned, oc_status status, const
 }
 
 // Null if there is none. The list is in the order of the estimate.
-static const kernel_variant *pick(oc_plan *plan, oc_scope *scope, planned_step *planned, bool all) {
+static const kernel_variant *pick(oc_plan *plan, oc_scope *scope, planned_step *planned,
+                                  const oc_tuned_step *tuned, bool all) {
     oc_variants listed =
         oc_list_variants(scope, plan->device, planned->step, most_threads(planned), all);
     int count = 0;
@@ -48,6 +49,11 @@ static const kernel_variant *pick(oc_plan *plan, oc_scope *scope, planned_step *
     const plan_advice *advice = &plan->advice;
     if (count == 0)
         return NULL;
+    listed.count = count;
+    int position = tuned ? oc_find_variant(listed, tuned->variant) : -1;
+    planned->is_tuned = position >= 0;
+    if (planned->is_tuned)
+        return &listed.items[position];
     return &listed.items[advice->choose
                              ? advice->choose(advice->context, planned->step, listed.items, count)
                              : 0];
@@ -64,8 +70,11 @@ static void choose_variant(oc_plan *plan, planned_step *planned) {
     if (planned->is_on_cpu)
         return;
     oc_scope *scope = oc_subscope(&plan->scope);
-    const kernel_variant *chosen = plan->advice.choose ? NULL : pick(plan, scope, planned, false);
-    chosen = chosen ? chosen : pick(plan, scope, planned, true);
+    const oc_tuned_step *tuned =
+        oc_find_tuning(&plan->tunings, oc_step_signature(scope, planned->step));
+    const kernel_variant *chosen =
+        plan->advice.choose || tuned ? NULL : pick(plan, scope, planned, NULL, false);
+    chosen = chosen ? chosen : pick(plan, scope, planned, tuned, true);
     planned->is_on_cpu = !chosen;
     planned->variant = chosen ? *chosen : (kernel_variant){0};
     oc_scope_release(scope);

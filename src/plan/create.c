@@ -78,21 +78,25 @@ static void make_plan(void *context) {
     oc_plan *plan = job->plan;
     oc_scope *scope = &plan->scope;
     int bindings = plan->device->info.limits.bindings;
-    oc_builder builder = {.scope = scope,
-                          .threads = plan->device->threads,
-                          .max_bindings = bindings ? bindings : OC_MAX_BINDINGS};
-    lower_to_steps(job, &builder);
+    oc_builder *builder = plan->builder = OC_NEW(scope, oc_builder, 1);
+    *builder = (oc_builder){.scope = scope,
+                            .threads = plan->device->threads,
+                            .max_bindings = bindings ? bindings : OC_MAX_BINDINGS};
+    lower_to_steps(job, builder);
 
     plan->info = (oc_plan_info){.device = &plan->device->info,
-                                .steps = builder.steps.count,
+                                .steps = builder->steps.count,
                                 .precision = precision_of(job)};
-    plan->steps = OC_NEW(scope, planned_step, builder.steps.count);
-    for (int i = 0; i < builder.steps.count; i++)
-        plan->steps[i].step = builder.steps.items[i];
-    plan->storage_count = builder.storage_count;
-    plan->placements = OC_NEW(scope, placement, builder.storage_count);
+    plan->steps = OC_NEW(scope, planned_step, builder->steps.count);
+    for (int i = 0; i < builder->steps.count; i++)
+        plan->steps[i].step = builder->steps.items[i];
+    plan->storage_count = builder->storage_count;
+    plan->placements = OC_NEW(scope, placement, builder->storage_count);
     plan->is_strict = job->params->strict;
-    oc_settle_plan(plan, &builder, job->graph, !job->params->unchecked);
+    oc_recall_tunings(scope, &plan->tunings, plan->device);
+    if (job->params->tuning)
+        oc_read_tunings(scope, &plan->tunings, plan->device, job->params->tuning);
+    oc_settle_plan(plan, job->graph, !job->params->unchecked);
     oc_describe_steps(plan);
 }
 

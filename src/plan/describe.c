@@ -11,17 +11,6 @@ static const char *kernel_text(oc_scope *scope, const oc_kernel_call *call) {
     return text.chars;
 }
 
-static const char *variant_text(oc_scope *scope, kernel_variant variant) {
-    oc_text text = {0};
-    oc_append(scope, &text, "tile %dx%d, group %dx%d", variant.tile_pixels, variant.tile_groups,
-              variant.pixel_threads, variant.group_threads);
-    if (variant.slices > 1)
-        oc_append(scope, &text, ", split %d", variant.slices);
-    if (variant.unroll > 1)
-        oc_append(scope, &text, ", unroll %d", variant.unroll);
-    return text.chars;
-}
-
 // A driver may round a half either way, by up to 2^-10 of it. Such errors add up like a random
 // walk, so the hundred or so roundings on a path through a deep network reach ten times that.
 // Floats are 2^13 times finer, but their sums are long, and differ in order between devices.
@@ -36,7 +25,7 @@ static double tolerance_of(const oc_plan *plan) {
 }
 
 static const char *placing_text(oc_scope *scope, const planned_step *planned) {
-    return planned->is_on_cpu ? "on the CPU" : variant_text(scope, planned->variant);
+    return planned->is_on_cpu ? "on the CPU" : oc_variant_text(scope, planned->variant);
 }
 
 const char *oc_plan_notice(oc_plan *plan) {
@@ -74,6 +63,7 @@ void oc_describe_steps(oc_plan *plan) {
         const void *program = planned->program;
         if (!planned->is_on_cpu)
             oc_map_place(&plan->scope, &programs, &program, sizeof program);
+        plan->info.tuned_steps += planned->is_tuned && !planned->is_on_cpu;
         oc_shader shader = planned->is_on_cpu ? (oc_shader){0} : planned->program->shader;
         planned->info =
             (oc_step_info){.name = planned->step->name,

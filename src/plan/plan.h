@@ -4,6 +4,7 @@
 #include "device/device.h"
 #include "graph/graph.h"
 #include "ops/view.h"
+#include "plan/tuning.h"
 
 typedef struct plan_input {
     oc_tensor tensor;
@@ -46,6 +47,7 @@ typedef struct planned_step {
     int thread_limit; // the lowest that a build of its kernel has reported; 0 for none
     step_retreat retreat;
     const char *fault; // the first, worded to follow the step's name; null for none
+    bool is_tuned;
     bool is_on_cpu;
     oc_program *program;       // on the device
     oc_commands *commands;     // if a run of steps on the device begins here
@@ -63,6 +65,8 @@ typedef struct plan_advice {
 struct oc_plan {
     oc_scope scope;
     oc_device *device;
+    oc_builder *builder; // computes constants only while the graph lives
+    oc_tunings tunings;
     plan_advice advice;
     plan_input *inputs;
     int input_count;
@@ -93,7 +97,9 @@ static inline placement *placement_of(const oc_plan *plan, const oc_storage *sto
 oc_view *oc_plan_inputs(oc_plan *plan, oc_builder *builder, const oc_graph *graph,
                         const oc_plan_params *params);
 // settle.c: does all the stages below, as often as it takes to pass the check.
-void oc_settle_plan(oc_plan *plan, oc_builder *builder, const oc_graph *graph, bool checks);
+void oc_settle_plan(oc_plan *plan, const oc_graph *graph, bool checks);
+// Does those after choosing, once.
+void oc_arrange_plan(oc_plan *plan);
 // choose.c: gives a variant, or a place on the CPU, to each step that has no working program.
 void oc_choose_variants(oc_plan *plan);
 // Throws in strict mode.
@@ -140,6 +146,8 @@ oc_status oc_run_steps(const oc_plan *plan, oc_error *error);
 
 // ---- timing.c
 
+// The least time that all the steps take, on seeded inputs. Throws.
+double oc_time_plan(oc_plan *plan);
 oc_status oc_time_planned_step(const oc_plan *plan, const planned_step *planned,
                                double *milliseconds, oc_error *error);
 

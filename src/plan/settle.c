@@ -6,20 +6,18 @@
 
 typedef struct settling {
     oc_plan *plan;
-    oc_builder *builder;
     uint64_t key;
     oc_verdict verdict;
     bool has_verdict;
     bool is_confirmed;
 } settling;
 
-static void arrange(const settling *job) {
-    oc_plan *plan = job->plan;
+void oc_arrange_plan(oc_plan *plan) {
     if (plan->arrangement)
         oc_scope_release(plan->arrangement);
     oc_plan_programs(plan);
-    oc_plan_cpu_steps(plan, job->builder);
-    oc_plan_constants(plan, job->builder);
+    oc_plan_cpu_steps(plan, plan->builder);
+    oc_plan_constants(plan, plan->builder);
     plan->arrangement = oc_subscope(&plan->scope);
     oc_plan_memory(plan);
     oc_plan_commands(plan);
@@ -38,7 +36,7 @@ static void start_afresh(oc_plan *plan) {
 static void arrange_and_confirm(void *context) {
     settling *job = context;
     oc_choose_variants(job->plan);
-    arrange(job);
+    oc_arrange_plan(job->plan);
     job->is_confirmed = oc_fingerprint(job->plan) == job->verdict.fingerprint;
 }
 
@@ -93,7 +91,7 @@ static void check_in_full(settling *job) {
     oc_plan *plan = job->plan;
     uint64_t fingerprint;
     for (;;) {
-        arrange(job);
+        oc_arrange_plan(plan);
         if (!oc_check_programs(plan))
             continue;
         if (oc_check_recording(plan, &fingerprint))
@@ -119,14 +117,14 @@ static void store_programs(oc_plan *plan) {
     oc_scope_release(scope);
 }
 
-void oc_settle_plan(oc_plan *plan, oc_builder *builder, const oc_graph *graph, bool checks) {
-    settling job = {.plan = plan, .builder = builder};
+void oc_settle_plan(oc_plan *plan, const oc_graph *graph, bool checks) {
+    settling job = {.plan = plan};
     checks &= plan->device->backend != &oc_reference_backend;
     if (checks)
         oc_load_strikes(&plan->scope, plan->device);
     oc_choose_variants(plan);
     if (!checks) {
-        arrange(&job);
+        oc_arrange_plan(plan);
         return;
     }
     job.key = plan->device->cache.folder[0] ? oc_verdict_key(plan, graph) : 0;

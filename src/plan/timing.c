@@ -1,12 +1,13 @@
 // Timing is done on the host, since profiling queues hang some drivers.
 #include "base/clock.h"
-#include "plan/plan.h"
+#include "plan/check.h"
 
 #include <math.h>
 
 enum {
     MOST_REPEATS = 100,
-    ROUNDS = 3
+    ROUNDS = 3,
+    PLAN_MILLISECONDS = 25
 };
 
 typedef struct timing {
@@ -58,4 +59,18 @@ oc_status oc_plan_time_step(oc_plan *plan, int index, double *milliseconds, oc_e
         return oc_fail(error, OC_INVALID, "there is no step %d; the plan has %d", index,
                        plan->info.steps);
     return oc_time_planned_step(plan, &plan->steps[index], milliseconds, error);
+}
+
+double oc_time_plan(oc_plan *plan) {
+    oc_scope *scope = &plan->scope;
+    oc_fingerprint(plan);
+    double best = INFINITY;
+    double end = oc_now_in_milliseconds() + PLAN_MILLISECONDS;
+    for (int round = 0; round < ROUNDS || oc_now_in_milliseconds() < end; round++) {
+        double start = oc_now_in_milliseconds();
+        oc_check(scope, oc_run_steps(plan, scope->error));
+        oc_check(scope, oc_device_wait(plan->device, scope->error));
+        best = fmin(best, oc_now_in_milliseconds() - start);
+    }
+    return best;
 }

@@ -41,8 +41,8 @@ static void bad_files_name_the_cause(void **state) {
     assert_refused("\xFF\xFEx\0\n\0", 6, "UTF-16");
     assert_refused("\n \n", 3, "no labels");
     assert_refused("", 0, "no labels");
-    char *huge = calloc(OC_MAX_LABEL_BYTES + 1, 1);
-    assert_refused(huge, OC_MAX_LABEL_BYTES + 1, "limit");
+    char *huge = calloc(OC_MAX_TEXT_BYTES + 1, 1);
+    assert_refused(huge, OC_MAX_TEXT_BYTES + 1, "limit");
     free(huge);
     oc_error error;
     assert_null(oc_labels_load("absent.txt", &error));
