@@ -26,11 +26,22 @@ oc_operator_uses oc_count_operators(oc_scope *scope, const char **names, int cou
     return uses;
 }
 
+typedef OC_LIST(const char *) name_list;
+
+static void list_operators(oc_scope *scope, const oc_nodes *nodes, name_list *names) {
+    for (int index = 0; index < nodes->count; index++) {
+        const oc_node *node = &nodes->items[index];
+        OC_PUSH(scope, *names, node->operator_name);
+        for (int i = 0; i < node->attributes.count; i++)
+            if (node->attributes.items[i].graph)
+                list_operators(scope, &node->attributes.items[i].graph->nodes, names);
+    }
+}
+
 static void count_operators(oc_graph *graph) {
-    const char **names = OC_NEW(&graph->scope, const char *, graph->nodes.count);
-    for (int i = 0; i < graph->nodes.count; i++)
-        names[i] = graph->nodes.items[i].operator_name;
-    graph->operators = oc_count_operators(&graph->scope, names, graph->nodes.count);
+    name_list list = {0};
+    list_operators(&graph->scope, &graph->nodes, &list);
+    graph->operators = oc_count_operators(&graph->scope, list.items, list.count);
 }
 
 static void fill_graph(void *context) {

@@ -9,6 +9,7 @@ typedef enum oc_attribute_kind {
     OC_ATTRIBUTE_FLOATS,
     OC_ATTRIBUTE_TEXTS,
     OC_ATTRIBUTE_TENSOR,
+    OC_ATTRIBUTE_GRAPH,
     OC_ATTRIBUTE_OTHER, // one that no operator can read
 } oc_attribute_kind;
 
@@ -20,6 +21,7 @@ typedef struct oc_attribute {
     const float *floats;
     const char *const *texts;
     const oc_tensor *tensor;
+    const struct oc_subgraph *graph;
 } oc_attribute;
 
 typedef struct oc_value {
@@ -29,15 +31,27 @@ typedef struct oc_value {
     int index; // among the graph's values
 } oc_value;
 
+typedef OC_LIST(const oc_value *) oc_values;
+
 typedef struct oc_node {
     const char *name; // never empty: a node without one takes its first output's
     const char *operator_name;
     const char *file_operator; // for messages, if the node translates part of another operator
     int version;               // of the operator set
-    OC_LIST(const oc_value *) inputs; // null for one that is left out; so for outputs
-    OC_LIST(const oc_value *) outputs;
+    oc_values inputs;          // null for one that is left out; so for outputs
+    oc_values outputs;
+    oc_values captures; // what its subgraphs read from outside
     OC_LIST(oc_attribute) attributes;
 } oc_node;
+
+typedef OC_LIST(oc_node) oc_nodes;
+
+// A branch or a loop's body. Its values are numbered among those of the whole graph.
+typedef struct oc_subgraph {
+    oc_nodes nodes;
+    oc_values inputs;
+    oc_values outputs;
+} oc_subgraph;
 
 typedef struct oc_metadata {
     const char *key;
@@ -50,9 +64,9 @@ struct oc_graph {
     oc_scope scope;    // owns all of it, the file's mapping too
     uint64_t identity; // differs between all graphs of a process
     int value_count;
-    OC_LIST(oc_node) nodes; // each after those that it reads from
-    OC_LIST(const oc_value *) inputs;
-    OC_LIST(const oc_value *) outputs;
+    oc_nodes nodes; // each after those that it reads from
+    oc_values inputs;
+    oc_values outputs;
     OC_LIST(oc_metadata) metadata;
     oc_operator_uses operators;      // of the nodes
     oc_operator_uses file_operators; // what users see instead, if the nodes translate those

@@ -9,25 +9,31 @@ typedef struct visit {
 } visit;
 
 // The producer of the next input that still has to be placed, or null.
-static visit *next_producer(visit *current, visit *const *producers) {
-    while (current->next_input < current->node->inputs.count) {
-        const oc_value *input = current->node->inputs.items[current->next_input++];
-        if (input && producers[input->index] && !producers[input->index]->placed)
-            return producers[input->index];
+static visit *next_producer(visit *current, visit *const *producers, int first_value) {
+    const oc_node *node = current->node;
+    while (current->next_input < node->inputs.count + node->captures.count) {
+        int next = current->next_input++;
+        const oc_value *input = next < node->inputs.count
+                                    ? node->inputs.items[next]
+                                    : node->captures.items[next - node->inputs.count];
+        visit *producer =
+            input && input->index >= first_value ? producers[input->index - first_value] : NULL;
+        if (producer && !producer->placed)
+            return producer;
     }
     return NULL;
 }
 
-void oc_sort_nodes(oc_graph *graph) {
+void oc_sort_nodes(oc_graph *graph, oc_nodes *nodes, int first_value) {
     oc_scope *scope = &graph->scope;
-    int count = graph->nodes.count;
+    int count = nodes->count;
     visit *visits = OC_NEW(scope, visit, count);
-    visit **producers = OC_NEW(scope, visit *, graph->value_count);
+    visit **producers = OC_NEW(scope, visit *, graph->value_count - first_value);
     for (int i = 0; i < count; i++) {
-        const oc_node *node = visits[i].node = &graph->nodes.items[i];
+        const oc_node *node = visits[i].node = &nodes->items[i];
         for (int j = 0; j < node->outputs.count; j++)
             if (node->outputs.items[j])
-                producers[node->outputs.items[j]->index] = &visits[i];
+                producers[node->outputs.items[j]->index - first_value] = &visits[i];
     }
 
     oc_node *sorted = OC_NEW(scope, oc_node, count);
@@ -35,7 +41,7 @@ void oc_sort_nodes(oc_graph *graph) {
     for (int i = 0; i < count; i++) {
         for (visit *current = &visits[i]; current && !current->placed;) {
             current->entered = true;
-            visit *producer = next_producer(current, producers);
+            visit *producer = next_producer(current, producers, first_value);
             if (!producer) {
                 sorted[placed_count++] = *current->node;
                 current->placed = true;
@@ -48,6 +54,6 @@ void oc_sort_nodes(oc_graph *graph) {
             }
         }
     }
-    graph->nodes.items = sorted;
-    graph->nodes.capacity = count;
+    nodes->items = sorted;
+    nodes->capacity = count;
 }

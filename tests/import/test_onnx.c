@@ -15,7 +15,6 @@ enum {
     HOLDS_STRING = 3,
     HOLDS_GRAPH = 5,
     HOLDS_INTS = 7,
-    ATTRIBUTE_GRAPH = 6,
 };
 
 static oc_scope scratch; // owns the messages
@@ -208,18 +207,20 @@ static void a_long_chain_written_backwards_is_sorted(void **state) {
     assert_sound(graph);
 }
 
-static void deeply_nested_graphs_cost_no_stack(void **state) {
+static void deeply_nested_graphs_are_refused(void **state) {
     (void)state;
-    const int fields[] = {ATTRIBUTE_GRAPH, NODE_ATTRIBUTE, GRAPH_NODE};
-    const int depth = 3 * 50000 + 1;
-    oc_bytes *headers = OC_NEW(&scratch, oc_bytes, depth);
-    size_t size = 0;
-    for (int i = depth - 1; i >= 0; size += headers[i--].size)
-        headers[i] = header(fields[i % 3], size);
-    const oc_graph *graph =
-        load(model_of(MESSAGE(GRAPH_NODE, text(NODE_OUTPUT, "y"), text(NODE_OP_TYPE, "If"),
-                              attribute("then_branch", HOLDS_GRAPH, join(headers, depth)))));
-    assert_int_equal(graph->nodes.items[0].attributes.items[0].kind, OC_ATTRIBUTE_OTHER);
+    oc_bytes node = unary("Relu", "x", "y");
+    for (int depth = 1; depth <= 33; depth++) {
+        node = MESSAGE(GRAPH_NODE, text(NODE_OUTPUT, "y"), text(NODE_OP_TYPE, "If"),
+                       attribute("then_branch", HOLDS_GRAPH, blob(ATTRIBUTE_GRAPH, node)));
+        oc_bytes model = model_of(node);
+        oc_error error = {0};
+        oc_graph *graph = oc_graph_load_memory(model.data, model.size, &error);
+        assert_int_equal(error.status, depth <= 32 ? OC_OK : OC_UNSUPPORTED);
+        if (graph)
+            assert_int_equal(oc_graph_operator(graph, 0)->count, depth);
+        oc_graph_destroy(graph);
+    }
 }
 
 static void broken_graphs_are_explained(void **state) {
@@ -295,7 +296,7 @@ static void run_group(void *failures) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_of_field_is_read),
         cmocka_unit_test(a_long_chain_written_backwards_is_sorted),
-        cmocka_unit_test(deeply_nested_graphs_cost_no_stack),
+        cmocka_unit_test(deeply_nested_graphs_are_refused),
         cmocka_unit_test(broken_graphs_are_explained),
         cmocka_unit_test(sizes_must_match_the_bytes),
         cmocka_unit_test(every_cut_is_refused),

@@ -9,6 +9,7 @@ enum {
     HOLDS_INT = 2,
     HOLDS_STRING = 3,
     HOLDS_TENSOR = 4,
+    HOLDS_GRAPH = 5,
     HOLDS_FLOATS = 6,
     HOLDS_INTS = 7,
     HOLDS_STRINGS = 8,
@@ -82,6 +83,10 @@ oc_attribute oc_onnx_attribute(oc_onnx_reader *reader, oc_bytes message) {
         message = oc_wire_bytes(scope, message, ATTRIBUTE_SPARSE_TENSOR);
         keep_tensor(scope, oc_onnx_sparse_tensor(reader, message), &attribute);
         break;
+    case HOLDS_GRAPH:
+        attribute.kind = OC_ATTRIBUTE_GRAPH;
+        attribute.count = 1;
+        break;
     default:
         break;
     }
@@ -96,7 +101,8 @@ oc_tensor oc_onnx_constant(oc_scope *scope, const oc_attribute *attribute) {
     bool is_float = attribute->kind == OC_ATTRIBUTE_FLOATS;
     bool is_list = !strcmp(attribute->name, is_float ? "value_floats" : "value_ints");
     bool is_scalar = !strcmp(attribute->name, is_float ? "value_float" : "value_int");
-    if (attribute->kind == OC_ATTRIBUTE_OTHER || !(is_list || (is_scalar && attribute->count == 1)))
+    bool is_numbers = is_float || attribute->kind == OC_ATTRIBUTE_INTS;
+    if (!is_numbers || !(is_list || (is_scalar && attribute->count == 1)))
         oc_throw(scope, OC_INVALID, "attribute '%s' is not a constant's value", attribute->name);
     oc_type type = is_float ? OC_FLOAT32 : OC_INT64;
     return (oc_tensor){.type = type,
