@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,22 @@ def published_name(name: str) -> str:
     return f"resnet.encoder.stages.{int(stage) - 1}.layers.{index}.{branch}.{kind}.{field}"
 
 
-def download_json(name: str) -> Any:
-    return json.loads(Path(hf_hub_download(REPOSITORY, name)).read_bytes())
+def download_json(repository: str, name: str) -> Any:
+    return json.loads(Path(hf_hub_download(repository, name)).read_bytes())
+
+
+def describe(model: onnx.ModelProto, repository: str, fit: str) -> None:
+    """Puts a published classifier's labels and normalisation into the metadata."""
+    labels = download_json(repository, "config.json")["id2label"]
+    photos = download_json(repository, "preprocessor_config.json")
+    metadata = {
+        "labels": "\n".join(labels[str(index)] for index in range(networks.CLASSES)),
+        "mean": ",".join(f"{255 * value:g}" for value in photos["image_mean"]),
+        "std": ",".join(f"{255 * value:g}" for value in photos["image_std"]),
+        "channel_order": "rgb",
+        "fit": fit,
+    }
+    helper.set_model_props(model, metadata)
 
 
 def build() -> onnx.ModelProto:
@@ -39,27 +54,17 @@ def build() -> onnx.ModelProto:
     trained = load_file(hf_hub_download(REPOSITORY, "model.safetensors"))
     for weight in model.graph.initializer:
         weight.CopyFrom(numpy_helper.from_array(trained[published_name(weight.name)], weight.name))
-
-    labels = download_json("config.json")["id2label"]
-    photos = download_json("preprocessor_config.json")
-    metadata = {
-        "labels": "\n".join(labels[str(index)] for index in range(networks.CLASSES)),
-        "mean": ",".join(f"{255 * value:g}" for value in photos["image_mean"]),
-        "std": ",".join(f"{255 * value:g}" for value in photos["image_std"]),
-        "channel_order": "rgb",
-        "fit": "crop",
-    }
-    helper.set_model_props(model, metadata)
+    describe(model, REPOSITORY, "crop")
     return model
 
 
-def main() -> None:
-    default = Path(__file__).resolve().parents[1] / "models" / "resnet50.onnx"
-    parser = argparse.ArgumentParser(description=__doc__)
+def write(make: Callable[[], onnx.ModelProto], name: str, description: str | None) -> None:
+    default = Path(__file__).resolve().parents[1] / "models" / f"{name}.onnx"
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("output", type=Path, nargs="?", default=default, help="the file to write")
     arguments = parser.parse_args()
-    networks.save(build(), arguments.output)
+    networks.save(make(), arguments.output)
 
 
 if __name__ == "__main__":
-    main()
+    write(build, "resnet50", __doc__)

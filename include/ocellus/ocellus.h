@@ -303,7 +303,9 @@ OC_API oc_status oc_plan_bind_image(oc_plan *plan, int index, const oc_image *im
 OC_API oc_status oc_plan_run(oc_plan *plan, oc_error *error);
 
 // In the graph's order and with every size known; null past the last one. An output's `data` is
-// that of the latest run, and null before the first or after a failed one.
+// that of the latest run, and null before the first or after a failed one. Where the size of
+// an axis depends on the data, as after NonZero or NonMaxSuppression, `shape` and `bytes` give the
+// most that it can be until the first run, and after each run what it is; the data has no gaps.
 OC_API const oc_tensor *oc_plan_input(const oc_plan *plan, int index);
 OC_API const oc_tensor *oc_plan_output(const oc_plan *plan, int index);
 // What is applied to an input's images, defaults filled in; null if it takes tensors.

@@ -28,6 +28,11 @@ static void resize_linear(oc_graph *graph) {
     oc_compose_text(graph, "mode", "linear");
 }
 
+// The output's size depends on the data.
+static void non_zero(oc_graph *graph) {
+    OC_NODE(graph, "NonZero", OC_INPUT(graph, OC_BOOL, 3, 5));
+}
+
 static void photo_to_bytes(oc_graph *graph) {
     OC_NODE(graph, "Identity", OC_INPUT(graph, OC_UINT8, 1, 13, 15, 3));
 }
@@ -39,6 +44,7 @@ const oc_case oc_movement_cases[] = {
     {.name = "join-bytes", .compose = join_bytes},
     {.name = "join-channels", .compose = join_channels},
     {.name = "gather-signed-bytes", .compose = gather_signed_bytes},
+    {.name = "non-zero", .compose = non_zero},
     {.name = "resize-linear", .compose = resize_linear},
     {.name = "photo-to-bytes", .compose = photo_to_bytes, .photo = &letterboxed, .levels = 1},
     {0},

@@ -92,6 +92,11 @@ oc_ints oc_ints_of(const oc_lowering *op, const char *name, int input) {
     return oc_has_input(op, input) ? oc_read_ints(op->builder, op->inputs[input]) : (oc_ints){0};
 }
 
+oc_floats oc_floats_of(const oc_lowering *op, const char *name) {
+    const oc_attribute *attribute = oc_attribute_of(op, name, OC_ATTRIBUTE_FLOATS);
+    return attribute ? (oc_floats){attribute->floats, attribute->count} : (oc_floats){0};
+}
+
 int oc_axis(const oc_lowering *op, int64_t axis, int rank) {
     if (axis < -rank || axis >= rank)
         OC_INVALID_MODEL(op->builder, "axis %lld is outside a tensor of rank %d", (long long)axis,

@@ -5,6 +5,18 @@
 #include "graph/graph.h"
 #include "ops/view.h"
 
+// The walk over a graph's nodes, for operators that have subgraphs.
+typedef struct oc_walk {
+    // Lowers the nodes once more, and returns the outputs.
+    oc_view *(*lower_subgraph)(struct oc_walk *walk, const oc_subgraph *graph,
+                               const oc_view *inputs);
+} oc_walk;
+
+typedef struct oc_floats {
+    const float *items;
+    int count;
+} oc_floats;
+
 typedef struct oc_lowering {
     oc_builder *builder;
     const oc_node *node;
@@ -13,6 +25,7 @@ typedef struct oc_lowering {
     int input_count;
     oc_view *outputs; // to be set; those that the node leaves out need not be
     int output_count;
+    oc_walk *walk;
 } oc_lowering;
 
 typedef struct oc_operator {
@@ -44,6 +57,7 @@ int oc_choice_attribute(const oc_lowering *op, const char *name, const char *con
 // From the attribute, or from the input that later versions have in its place (-1 for none).
 // `items` is null if neither is there.
 oc_ints oc_ints_of(const oc_lowering *op, const char *name, int input);
+oc_floats oc_floats_of(const oc_lowering *op, const char *name); // empty if it is absent
 
 // An axis from -rank to rank - 1, counted from the front.
 int oc_axis(const oc_lowering *op, int64_t axis, int rank);

@@ -4,8 +4,13 @@
 #include <string.h>
 
 extern const oc_operator oc_activation_operators[];
+extern const oc_operator oc_attention_operators[];
+extern const oc_operator oc_control_operators[];
 extern const oc_operator oc_conv_operators[];
+extern const oc_operator oc_counted_operators[];
+extern const oc_operator oc_einsum_operators[];
 extern const oc_operator oc_elementwise_operators[];
+extern const oc_operator oc_fused_operators[];
 extern const oc_operator oc_gather_operators[];
 extern const oc_operator oc_generate_operators[];
 extern const oc_operator oc_join_operators[];
@@ -14,6 +19,7 @@ extern const oc_operator oc_norm_operators[];
 extern const oc_operator oc_pad_operators[];
 extern const oc_operator oc_pool_operators[];
 extern const oc_operator oc_quantise_operators[];
+extern const oc_operator oc_recurrent_operators[];
 extern const oc_operator oc_reduce_operators[];
 extern const oc_operator oc_resize_operators[];
 extern const oc_operator oc_shape_operators[];
@@ -23,8 +29,13 @@ extern const oc_operator oc_wrapped_operators[];
 
 static const oc_operator *const families[] = {
     oc_activation_operators,   //
+    oc_attention_operators,    //
+    oc_control_operators,      //
     oc_conv_operators,         //
+    oc_counted_operators,      //
+    oc_einsum_operators,       //
     oc_elementwise_operators,  //
+    oc_fused_operators,        //
     oc_gather_operators,       //
     oc_generate_operators,     //
     oc_join_operators,         //
@@ -33,6 +44,7 @@ static const oc_operator *const families[] = {
     oc_pad_operators,          //
     oc_pool_operators,         //
     oc_quantise_operators,     //
+    oc_recurrent_operators,    //
     oc_reduce_operators,       //
     oc_resize_operators,       //
     oc_shape_operators,        //

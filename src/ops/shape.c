@@ -52,6 +52,20 @@ oc_shape oc_broadcast_shapes(oc_builder *builder, oc_shape a, oc_shape b) {
     return oc_make_shape(builder, rank, sizes);
 }
 
+oc_shape oc_with_axis(oc_builder *builder, oc_shape shape, int axis, int size) {
+    int64_t sizes[OC_MAX_RANK + 1] = {0};
+    for (int i = 0; i <= shape.rank; i++)
+        sizes[i] = i == axis ? size : shape.size[i - (i > axis)];
+    return oc_make_shape(builder, shape.rank + 1, sizes);
+}
+
+oc_shape oc_without_axis(oc_shape shape, int axis) {
+    shape.rank--;
+    for (int i = axis; i < shape.rank; i++)
+        shape.size[i] = shape.size[i + 1];
+    return shape;
+}
+
 const char *oc_shape_text(oc_builder *builder, oc_shape shape) {
     oc_text text = {0};
     oc_append(builder->scope, &text, "[");

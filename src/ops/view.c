@@ -86,6 +86,13 @@ oc_view oc_broadcast(oc_builder *builder, oc_view view, oc_shape shape) {
     return repeated;
 }
 
+oc_view oc_without_repeats(oc_view view) {
+    for (int axis = 0; axis < view.shape.rank; axis++)
+        if (view.stride[axis] == 0)
+            view.shape.size[axis] = 1;
+    return view;
+}
+
 // Succeeds if each run of the map is a whole number of the new axes.
 static bool restride(index_map map, oc_view *reshaped) {
     int run = map.rank - 1;

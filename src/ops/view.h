@@ -15,6 +15,10 @@ typedef struct oc_view {
     oc_shape shape;
     int stride[OC_MAX_RANK];
     int offset;
+    // If the size of one axis depends on the data: see counted/counted.h. Operators get no such
+    // input.
+    int counted_axis;
+    oc_storage *count;
 } oc_view;
 
 // A permutation: axis i of the result is axis[i] of the source.
@@ -39,6 +43,8 @@ int oc_product(oc_shape shape, int first, int end);
 int oc_count(oc_shape shape);
 bool oc_same_shape(oc_shape a, oc_shape b);
 oc_shape oc_broadcast_shapes(oc_builder *builder, oc_shape a, oc_shape b);
+oc_shape oc_with_axis(oc_builder *builder, oc_shape shape, int axis, int size);
+oc_shape oc_without_axis(oc_shape shape, int axis);
 // As "[1, 3, 224, 224]".
 const char *oc_shape_text(oc_builder *builder, oc_shape shape);
 // The layout whose channels are that axis.
@@ -68,6 +74,8 @@ oc_view oc_swap_axes(oc_view view, int first, int second);
 // The caller has checked the range; `step` may be negative.
 oc_view oc_slice(oc_view view, int axis, int start, int count, int step);
 oc_view oc_broadcast(oc_builder *builder, oc_view view, oc_shape shape);
+// With size 1 for each axis that is broadcast.
+oc_view oc_without_repeats(oc_view view);
 // Emits a step only where no strides can express it.
 oc_view oc_reshape(oc_builder *builder, oc_view view, oc_shape shape);
 // A layout that keeps the storage's channels as channels, if the view has them.

@@ -1,7 +1,21 @@
 #include "base/hash.h"
+#include "ops/counted/counted.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/operator.h"
 #include "passes/passes.h"
+
+// Loops within loops multiply.
+enum {
+    MOST_UNROLLED_NODES = 1 << 16
+};
+
+typedef struct graph_walk {
+    oc_walk walk;
+    oc_builder *builder;
+    const oc_graph *graph;
+    oc_view *views; // by value
+    int64_t unrolled_nodes;
+} graph_walk;
 
 void oc_check_operators(oc_scope *scope, const oc_graph *graph) {
     oc_text names = {0};
@@ -17,12 +31,12 @@ void oc_check_operators(oc_scope *scope, const oc_graph *graph) {
 }
 
 // Constants get their views when they are first used.
-static oc_view view_of(oc_builder *builder, const oc_graph *graph, oc_view *views,
-                       const oc_value *value) {
-    oc_view *view = &views[value->index];
+static oc_view view_of(const graph_walk *job, const oc_value *value) {
+    oc_builder *builder = job->builder;
+    oc_view *view = &job->views[value->index];
     if (!view->storage) {
         oc_shape shape = oc_make_shape(builder, value->tensor.rank, value->tensor.shape);
-        uint64_t key = oc_hash(graph->identity, &value->index, sizeof value->index);
+        uint64_t key = oc_hash(job->graph->identity, &value->index, sizeof value->index);
         *view = oc_whole(
             oc_add_constant(builder, value->tensor.type, oc_count(shape), value->tensor.data, key),
             shape);
@@ -30,39 +44,70 @@ static oc_view view_of(oc_builder *builder, const oc_graph *graph, oc_view *view
     return *view;
 }
 
-static void lower_node(oc_builder *builder, const oc_graph *graph, const oc_node *node,
-                       oc_view *views) {
+static void lower_node(graph_walk *job, const oc_node *node) {
+    oc_builder *builder = job->builder;
     oc_scope *scope = builder->scope;
     builder->node_name = oc_format(scope, "%s", node->name);
     scope->subject = oc_format(scope, "node \"%.200s\" (%s)", node->name,
                                node->file_operator ? node->file_operator : node->operator_name);
     oc_view *inputs = OC_NEW(scope, oc_view, node->inputs.count);
-    for (int i = 0; i < node->inputs.count; i++)
+    bool is_counted = false;
+    for (int i = 0; i < node->inputs.count; i++) {
         if (node->inputs.items[i])
-            inputs[i] = view_of(builder, graph, views, node->inputs.items[i]);
+            inputs[i] = view_of(job, node->inputs.items[i]);
+        is_counted |= inputs[i].count != NULL;
+    }
     oc_view *outputs = OC_NEW(scope, oc_view, node->outputs.count + 1);
     const oc_operator *row = oc_find_operator(node->operator_name);
-    row->lower(&(oc_lowering){builder, node, row->settings, inputs, node->inputs.count, outputs,
-                              node->outputs.count});
+    oc_lowering op = {
+        builder,   node, row->settings, inputs, node->inputs.count, outputs, node->outputs.count,
+        &job->walk};
+    if (is_counted)
+        oc_lower_counted(&op, row);
+    else
+        row->lower(&op);
     for (int i = 0; i < node->outputs.count; i++) {
         if (node->outputs.items[i] && !outputs[i].storage)
             OC_NOT_SUPPORTED(builder, "its output %d is not supported", i);
         if (node->outputs.items[i])
-            views[node->outputs.items[i]->index] = outputs[i];
+            job->views[node->outputs.items[i]->index] = outputs[i];
     }
+}
+
+static void lower_nodes(graph_walk *job, const oc_subgraph *graph, const oc_view *inputs,
+                        oc_view *outputs) {
+    oc_builder *builder = job->builder;
+    const char *subject = builder->scope->subject;
+    const char *node_name = builder->node_name;
+    for (int i = 0; i < graph->inputs.count; i++)
+        job->views[graph->inputs.items[i]->index] = inputs[i];
+    for (int i = 0; i < graph->nodes.count; i++)
+        lower_node(job, &graph->nodes.items[i]);
+    builder->scope->subject = subject;
+    builder->node_name = node_name;
+    for (int i = 0; i < graph->outputs.count; i++)
+        outputs[i] = view_of(job, graph->outputs.items[i]);
+}
+
+static oc_view *lower_subgraph(oc_walk *walk, const oc_subgraph *graph, const oc_view *inputs) {
+    graph_walk *job = (graph_walk *)walk;
+    job->unrolled_nodes += graph->nodes.count + graph->outputs.count;
+    if (job->unrolled_nodes > MOST_UNROLLED_NODES)
+        OC_NOT_SUPPORTED(job->builder,
+                         "the model's loops and branches unroll to more than %d nodes",
+                         MOST_UNROLLED_NODES);
+    oc_view *outputs = OC_NEW(job->builder->scope, oc_view, graph->outputs.count);
+    lower_nodes(job, graph, inputs, outputs);
+    return outputs;
 }
 
 void oc_lower_graph(oc_builder *builder, const oc_graph *graph, const oc_view *inputs,
                     oc_view *outputs) {
-    const char *subject = builder->scope->subject;
-    oc_view *views = OC_NEW(builder->scope, oc_view, graph->value_count);
-    for (int i = 0; i < graph->inputs.count; i++)
-        views[graph->inputs.items[i]->index] = inputs[i];
-    for (int i = 0; i < graph->nodes.count; i++)
-        lower_node(builder, graph, &graph->nodes.items[i], views);
-    builder->scope->subject = subject;
-    for (int i = 0; i < graph->outputs.count; i++)
-        outputs[i] = view_of(builder, graph, views, graph->outputs.items[i]);
+    graph_walk job = {.walk = {lower_subgraph},
+                      .builder = builder,
+                      .graph = graph,
+                      .views = OC_NEW(builder->scope, oc_view, graph->value_count)};
+    lower_nodes(&job, &(oc_subgraph){graph->nodes, graph->inputs, graph->outputs}, inputs, outputs);
 }
 
 oc_storage *oc_mark_output(oc_builder *builder, oc_view view, const char *name) {

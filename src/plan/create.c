@@ -33,6 +33,11 @@ static void add_output(oc_builder *builder, plan_output *output, const oc_tensor
     for (int axis = 0; axis < view.shape.rank; axis++)
         output->tensor.shape[axis] = view.shape.size[axis];
     scope->subject = oc_format(scope, "output \"%.200s\"", name);
+    output->capacity = view.shape;
+    output->counted_axis = view.counted_axis;
+    if (view.count)
+        output->count =
+            oc_mark_output(builder, oc_whole(view.count, (oc_shape){0}), output->tensor.name);
     output->storage = oc_mark_output(builder, view, output->tensor.name);
     scope->subject = NULL;
     output->values = oc_allocate(scope, output->tensor.bytes, 1);

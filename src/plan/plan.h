@@ -21,6 +21,9 @@ typedef struct plan_output {
     oc_storage *storage;
     void *values;
     void *staging;
+    oc_storage *count; // if the size of one axis depends on the data
+    int counted_axis;
+    oc_shape capacity;
 } plan_output;
 
 // Where a storage lives on the device.

@@ -128,12 +128,35 @@ static oc_status upload(const oc_plan *plan, const plan_input *input, oc_error *
     return oc_write_placed(plan, input->storage, data, element_bytes(input->storage), error);
 }
 
-static oc_status download(const oc_plan *plan, const plan_output *output, oc_error *error) {
+// Gives the output its true shape, and closes the gaps that its padding leaves in `elements`.
+static oc_status drop_padding(const oc_plan *plan, plan_output *output, char *elements,
+                              oc_error *error) {
+    int32_t count = 0;
+    oc_status status = oc_read_placed(plan, output->count, &count, sizeof count, error);
+    tensor_layout parts = oc_layout_at(output->capacity, output->counted_axis);
+    if (status != OC_OK)
+        return status;
+    if (count < 0 || count > parts.channels)
+        return oc_fail(error, OC_WRONG_RESULT,
+                       "the device counted %d entries of output \"%s\", which has room for %d",
+                       count, output->tensor.name, parts.channels);
+    size_t entry = (size_t)parts.inner * oc_format_words(output->storage->format);
+    for (size_t row = 1; row < (size_t)parts.outer; row++)
+        memmove(elements + row * count * entry, elements + row * parts.channels * entry,
+                count * entry);
+    output->tensor.shape[output->counted_axis] = count;
+    output->tensor.bytes = oc_tensor_count(&output->tensor) * oc_type_size(output->tensor.type);
+    return OC_OK;
+}
+
+static oc_status download(const oc_plan *plan, plan_output *output, oc_error *error) {
+    void *elements = output->staging ? output->staging : output->values;
     oc_status status =
-        oc_read_placed(plan, output->storage, output->staging ? output->staging : output->values,
-                       element_bytes(output->storage), error);
+        oc_read_placed(plan, output->storage, elements, element_bytes(output->storage), error);
+    if (status == OC_OK && output->count)
+        status = drop_padding(plan, output, elements, error);
     if (status == OC_OK && output->staging &&
-        !oc_widen_elements(output->tensor.type, output->staging, oc_storage_count(output->storage),
+        !oc_widen_elements(output->tensor.type, output->staging, oc_tensor_count(&output->tensor),
                            output->values))
         return oc_fail(error, OC_UNSUPPORTED,
                        "output \"%s\" comes from a value that does not fit 32 bits",

@@ -126,13 +126,13 @@ class Result:
     report: dict  # the JSON of `run`
 
 
-def run(model, inputs, device, *options, environment=None):
-    """Runs a model or a model's file on named arrays, with no step left to the CPU."""
+def run(model, inputs, device, *options, environment=None, cpu_steps=0):
+    """Runs a model or a model's file on named arrays, with `cpu_steps` left to the CPU."""
     with tempfile.TemporaryDirectory() as folder:
         arguments = run_arguments(Path(folder), model, inputs, device)
         report = json.loads(ocellus(*arguments, "--json", *options, environment=environment).stdout)
         assert report["notice"] is None
-        assert report["cpu_steps"] == 0
+        assert report["cpu_steps"] == cpu_steps
         return Result([np.load(output["file"]) for output in report["outputs"]], report)
 
 

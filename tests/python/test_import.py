@@ -69,7 +69,7 @@ def test_paths_that_are_not_files(tmp_path):
 
 def test_every_unsupported_operator_is_listed_at_once():
     result = helper.make_tensor_value_info("z", TensorProto.FLOAT, (2, 3))
-    branch = helper.make_graph([node("Relu", "x", "z")], "branch", [], [result])
+    branch = helper.make_graph([node("Multinomial", "x", "z")], "branch", [], [result])
     nodes = [
         node("If", "condition", "a", then_branch=branch, else_branch=branch),
         node("Relu", "a", "b"),
@@ -78,7 +78,7 @@ def test_every_unsupported_operator_is_listed_at_once():
     ]
     model = make_model(nodes, X, {"condition": np.array(True)})
     message = refusal(model, X, 3)
-    for name in ("If", "Bernoulli", "com.example.Relu"):
+    for name in ("Multinomial", "Bernoulli", "com.example.Relu"):
         assert name in message
     assert message.count("Relu") == 1
 

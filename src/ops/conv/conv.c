@@ -31,6 +31,8 @@ typedef struct convolution {
 static oc_storage *pack_weights(oc_builder *builder, const convolution *conv) {
     pack_weights_params params = {.offset = conv->weights.offset,
                                   .span = conv->span,
+                                  .outputs = conv->weights.shape.size[1],
+                                  .inputs = conv->weights.shape.size[2],
                                   .zero = (uint)conv->weight_levels.zero_point};
     memcpy(params.stride, conv->weights.stride, sizeof params.stride);
     memcpy(params.size, conv->window.size, sizeof params.size);
@@ -128,6 +130,11 @@ static void take_bytes(oc_builder *builder, convolution *conv, oc_view *input) {
 }
 
 oc_view oc_convolve(oc_builder *builder, oc_view input, oc_view weights, const oc_window *window) {
+    return oc_convolve_padded(builder, input, weights, window, weights.shape.size[1]);
+}
+
+oc_view oc_convolve_padded(oc_builder *builder, oc_view input, oc_view weights,
+                           const oc_window *window, int set_outputs) {
     oc_window wider = *window;
     input = oc_absorb_padding(input, &wider);
     window = &wider;
@@ -135,8 +142,10 @@ oc_view oc_convolve(oc_builder *builder, oc_view input, oc_view weights, const o
     convolution conv = {
         .weights = weights,
         .window = window->slide,
-        .span = {.sets = sizes[0], .set_outputs = sizes[1], .set_inputs = sizes[2]},
-        .output = oc_window_output(builder, window, input.shape.size[0], sizes[0] * sizes[1])};
+        .span = {.sets = sizes[0],
+                 .set_outputs = set_outputs,
+                 .set_inputs = sizes[0] ? input.shape.size[1] / sizes[0] : 0},
+        .output = oc_window_output(builder, window, input.shape.size[0], sizes[0] * set_outputs)};
     if (oc_count(conv.output) == 0 || oc_count(input.shape) == 0)
         return oc_filled(builder, oc_type_of(input), conv.output, 0);
     oc_type type = builder->sums_integers ? OC_INT32 : oc_type_of(input);

@@ -35,7 +35,9 @@ typedef struct pack_weights_params {
     int stride[6]; // along set, output, input, and the window's three axes
     int size[3];
     channel_span span; // a count of 0 packs for the depthwise kernel
-    uint zero;         // the bits of a weight of 0
+    int outputs;       // of each set, that the weights have; the span may have more
+    int inputs;
+    uint zero; // the bits of a weight of 0
 } pack_weights_params;
 
 static inline int span_start(const channel_span *span, int output_group) {

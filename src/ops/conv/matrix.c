@@ -1,9 +1,10 @@
 // A matrix product is a convolution with a window of one: rows are positions, and a batch of
 // right-hand sides is the sets.
+#include "base/numbers.h"
 #include "ops/conv/conv.h"
 #include "ops/elementwise/elementwise.h"
-
-#include <string.h>
+#include "ops/movement/movement.h"
+#include "ops/reduce/reduce.h"
 
 static oc_shape with_matrix(oc_builder *builder, oc_shape batch, int first, int second) {
     int64_t sizes[OC_MAX_RANK + 2] = {0};
@@ -23,6 +24,26 @@ static oc_view transposed(oc_view matrices) {
     return oc_swap_axes(matrices, matrices.shape.rank - 2, matrices.shape.rank - 1);
 }
 
+// The convolution kernels sum floats, so integers are multiplied out and then summed.
+static oc_view multiply_integers(oc_builder *builder, oc_view a, oc_view b, oc_shape result) {
+    int depth = a.shape.size[a.shape.rank - 1];
+    a = oc_reshape(builder, a, oc_with_axis(builder, a.shape, a.shape.rank, 1));
+    b = oc_reshape(builder, b,
+                   with_matrix(builder, oc_with_axis(builder, batch_of(b), b.shape.rank - 2, 1),
+                               depth, result.size[result.rank - 1]));
+    oc_view terms = oc_apply(builder, OP_MULTIPLY, a, b);
+    return oc_reshape(builder, oc_reduce(builder, OP_INT_ADD, terms, 1u << (terms.shape.rank - 2)),
+                      result);
+}
+
+// The columns of each set are padded to whole vectors, and to whole tiles where that adds little.
+static int padded_columns(int columns) {
+    for (int multiple = 4 * MAX_TILE_GROUPS; multiple > 4; multiple /= 2)
+        if (columns % 4 != 0 && oc_divide_up(columns, multiple) * multiple <= columns + columns / 8)
+            return (int)oc_divide_up(columns, multiple) * multiple;
+    return (int)oc_divide_up(columns, 4) * 4;
+}
+
 oc_view oc_multiply_matrices(oc_builder *builder, oc_view a, oc_view b) {
     int rows = a.shape.size[a.shape.rank - 2];
     int depth = a.shape.size[a.shape.rank - 1];
@@ -34,6 +55,8 @@ oc_view oc_multiply_matrices(oc_builder *builder, oc_view a, oc_view b) {
     oc_shape result = with_matrix(builder, batch, rows, columns);
     if (oc_count(result) == 0 || depth == 0)
         return oc_filled(builder, oc_type_of(a), result, 0);
+    if (!oc_is_float(oc_type_of(a)))
+        return multiply_integers(builder, a, b, result);
     int sets = oc_count(batch_of(b)) == 1 ? 1 : oc_count(batch);
     a = oc_broadcast(builder, a, with_matrix(builder, batch, rows, depth));
     if (sets > 1)
@@ -48,24 +71,32 @@ oc_view oc_multiply_matrices(oc_builder *builder, oc_view a, oc_view b) {
         oc_view input = oc_reshape(builder, a, OC_SHAPE(builder, stored.outer, depth, 1));
         return oc_reshape(builder, oc_convolve(builder, input, weights, &window), result);
     }
+    // No vector may straddle two sets: it would forbid tiles, and pass one's NaN on to the other.
+    int width = columns;
+    if (sets > 1 && depth * columns > 1 && !b.storage->axis_scales) {
+        oc_padding padding = {0};
+        padding.after[a.shape.rank - 1] = (4 - depth % 4) % 4;
+        a = oc_pad(builder, a, padding);
+        depth = a.shape.size[a.shape.rank - 1];
+        width = padded_columns(columns);
+    }
     oc_window window = oc_point_window(rows);
     oc_view input =
         oc_reshape(builder, transposed(a),
                    OC_SHAPE(builder, oc_count(batch) / sets, (int64_t)sets * depth, rows));
-    oc_view product = oc_convolve(builder, input, weights, &window);
-    return transposed(oc_reshape(builder, product, with_matrix(builder, batch, columns, rows)));
-}
-
-static oc_shape without_axis(oc_shape shape, int axis) {
-    shape.rank--;
-    memmove(&shape.size[axis], &shape.size[axis + 1], (shape.rank - axis) * sizeof(int));
-    return shape;
+    oc_view product =
+        oc_reshape(builder, oc_convolve_padded(builder, input, weights, &window, width),
+                   with_matrix(builder, batch, width, rows));
+    return transposed(oc_slice(product, batch.rank, 0, columns, 1));
 }
 
 static void lower_matmul(const oc_lowering *op) {
     oc_builder *builder = op->builder;
-    oc_view a = oc_float_input(op, 0);
-    oc_view b = oc_float_input(op, 1);
+    oc_view a = oc_input(op, 0);
+    oc_view b = oc_input(op, 1);
+    if (oc_is_float(oc_type_of(a)) != oc_is_float(oc_type_of(b)))
+        OC_INVALID_MODEL(builder, "it multiplies %s by %s", oc_type_name(oc_type_of(a)),
+                         oc_type_name(oc_type_of(b)));
     oc_check_rank(op, a, 1, OC_MAX_RANK);
     oc_check_rank(op, b, 1, OC_MAX_RANK);
     bool is_row = a.shape.rank == 1;
@@ -75,9 +106,9 @@ static void lower_matmul(const oc_lowering *op) {
         is_column ? oc_reshape(builder, b, OC_SHAPE(builder, b.shape.size[0], 1)) : b);
     oc_shape shape = product.shape;
     if (is_row)
-        shape = without_axis(shape, shape.rank - 2);
+        shape = oc_without_axis(shape, shape.rank - 2);
     if (is_column)
-        shape = without_axis(shape, shape.rank - 1);
+        shape = oc_without_axis(shape, shape.rank - 1);
     op->outputs[0] = oc_reshape(builder, product, shape);
 }
 

@@ -18,7 +18,7 @@ static inline uint4 gather_vector(const pack_weights_params *p, int outer, int g
         int output = min(group * 4 + lane, span->sets * span->set_outputs - 1);
         int set = span->sets > 1 ? output / span->set_outputs : 0;
         int input = span->count > 0 ? channel - set * span->set_inputs : 0;
-        if (input >= 0 && input < span->set_inputs)
+        if (input >= 0 && input < p->inputs && output - set * span->set_outputs < p->outputs)
             lanes[lane] =
                 load_bits(&p->weights, tap_offset + set * p->stride[0] +
                                            (output - set * span->set_outputs) * p->stride[1] +

@@ -94,7 +94,7 @@ static oc_view convolve_phases(oc_builder *builder, oc_view input, oc_view weigh
     oc_view chosen = {weights.storage,
                       OC_SHAPE(builder, size[0], phases, size[2], size[1], oc_window_taps(slide)),
                       {weights.stride[0], 0, weights.stride[2], weights.stride[1]},
-                      weights.offset};
+                      .offset = weights.offset};
     oc_picks picks = {.offsets = {[1] = box_offsets(builder, counts, phase_steps),
                                   [4] = box_offsets(builder, slide->size, tap_steps)}};
     chosen = oc_reshape(builder, oc_pick(builder, chosen, &picks),

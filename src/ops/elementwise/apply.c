@@ -28,13 +28,6 @@ static bool fits_layout(oc_view operand, tensor_layout layout, tensor_layout *ow
            !(is_present[2] && is_repeated[2]);
 }
 
-static oc_view without_repeats(oc_view view) {
-    for (int axis = 0; axis < view.shape.rank; axis++)
-        if (view.stride[axis] == 0)
-            view.shape.size[axis] = 1;
-    return view;
-}
-
 // May change `layout`, where that spares repeating the operand in memory.
 static oc_storage *arrange_operand(oc_builder *builder, oc_view operand, tensor_layout *layout) {
     tensor_layout own;
@@ -45,13 +38,13 @@ static oc_storage *arrange_operand(oc_builder *builder, oc_view operand, tensor_
         if (fits)
             *layout = other;
     }
-    return fits ? oc_arrange(builder, without_repeats(operand), own)
+    return fits ? oc_arrange(builder, oc_without_repeats(operand), own)
                 : oc_arrange(builder, operand, *layout);
 }
 
 // Higher for a view that makes the better main input.
 static int merit(oc_view view) {
-    bool is_full = oc_count(without_repeats(view).shape) == oc_count(view.shape);
+    bool is_full = oc_count(oc_without_repeats(view).shape) == oc_count(view.shape);
     bool is_in_place = oc_is_whole(oc_permute(view, oc_stored_order(view)));
     return 8 * is_full + 4 * !view.storage->is_constant + 2 * is_in_place +
            (view.storage->producer != NULL);
@@ -64,7 +57,7 @@ static oc_view emit_stage(oc_builder *builder, oc_type type, const epilogue_stag
         return oc_filled(builder, type, main.shape, 0);
     oc_shape shape = main.shape;
     // What is repeated is computed once.
-    main = operand ? main : without_repeats(main);
+    main = operand ? main : oc_without_repeats(main);
     oc_order order = oc_stored_order(main);
     main = oc_permute(main, order);
     tensor_layout layout = oc_is_whole(main) ? main.storage->layout : oc_natural_layout(main);
@@ -102,7 +95,7 @@ oc_view oc_apply_as(oc_builder *builder, oc_type type, int operation, oc_view a,
                             .reversed = merit(b) > merit(a)};
     oc_view main = stage.reversed ? b : a;
     oc_view operand = stage.reversed ? a : b;
-    oc_view distinct = without_repeats(operand);
+    oc_view distinct = oc_without_repeats(operand);
     bool is_number = oc_count(distinct.shape) == 1 && operand.storage->is_constant &&
                      !operand.storage->was_clamped;
     if (is_number)

@@ -83,7 +83,8 @@ static void lower_eye_like(const oc_lowering *op) {
     int32_t *diagonals = OC_NEW(builder->scope, int32_t, rows + columns + 1);
     diagonals[rows + oc_clamp(oc_int_attribute(op, "k", 0), -rows, columns)] = 1;
     oc_view line = oc_constant(builder, OC_INT32, OC_SHAPE(builder, rows + columns + 1), diagonals);
-    op->outputs[0] = (oc_view){oc_cast(builder, line, type).storage, input.shape, {-1, 1}, rows};
+    op->outputs[0] =
+        (oc_view){oc_cast(builder, line, type).storage, input.shape, {-1, 1}, .offset = rows};
 }
 
 const oc_operator oc_generate_operators[] = {

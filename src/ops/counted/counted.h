@@ -1,0 +1,18 @@
+// Tensors whose size along one axis depends on the data. The shape has that axis's capacity, the
+// view's `count` says how much of it is filled, and the rest is padding that nothing may depend on.
+#pragma once
+
+#include "ops/operator.h"
+
+// `count` is one integer, from 0 to the capacity. If it is a constant, the result is a plain slice.
+oc_view oc_with_count(oc_builder *builder, oc_view view, int axis, oc_view count);
+
+// The count of a counted view, as an int32 scalar.
+oc_view oc_count_of(oc_view view);
+
+// Lowers a node that has counted inputs. The operator sees plain views of their whole capacity, and
+// its outputs get their counts here. Throws unless padding stays apart from the values.
+void oc_lower_counted(const oc_lowering *op, const oc_operator *row);
+
+void oc_lower_unique(const oc_lowering *op);
+void oc_lower_suppression(const oc_lowering *op);

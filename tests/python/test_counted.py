@@ -1,0 +1,168 @@
+"""Tensors whose size depends on the data, against ONNX Runtime."""
+
+from random import Random
+
+import numpy as np
+import pytest
+
+from harness import assert_close, check, make_model, node, oracle, random, refusal, run, single_node
+
+CONSTANTS = {
+    name: np.array(value, np.int64)
+    for name, value in {
+        "zero": [0],
+        "one": [1],
+        "three": [3],
+        "last": [-1],
+        "first": 0,
+        "third": 2,
+        "blocks": [-1, 2, 2],
+        "rows": [4, -1],
+        "halves": [2, 2],
+    }.items()
+} | {"level": np.float32(0), "offsets": np.arange(4, dtype=np.float32)}
+
+# `kept` is [count, 4]: the rows of x whose score is positive.
+SELECT = [
+    node("Greater", "score level", "flags"),
+    node("NonZero", "flags", "found"),
+    node("Transpose", "found", "column"),
+    node("GatherND", "x column", "kept"),
+]
+
+
+def selection(count):
+    return {"x": random(9, 4), "score": np.where(np.arange(9) * 4 % 9 < count, 1, -1).astype("f")}
+
+
+def model_after(nodes, inputs):
+    read = {name for each in nodes for name in each.input}
+    outputs = [name for each in nodes for name in each.output if name not in read]
+    return make_model(SELECT + nodes, inputs, CONSTANTS, outputs)
+
+
+@pytest.mark.parametrize("shape", [(1,), (7,), (3, 1, 5), (0, 2), (70, 73)])
+@pytest.mark.parametrize("level", [-2, 0.3, 2])
+def test_non_zero(shape, level):
+    inputs = {"x": np.maximum(random(*shape), level) - np.float32(level)}
+    check(single_node("NonZero", inputs), inputs, "reference")
+
+
+def test_non_zero_of_a_constant_has_a_plain_size():
+    nodes = [node("NonZero", "offsets", "found"), node("Softmax", "x", "soft")]
+    nodes += [node("Cast", "found", "floats", to=1), node("Add", "floats soft", "y")]
+    inputs = {"x": random(2, 3)}
+    check(make_model(nodes, inputs, CONSTANTS), inputs, "reference")
+
+
+@pytest.mark.parametrize("axis", [None, 0, -1])
+def test_compress(axis):
+    inputs = {"x": random(5, 2, 6), "flags": np.array([0, 1, 1, 0, 1], bool)}
+    check(single_node("Compress", inputs, axis=axis), inputs, "reference")
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+@pytest.mark.parametrize("is_sorted", [0, 1])
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_unique(axis, is_sorted, dtype):
+    x = random(3, 3, dtype=np.int64, low=-3, high=3)[[2, 0, 2, 1, 0]][:, [1, 1, 0, 2]]
+    inputs = {"x": x.astype(dtype)}
+    outputs = ["y", "first", "inverse", "counts"]
+    check(
+        single_node("Unique", inputs, {}, outputs, axis=axis, sorted=is_sorted), inputs, "reference"
+    )
+
+
+def test_unique_has_a_limit():
+    inputs = {"x": random(5000)}
+    assert "the limit is 16777216" in refusal(single_node("Unique", inputs), inputs, 3)
+
+
+@pytest.mark.parametrize("count", [0, 1, 4, 9])
+def test_the_count_is_carried(count):
+    nodes = [
+        node("Squeeze", "found zero", "list"),
+        node("Gather", "score list", "scores"),
+        node("Unsqueeze", "scores last", "tall"),
+        node("Cast", "column", "numbers", to=1),
+        node("Add", "kept offsets", "moved"),
+        node("Mul", "moved tall", "scaled"),
+        node("Concat", "scaled tall numbers", "table", axis=1),
+        node("Slice", "table one three zero", "some"),
+        node("Slice", "table one three one", "narrow"),
+        node("Transpose", "narrow", "wide"),
+        node("Gather", "kept third", "picked", axis=1),
+        node("Gather", "x column", "columns"),
+        node("Reshape", "kept blocks", "blocked"),
+        node("Flatten", "kept", "flat", axis=0),
+        node("Split", "kept halves", "left right", axis=1),
+        node("Exp", "kept", "powers"),
+        node("ReduceSum", "powers zero", "sums"),
+        node("ReduceMean", "kept", "means", axes=[1], keepdims=0),
+        node("Shape", "kept", "shape"),
+        node("Size", "kept", "size"),
+        node("Greater", "picked level", "again"),
+        node("Compress", "kept again", "fewer", axis=0),
+        node("NonZero", "kept", "all"),
+    ]
+    if count:
+        nodes += [node("Gather", "kept last", "final"), node("ReduceMax", "list", "highest")]
+    inputs = selection(count)
+    check(model_after(nodes, inputs), inputs, "reference")
+
+
+def test_a_selection_on_every_device(device):
+    inputs = selection(4)
+    check(model_after([node("Transpose", "kept", "y")], inputs), inputs, device)
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        node("Softmax", "kept", "y", axis=0),
+        node("ReduceMean", "kept", "y"),
+        node("Concat", "kept kept", "y", axis=0),
+        node("Add", "kept x", "y"),
+        node("Reshape", "kept rows", "y"),
+        node("Squeeze", "kept", "y"),
+        node("Slice", "kept zero last zero", "y"),
+    ],
+    ids=lambda each: each.op_type,
+)
+def test_what_would_read_the_padding_is_refused(after):
+    inputs = selection(4)
+    assert "has a size that depends on the data" in refusal(model_after([after], inputs), inputs, 3)
+
+
+def check_suppression(model, inputs, device):
+    result = run(model, inputs, device, cpu_steps=int(device != "reference"))
+    for actual, expected in zip(result.outputs, oracle(model, inputs), strict=True):
+        assert_close(actual, expected)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_non_max_suppression(seed):
+    pick = Random(seed)
+    inputs = {"boxes": random(2, 40, 4, low=0), "scores": random(2, 3, 40).round(1)}
+    constants = {
+        "most": np.array([[0, 3, 50, 2**62][seed % 4]]),
+        "overlap": np.array([pick.choice([0, 0.2, 0.5])], np.float32),
+        "least": pick.choice([None, np.array([0.5], np.float32)]),
+    }
+    model = single_node("NonMaxSuppression", inputs, constants, center_point_box=pick.randrange(2))
+    check_suppression(model, inputs, "reference")
+
+
+@pytest.mark.slow
+def test_a_detector_filters_suppresses_and_gathers(device):
+    nodes = [
+        node("GatherND", "score column", "scores"),
+        node("Unsqueeze", "kept zero", "boxes"),
+        node("Unsqueeze", "scores front", "classes"),
+        node("NonMaxSuppression", "boxes classes many overlap", "rows_kept"),
+        node("Gather", "rows_kept third", "chosen", axis=1),
+        node("Gather", "kept chosen", "y"),
+    ]
+    inputs = {"x": random(30, 4), "score": random(30)}
+    constants = {"front": np.array([0, 1]), "many": np.array([99]), "overlap": np.float32([0.2])}
+    check_suppression(make_model(SELECT + nodes, inputs, CONSTANTS | constants), inputs, device)
