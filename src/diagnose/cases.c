@@ -8,10 +8,12 @@
 #include <string.h>
 
 // Each table ends with a null name.
+extern const oc_case oc_maths_cases[];
 extern const oc_case oc_movement_cases[];
 extern const oc_case oc_network_cases[];
 
 static const oc_case *const families[] = {
+    oc_maths_cases,    //
     oc_movement_cases, //
     oc_network_cases,  //
 };

@@ -82,6 +82,7 @@ enum {
     OP_OR,
     OP_XOR,
     OP_KEEP_IF, // a if b is true, else 0
+    OP_KEEP_UNLESS,
     OP_INT_DIVIDE,
     OP_INT_REMAINDER,
     OP_INT_MODULO,

@@ -59,7 +59,9 @@ static inline uint apply_common_to_ints(int operation, uint a, uint b) {
         return a | b;
     if (operation == OP_XOR)
         return a ^ b;
-    return b != 0u ? a : 0u;
+    if (operation == OP_KEEP_IF)
+        return b != 0u ? a : 0u;
+    return b != 0u ? 0u : a;
 }
 
 static inline uint apply_rare_to_ints(int operation, uint a, uint b) {

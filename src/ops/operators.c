@@ -22,6 +22,7 @@ extern const oc_operator oc_quantise_operators[];
 extern const oc_operator oc_recurrent_operators[];
 extern const oc_operator oc_reduce_operators[];
 extern const oc_operator oc_resize_operators[];
+extern const oc_operator oc_scan_operators[];
 extern const oc_operator oc_shape_operators[];
 extern const oc_operator oc_tflite_image_operators[];
 extern const oc_operator oc_tflite_shape_operators[];
@@ -47,6 +48,7 @@ static const oc_operator *const families[] = {
     oc_recurrent_operators,    //
     oc_reduce_operators,       //
     oc_resize_operators,       //
+    oc_scan_operators,         //
     oc_shape_operators,        //
     oc_tflite_image_operators, //
     oc_tflite_shape_operators, //

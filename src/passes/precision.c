@@ -22,11 +22,23 @@ static bool is_tame(const oc_step *step, const epilogue_stage *stage) {
     case OP_SIGMOID:
     case OP_TANH:
     case OP_HARD_SWISH:
+    case OP_SWISH:
+    case OP_GELU:
+    case OP_TANH_GELU:
+    case OP_ELU:
+    case OP_SOFTPLUS:
+    case OP_MISH:
+    case OP_ERF:
+    case OP_ABSOLUTE:
+    case OP_NEGATE:
         return true;
     case OP_MULTIPLY: // unless it squares
-        return operand != step->bindings[1];
+        return operand != step->bindings[1] &&
+               (stage->operand != OPERAND_KEPT ||
+                (stage->keep == KEEP_SAME && stage != step->call.launch.stages));
     case OP_DIVIDE:
-        return !stage->reversed && (!operand || operand->is_constant);
+        return !stage->reversed &&
+               (operand ? operand->is_constant : stage->operand == OPERAND_CONSTANT);
     default:
         return false;
     }

@@ -79,11 +79,11 @@ def test_nan_comes_through_relu_and_clip(device):
     check_all([node("Relu", "x", "y"), node("Clip", "x low high", "z")], {"x": x}, bounds, device)
 
 
-def test_where_selects_bits_in_one_step(device):
+def test_where_is_not_harmed_by_the_other_side(device):
     inputs = {"a": random(3, 5), "b": random(3, 5)}
     inputs["a"][0], inputs["b"][1] = np.inf, np.nan
     nodes = [node("Greater", "a zero", "c"), node("Where", "c a b", "y")]
-    assert check_all(nodes, inputs, {"zero": np.float32(0)}, device).report["steps"] == 1
+    check_all(nodes, inputs, {"zero": np.float32(0)}, device)
 
 
 @np.errstate(all="ignore")

@@ -70,9 +70,7 @@ static oc_view emit_stage(oc_builder *builder, oc_type type, const epilogue_stag
     return oc_broadcast(builder, oc_permute(result, oc_inverse_order(order, shape.rank)), shape);
 }
 
-// Integers of 8 bits are cut when they are stored, but other types are held in more bits than they
-// have, or fewer.
-static oc_view wrapped(oc_builder *builder, oc_view view) {
+oc_view oc_wrap(oc_builder *builder, oc_view view) {
     oc_type type = oc_type_of(view);
     epilogue_stage stage = {.operation = type == OC_INT16 ? OP_WRAP_TO_INT16 : OP_LOSE_NEGATIVE};
     if (type == OC_UINT16)
@@ -82,16 +80,13 @@ static oc_view wrapped(oc_builder *builder, oc_view view) {
     return emit_stage(builder, type, &stage, view, NULL);
 }
 
-static int typed_operation(int operation, oc_type argument, oc_type result) {
-    return oc_operation_for(operation, argument) +
-           (oc_is_wide(argument) && result == argument ? WIDE_OPERATION : 0);
-}
-
 oc_view oc_apply_as(oc_builder *builder, oc_type type, int operation, oc_view a, oc_view b) {
     oc_shape shape = oc_broadcast_shapes(builder, a.shape, b.shape);
     a = oc_broadcast(builder, a, shape);
     b = oc_broadcast(builder, b, shape);
-    epilogue_stage stage = {.operation = typed_operation(operation, oc_type_of(a), type),
+    epilogue_stage stage = {.operation = type == oc_type_of(a)
+                                             ? oc_checked_operation(operation, type)
+                                             : oc_operation_for(operation, oc_type_of(a)),
                             .reversed = merit(b) > merit(a)};
     oc_view main = stage.reversed ? b : a;
     oc_view operand = stage.reversed ? a : b;
@@ -100,7 +95,7 @@ oc_view oc_apply_as(oc_builder *builder, oc_type type, int operation, oc_view a,
                      !operand.storage->was_clamped;
     if (is_number)
         stage.constant = *oc_read_bits(builder, distinct);
-    return wrapped(builder, emit_stage(builder, type, &stage, main, is_number ? NULL : &operand));
+    return oc_wrap(builder, emit_stage(builder, type, &stage, main, is_number ? NULL : &operand));
 }
 
 oc_view oc_apply(oc_builder *builder, int operation, oc_view a, oc_view b) {
@@ -109,14 +104,14 @@ oc_view oc_apply(oc_builder *builder, int operation, oc_view a, oc_view b) {
 
 oc_view oc_apply_number(oc_builder *builder, int operation, oc_view view, double number) {
     oc_type type = oc_type_of(view);
-    epilogue_stage stage = {.operation = typed_operation(operation, type, type),
+    epilogue_stage stage = {.operation = oc_checked_operation(operation, type),
                             .constant = oc_bits_of(type, number)};
-    return wrapped(builder, emit_stage(builder, type, &stage, view, NULL));
+    return oc_wrap(builder, emit_stage(builder, type, &stage, view, NULL));
 }
 
 oc_view oc_retype(oc_builder *builder, oc_view view, oc_type type) {
     return type == oc_type_of(view) ? view
-                                    : wrapped(builder, emit_stage(builder, type, NULL, view, NULL));
+                                    : oc_wrap(builder, emit_stage(builder, type, NULL, view, NULL));
 }
 
 enum {
@@ -139,7 +134,7 @@ oc_view oc_cast(oc_builder *builder, oc_view view, oc_type type) {
     epilogue_stage stage = {.operation = conversion(oc_type_of(view), type)};
     if (type == oc_type_of(view) || stage.operation == KEEPS_BITS)
         return oc_retype(builder, view, type);
-    return wrapped(builder, emit_stage(builder, type, &stage, view, NULL));
+    return oc_wrap(builder, emit_stage(builder, type, &stage, view, NULL));
 }
 
 oc_view oc_compare(oc_builder *builder, int operation, oc_view a, oc_view b) {
@@ -150,11 +145,9 @@ oc_view oc_not(oc_builder *builder, oc_view truths) {
     return oc_apply_number(builder, OP_XOR, truths, 1);
 }
 
-// One chain of stages, so that it fuses into one step.
 oc_view oc_where(oc_builder *builder, oc_view condition, oc_view if_true, oc_view if_false) {
-    oc_view difference = oc_apply_as(builder, OC_INT32, OP_XOR, if_true, if_false);
-    difference = oc_apply(builder, OP_KEEP_IF, difference, condition);
-    return oc_apply_as(builder, oc_type_of(if_true), OP_XOR, difference, if_false);
+    oc_view otherwise = oc_apply(builder, OP_KEEP_UNLESS, if_false, condition);
+    return oc_apply(builder, OP_OR, oc_apply(builder, OP_KEEP_IF, if_true, condition), otherwise);
 }
 
 oc_view oc_along_axis(oc_builder *builder, oc_view vector, oc_shape shape, int axis) {

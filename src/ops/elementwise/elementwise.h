@@ -18,6 +18,8 @@ oc_view oc_apply_number(oc_builder *builder, int operation, oc_view view, double
 oc_view oc_cast(oc_builder *builder, oc_view view, oc_type type);
 // The same 32 bits under another type.
 oc_view oc_retype(oc_builder *builder, oc_view view, oc_type type);
+// Cuts what a kernel has computed in 32 bits to the range of its type. A store does so for bytes.
+oc_view oc_wrap(oc_builder *builder, oc_view view);
 
 // Bools, from OP_EQUAL, OP_LESS or OP_LESS_OR_EQUAL on two views of any one type.
 oc_view oc_compare(oc_builder *builder, int operation, oc_view a, oc_view b);
@@ -35,6 +37,8 @@ oc_step oc_copy_step(oc_storage *input);
 
 // The counterpart for that type of an operation on floats or on int32, or the operation itself.
 int oc_operation_for(int operation, oc_type type);
+// The same, for a result of that type too, which a 64-bit integer may have to mark as lost.
+int oc_checked_operation(int operation, oc_type type);
 // Whether the type is an integer of 64 bits.
 bool oc_is_wide(oc_type type);
 // As "leaky_relu".

@@ -37,6 +37,12 @@ int oc_operation_for(int operation, oc_type type) {
     return operation;
 }
 
+int oc_checked_operation(int operation, oc_type type) {
+    bool only_selects = operation == OP_KEEP_IF || operation == OP_KEEP_UNLESS;
+    return oc_operation_for(operation, type) +
+           (oc_is_wide(type) && !only_selects ? WIDE_OPERATION : 0);
+}
+
 // From the enum's own text, which the library carries for the kernel compiler.
 const char *oc_operation_name(oc_scope *scope, int operation) {
     static const char start[] = "\n    OP_";

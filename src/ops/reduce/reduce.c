@@ -1,9 +1,8 @@
+// Reductions run along a storage's channels or its inner positions, where the axes allow it.
 #include "ops/reduce/reduce.h"
 
 #include "base/numbers.h"
 #include "ops/elementwise/elementwise.h"
-#include "ops/operator.h"
-#include "ops/reduce/reduce.kernel.h"
 
 #include <math.h>
 
@@ -20,6 +19,8 @@ static double identity_value(int operation) {
         return -INFINITY;
     if (operation == OP_MINIMUM || operation == OP_INT_MINIMUM)
         return INFINITY;
+    if (operation == OP_UINT_MINIMUM)
+        return -1;
     return operation == OP_MULTIPLY || operation == OP_INT_MULTIPLY;
 }
 
@@ -27,138 +28,160 @@ uint32_t oc_identity_of(int operation) {
     return oc_bits_of(operation >= OP_INT_ADD ? OC_INT32 : OC_FLOAT32, identity_value(operation));
 }
 
-// Floats come out as float32, in which no partial sum overflows.
-static oc_storage *emit_round(oc_builder *builder, int operation, oc_storage *input, int length) {
-    reduce_params params = {
-        .operation = operation, .identity = oc_identity_of(operation), .length = length};
-    if (oc_is_wide(input->type) && operation != OP_INT_MAXIMUM)
-        params.operation += WIDE_OPERATION;
-    oc_step step = OC_STEP(reduce, params, input);
+// The extremes of no elements are the ends of their type's range.
+static oc_view empty_result(oc_builder *builder, int operation, oc_type type, oc_shape shape) {
+    double value = identity_value(operation);
+    if (!oc_is_float(type) && isinf(value)) {
+        bool is_signed =
+            type == OC_INT8 || type == OC_INT16 || type == OC_INT32 || type == OC_INT64;
+        double end = ldexp(1, type == OC_BOOL ? 1 : 8 * (int)oc_type_size(type) - is_signed);
+        value = value > 0 ? end - 1 : is_signed ? -end : 0;
+        value = oc_is_wide(type) && value != 0 ? WIDE_LOST : value;
+    }
+    return oc_filled(builder, oc_is_float(type) ? OC_FLOAT32 : type, shape, value);
+}
+
+static oc_storage *emit_round(oc_builder *builder, int operation, oc_storage *input, int length,
+                              int term, oc_storage *centre) {
+    static const int term_operations[] = {
+        [TERM_ABSOLUTE] = OP_ABSOLUTE, [TERM_SQUARE] = OP_MULTIPLY, [TERM_EXP] = OP_EXP};
+    bool is_position = term >= TERM_POSITION;
+    oc_type type = is_position ? OC_INT32 : oc_is_float(input->type) ? OC_FLOAT32 : input->type;
+    reduce_params params = {.operation = oc_checked_operation(operation, type),
+                            .identity = oc_identity_of(operation),
+                            .length = length,
+                            .is_centred = centre != NULL,
+                            .term = term,
+                            .term_operation =
+                                is_position ? oc_operation_for(OP_EQUAL, input->type)
+                                            : oc_checked_operation(term_operations[term], type)};
+    params.identity += oc_is_wide(type) && operation == OP_INT_MAXIMUM; // which is not WIDE_LOST
+    oc_step step = oc_new_step(&oc_kernel_reduce, &params, sizeof params,
+                               (oc_storage *[]){input, centre}, centre ? 2 : 1);
     tensor_layout layout = input->layout;
     step.traits.terms = length ? length : (int)oc_divide_up(layout.channels, 4);
     if (length)
         layout.inner = (int)oc_divide_up(layout.inner, length);
     else
         layout.channels = 1;
-    oc_type type = oc_is_float(input->type) ? OC_FLOAT32 : input->type;
     return oc_keep_wide((oc_view){.storage = oc_emit(builder, &step, type, layout)}).storage;
 }
 
-// Whether the joined axes, in a view that is whole, are exactly its storage's channels.
-static bool joins_channels(oc_view view, oc_order order, unsigned axes) {
-    oc_view stored = oc_permute(view, order);
-    tensor_layout layout = view.storage->layout;
-    if (!oc_is_whole(stored) || layout.channels > 4 * OC_MAX_TURNS)
-        return false;
+oc_storage *oc_join_runs(oc_builder *builder, int operation, oc_storage *input, int length) {
+    return emit_round(builder, operation, input, length, TERM_VALUE, NULL);
+}
+
+// Some of the axes to join, which together are one part of the storage's layout.
+typedef struct stored_part {
+    unsigned axes;
+    bool is_channels;
+} stored_part;
+
+// Those of `axes` whose strides make up exactly `size` steps of `stride`; else 0.
+static unsigned axes_that_span(oc_view view, unsigned axes, int stride, int size) {
+    unsigned found = 0;
     int joined = 1;
     for (int axis = 0; axis < view.shape.rank; axis++) {
-        int size = view.shape.size[axis];
-        if (!(axes >> axis & 1) || size == 1)
-            continue;
-        if (view.stride[axis] < layout.inner ||
-            view.stride[axis] * size > layout.inner * layout.channels)
-            return false;
-        joined *= size;
+        if ((axes >> axis & 1) && view.shape.size[axis] > 1 && view.stride[axis] >= stride &&
+            view.stride[axis] * view.shape.size[axis] <= stride * size) {
+            found |= 1u << axis;
+            joined *= view.shape.size[axis];
+        }
     }
-    return joined == layout.channels;
+    return joined == size ? found : 0;
 }
 
-static oc_order joined_axes_last(oc_order order, unsigned axes, int rank) {
-    oc_order sorted = {{0}};
-    for (unsigned is_joined = 0, count = 0; is_joined < 2; is_joined++)
-        for (int i = 0; i < rank; i++)
-            if ((axes >> order.axis[i] & 1) == is_joined)
-                sorted.axis[count++] = order.axis[i];
-    return sorted;
-}
-
-static oc_storage *join_last_axes(oc_builder *builder, int operation, oc_view view, int length) {
+static stored_part find_part(oc_view view, unsigned axes) {
     tensor_layout layout = view.storage->layout;
-    if (!oc_is_whole(view) || layout.inner != length)
-        layout = (tensor_layout){1, oc_count(view.shape) / length, length};
-    oc_storage *joined = oc_arrange(builder, view, layout);
-    while (joined->layout.inner > 1) {
-        int left = joined->layout.inner;
-        joined = emit_round(builder, operation, joined, left > LONGEST_RUN ? SHORTER_RUN : left);
-    }
-    return joined;
+    if (!oc_is_whole(oc_permute(view, oc_stored_order(view))))
+        return (stored_part){0};
+    unsigned positions = axes_that_span(view, axes, 1, layout.inner);
+    if (positions || layout.channels > 4 * OC_MAX_TURNS)
+        return (stored_part){positions, false};
+    return (stored_part){axes_that_span(view, axes, layout.inner, layout.channels), true};
 }
 
-static oc_view reduce_wide(oc_builder *builder, int operation, oc_view view, unsigned axes) {
-    int rank = view.shape.rank;
-    oc_view result = view;
-    for (int axis = 0; axis < rank; axis++)
+static oc_shape joined_shape(oc_shape shape, unsigned axes) {
+    for (int axis = 0; axis < shape.rank; axis++)
         if (axes >> axis & 1)
-            result.shape.size[axis] = 1;
-    if (oc_count(view.shape) == 0)
-        return oc_filled(builder, oc_type_of(view), result.shape, identity_value(operation));
-    int length = oc_count(view.shape) / oc_count(result.shape);
-    if (length == 1)
+            shape.size[axis] = 1;
+    return shape;
+}
+
+static oc_view in_order(oc_storage *storage, oc_shape shape, oc_order order) {
+    oc_shape stored = oc_permute((oc_view){.shape = shape}, order).shape;
+    return oc_permute(oc_whole(storage, stored), oc_inverse_order(order, shape.rank));
+}
+
+oc_view oc_ready_to_reduce(oc_builder *builder, oc_view view, unsigned axes) {
+    int count = oc_count(view.shape);
+    if (count == 0 || find_part(view, axes).axes)
         return view;
+    oc_order stored = oc_stored_order(view);
+    oc_order order = {{0}};
+    for (unsigned is_joined = 0, placed = 0; is_joined < 2; is_joined++)
+        for (int i = 0; i < view.shape.rank; i++)
+            if ((axes >> stored.axis[i] & 1) == is_joined)
+                order.axis[placed++] = stored.axis[i];
+    int rows = oc_count(joined_shape(view.shape, axes));
+    tensor_layout layout = {1, rows, count / rows};
+    return in_order(oc_arrange(builder, oc_permute(view, order), layout), view.shape, order);
+}
+
+static oc_view join_part(oc_builder *builder, int operation, oc_view view, stored_part part,
+                         oc_terms terms) {
     oc_order order = oc_stored_order(view);
-    oc_storage *joined;
-    if (joins_channels(view, order, axes)) {
-        joined = emit_round(builder, operation, view.storage, 0);
-    } else {
-        order = joined_axes_last(order, axes, rank);
-        joined = join_last_axes(builder, operation, oc_permute(view, order), length);
+    oc_shape shape = joined_shape(view.shape, part.axes);
+    tensor_layout layout = view.storage->layout;
+    *(part.is_channels ? &layout.channels : &layout.inner) = 1;
+    oc_storage *centre = NULL;
+    if (terms.centre.storage)
+        centre = oc_arrange(builder, oc_permute(oc_broadcast(builder, terms.centre, shape), order),
+                            layout);
+    oc_storage *joined = view.storage;
+    do {
+        int left = part.is_channels ? 0 : joined->layout.inner;
+        joined = emit_round(builder, operation, joined, left > LONGEST_RUN ? SHORTER_RUN : left,
+                            terms.kind, centre);
+        terms.kind = TERM_VALUE;
+        centre = NULL;
+    } while (!oc_same_layout(joined->layout, layout));
+    return in_order(joined, shape, order);
+}
+
+oc_view oc_reduce_terms(oc_builder *builder, int operation, oc_view view, unsigned axes,
+                        oc_terms terms) {
+    oc_shape shape = joined_shape(view.shape, axes);
+    operation =
+        oc_operation_for(operation, terms.kind >= TERM_POSITION ? OC_INT32 : oc_type_of(view));
+    if (oc_count(view.shape) == 0)
+        return empty_result(builder, operation, oc_type_of(view), shape);
+    while (oc_count(view.shape) > oc_count(shape) || terms.kind != TERM_VALUE ||
+           terms.centre.storage) {
+        view = oc_ready_to_reduce(builder, view, axes);
+        stored_part part = find_part(view, axes);
+        part.is_channels &= part.axes != 0; // with nothing to join, runs have one position
+        view = join_part(builder, operation, view, part, terms);
+        terms = (oc_terms){0};
     }
-    return oc_permute(oc_whole(joined, oc_permute(result, order).shape),
-                      oc_inverse_order(order, rank));
+    return oc_is_float(oc_type_of(view)) ? oc_cast(builder, view, OC_FLOAT32)
+                                         : oc_wrap(builder, view);
+}
+
+oc_view oc_mean_of_terms(oc_builder *builder, oc_view view, unsigned axes, oc_terms terms) {
+    oc_view sum = oc_reduce_terms(builder, OP_ADD, view, axes, terms);
+    double length = (double)oc_count(view.shape) / (double)oc_max(oc_count(sum.shape), 1);
+    return oc_apply_number(builder, OP_DIVIDE, sum, length);
 }
 
 oc_view oc_reduce(oc_builder *builder, int operation, oc_view view, unsigned axes) {
-    return oc_cast(builder, reduce_wide(builder, operation, view, axes), oc_type_of(view));
+    return oc_cast(builder, oc_reduce_terms(builder, operation, view, axes, (oc_terms){0}),
+                   oc_type_of(view));
 }
 
 oc_view oc_mean(oc_builder *builder, oc_view view, unsigned axes) {
-    oc_view sum = reduce_wide(builder, OP_ADD, view, axes);
-    double length = (double)oc_count(view.shape) / (double)oc_max(oc_count(sum.shape), 1);
-    return oc_cast(builder, oc_apply_number(builder, OP_DIVIDE, sum, length), oc_type_of(view));
+    oc_type type = oc_type_of(view);
+    if (!oc_is_float(type) && oc_type_size(type) < 4)
+        view = oc_cast(builder, view, OC_INT32);
+    return oc_cast(builder, oc_mean_of_terms(builder, view, axes, (oc_terms){0}), type);
 }
-
-oc_view oc_softmax(oc_builder *builder, oc_view view, unsigned axes) {
-    oc_view shifted =
-        oc_apply(builder, OP_SUBTRACT, view, reduce_wide(builder, OP_MAXIMUM, view, axes));
-    oc_view powers = oc_apply_number(builder, OP_EXP, shifted, 0);
-    return oc_apply(builder, OP_DIVIDE, powers, reduce_wide(builder, OP_ADD, powers, axes));
-}
-
-enum {
-    MEAN = -1
-};
-
-static void lower_reduce(const oc_lowering *op) {
-    oc_view input = op->settings[0] == MEAN ? oc_float_input(op, 0) : oc_input(op, 0);
-    int rank = input.shape.rank;
-    unsigned axes = oc_axis_set(op, oc_ints_of(op, "axes", 1), rank);
-    if (!axes && !oc_int_attribute(op, "noop_with_empty_axes", 0))
-        axes = (1u << rank) - 1;
-    int operation = op->settings[!oc_is_float(oc_type_of(input))];
-    oc_view result = operation == MEAN ? oc_mean(op->builder, input, axes)
-                                       : oc_reduce(op->builder, operation, input, axes);
-    oc_shape shape = {0};
-    for (int axis = 0; axis < rank; axis++)
-        if (!(axes >> axis & 1) || oc_int_attribute(op, "keepdims", 1))
-            shape.size[shape.rank++] = result.shape.size[axis];
-    op->outputs[0] = oc_reshape(op->builder, result, shape);
-}
-
-// Before version 13 it covers its axis and all after it.
-static void lower_softmax(const oc_lowering *op) {
-    oc_view input = oc_float_input(op, 0);
-    bool is_flattened = op->node->version < 13;
-    int axis = oc_axis(op, oc_int_attribute(op, "axis", is_flattened ? 1 : -1), input.shape.rank);
-    unsigned axes = is_flattened ? (1u << input.shape.rank) - (1u << axis) : 1u << axis;
-    op->outputs[0] = oc_softmax(op->builder, input, axes);
-}
-
-const oc_operator oc_reduce_operators[] = {
-    {"ReduceMax", lower_reduce, {OP_MAXIMUM, OP_INT_MAXIMUM}},
-    {"ReduceMean", lower_reduce, {MEAN}},
-    {"ReduceMin", lower_reduce, {OP_MINIMUM, OP_INT_MINIMUM}},
-    {"ReduceProd", lower_reduce, {OP_MULTIPLY, OP_INT_MULTIPLY}},
-    {"ReduceSum", lower_reduce, {OP_ADD, OP_INT_ADD}},
-    {"Softmax", lower_softmax, {0}},
-    {0},
-};

@@ -1,11 +1,43 @@
+// Reductions. `axes` has a bit for each axis to join; they stay in the result, with size 1.
+// Operations may be given as those for floats, whatever the type.
 #pragma once
 
+#include "ops/reduce/reduce.kernel.h"
 #include "ops/view.h"
+
+// ---- reduce.c
 
 // The bits that `operation` leaves any value unchanged with.
 uint32_t oc_identity_of(int operation);
 
-// `axes` has a bit for each axis to join. They stay in the result, with size 1.
+// What a reduction makes of each element before it joins them, so that the terms are never stored.
+typedef struct oc_terms {
+    int kind;       // one of reduce.kernel.h
+    oc_view centre; // if it has a storage, it is subtracted first; it has the result's shape
+} oc_terms;
+
+// Floats come out as float32, in which no partial sum overflows.
+oc_view oc_reduce_terms(oc_builder *builder, int operation, oc_view view, unsigned axes,
+                        oc_terms terms);
+oc_view oc_mean_of_terms(oc_builder *builder, oc_view view, unsigned axes, oc_terms terms);
+// These two keep the view's type.
 oc_view oc_reduce(oc_builder *builder, int operation, oc_view view, unsigned axes);
 oc_view oc_mean(oc_builder *builder, oc_view view, unsigned axes);
+
+// The same elements, stored so that neither a reduction nor its use on them moves them again.
+oc_view oc_ready_to_reduce(oc_builder *builder, oc_view view, unsigned axes);
+
+// Joins each `length` inner positions into one.
+oc_storage *oc_join_runs(oc_builder *builder, int operation, oc_storage *input, int length);
+
+// ---- statistics.c
+
 oc_view oc_softmax(oc_builder *builder, oc_view view, unsigned axes);
+// The int32 position of the first or last OP_MINIMUM or OP_MAXIMUM along an axis that is not empty.
+oc_view oc_position_of_extreme(oc_builder *builder, int operation, oc_view view, int axis,
+                               bool is_last);
+
+// ---- scan.c
+
+// Each element joined with those before it on the axis, or only those if `is_exclusive`.
+oc_view oc_scan(oc_builder *builder, int operation, oc_view view, int axis, bool is_exclusive);

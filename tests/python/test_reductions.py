@@ -1,0 +1,133 @@
+"""Reductions, scans and norms, in each layout that a tensor may arrive in."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from harness import assert_close, check_all, make_model, node, random, run, single_node
+
+REDUCTIONS = ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]
+# Row-major, with channels in vectors, and as a view that is not whole.
+SOURCES = {
+    "plain": node("Identity", "x", "s"),
+    "channels": node("MaxPool", "x", "s", kernel_shape=[1, 1]),
+    "transposed": node("Transpose", "x", "s", perm=[0, 3, 1, 2]),
+}
+
+
+@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize("shape", [(2, 5, 3, 2), (1, 6, 1, 3)])
+def test_every_set_of_axes(source, shape):
+    nodes, constants = [SOURCES[source]], {}
+    for count in range(1, 5):
+        for axes in itertools.combinations(range(4), count):
+            name = "".join(map(str, axes))
+            constants[name] = np.array(axes)
+            nodes += [node(f"Reduce{r}", ["s", name], r + name) for r in REDUCTIONS]
+            nodes += [node("MeanVarianceNormalization", "s", f"norm{name}", axes=axes)] * (
+                count > 2 and shape[0] > 1
+            )
+    for axis, last in itertools.product(range(4), range(2)):
+        nodes += [
+            node(n, "s", f"{n}{axis}{last}", axis=axis, select_last_index=last)
+            for n in ("ArgMax", "ArgMin")
+        ]
+        nodes += [node("LpNormalization", "s", f"unit{axis}{last}", axis=axis, p=1 + last)]
+        nodes += [node(("Hardmax", "LogSoftmax")[last], "s", f"max{axis}{last}", axis=axis)]
+    x = random(*shape, dtype=np.int32, low=2, high=6).astype(np.float32) / 4  # with ties
+    check_all(nodes, {"x": x}, constants, "reference", opset=18)
+
+
+@pytest.mark.slow
+def test_long_axes(device):
+    x = random(2, 70001, dtype=np.int32, low=-50, high=50)
+    nodes = [
+        node("ArgMax", "x", "first", axis=1),
+        node("CumSum", "x one", "sums", reverse=1, exclusive=1),
+    ]
+    check_all(nodes, {"x": x}, {"one": np.int64(1)}, device)
+
+
+@pytest.mark.parametrize("length", [0, 1, 32, 33, 1025])
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_running_sums(length, dtype):
+    flags = itertools.product(range(2), range(2))
+    nodes = [node("CumSum", "x zero", f"y{r}{e}", reverse=r, exclusive=e) for r, e in flags]
+    check_all(nodes, {"x": random(length, 5, dtype=dtype)}, {"zero": np.int64(0)}, "reference")
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "int32", "bool"])
+def test_extremes_of_integers_and_of_nothing(dtype):
+    lowest, highest = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    nodes = [node("ReduceMax", "x axes", "high"), node("ReduceMin", "x axes", "low")]
+    for length in (0, 7):
+        x = random(3, length, dtype=dtype, low=max(lowest, -99), high=min(highest, 99))
+        model = make_model(nodes, {"x": x}, {"axes": np.array([1])}, ["high", "low"], opset=20)
+        high, low = run(model, {"x": x}, "reference").outputs
+        assert_close(high, x.max(1, keepdims=True, initial=lowest))
+        assert_close(low, x.min(1, keepdims=True, initial=highest))
+
+
+def test_log_sum_exp_at_the_extremes(device):
+    x = np.array([[1000, 1000], [-1000, -1001], [-np.inf, -np.inf], [np.inf, 0]], np.float32)
+    model = single_node("ReduceLogSumExp", {"x": x}, axes=[1], keepdims=0)
+    assert_close(run(model, {"x": x}, device).outputs[0], np.logaddexp(*x.T))
+
+
+@pytest.mark.parametrize(
+    ("device", "operator"),
+    [(d, "InstanceNormalization") for d in ("reference", "opencl", "gles", "gles-fragment")]
+    + [("reference", "GroupNormalization"), ("reference", "LayerNormalization")],
+)
+def test_a_large_mean_does_not_cancel_the_variance(device, operator):
+    x = random(2, 6, 37, 41) + 100
+    is_layer = operator == "LayerNormalization"
+    constants = {
+        name: np.full(41 if is_layer else 6, value, np.float32)
+        for name, value in (("scale", 1), ("bias", 0))
+    }
+    groups = {"num_groups": 2} if operator == "GroupNormalization" else {}
+    model = single_node(operator, {"x": x}, constants, opset=21, **groups)
+    rows = x.astype(np.float64).reshape(-1, 41 if is_layer else 37 * 41 * (3 if groups else 1))
+    expected = (rows - rows.mean(1, keepdims=True)) / np.sqrt(rows.var(1, keepdims=True) + 1e-5)
+    (actual,) = run(model, {"x": x}, device).outputs
+    np.testing.assert_allclose(actual, expected.reshape(x.shape), atol=5e-4)
+
+
+def test_onnx_runtimes_own_norms():
+    own = {"domain": "com.microsoft", "epsilon": 1e-3}
+    nodes = [
+        node("SkipLayerNormalization", "x skip scale shift bias", ["a", "", "", "sum"], **own),
+        node("SkipSimplifiedLayerNormalization", "x skip scale bias", "b", **own),
+        node("SimplifiedLayerNormalization", "x scale", "c"),
+    ]
+    constants = {name: random(9) for name in ("scale", "shift", "bias")}
+    check_all(nodes, {"x": random(2, 3, 9), "skip": random(3, 9)}, constants, "reference")
+
+
+@pytest.mark.parametrize("size", [1, 5, 31])
+def test_local_response(size):
+    nodes = [node("LRN", "x", "y", size=size, alpha=0.7, bias=1.5)]
+    check_all(nodes, {"x": random(2, 17, 3, 2)}, {}, "reference")
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        node("Softmax", "m", "n"),
+        node("LayerNormalization", "m scale bias", "n"),
+        node("RMSNormalization", "m scale", "n"),
+    ],
+    ids=lambda each: each.op_type,
+)
+def test_a_norm_between_products_takes_at_most_three_steps(last):
+    constants = {"w": random(12, 12), "scale": random(12), "bias": random(12)}
+    first, second = node("MatMul", "x w", "m"), node("MatMul", "n w", "y")
+    steps = [
+        check_all(
+            [first, middle, second], {"x": random(2, 7, 12)}, constants, "reference", 23
+        ).report["steps"]
+        for middle in (node("Identity", "m", "n"), last)
+    ]
+    assert steps[1] - steps[0] <= 3
