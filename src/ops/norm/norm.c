@@ -181,11 +181,10 @@ static void lower_local_response(const oc_lowering *op) {
                           .after = {[1] = oc_min(size / 2, channels)}};
     oc_view padded = oc_pad(builder, x, padding);
     tensor_layout layout = oc_layout_at(padded.shape, 1);
-    oc_view windows = {
-        oc_arrange(builder, padded, layout),
-        OC_SHAPE(builder, layout.outer, channels, positions, layout.channels - channels + 1),
-        {layout.channels * positions, positions, 1, positions},
-        0};
+    oc_view windows = {.storage = oc_arrange(builder, padded, layout),
+                       .shape = OC_SHAPE(builder, layout.outer, channels, positions,
+                                         layout.channels - channels + 1),
+                       .stride = {layout.channels * positions, positions, 1, positions}};
     oc_view sum =
         oc_reduce_terms(builder, OP_ADD, windows, 1u << 3, (oc_terms){.kind = TERM_SQUARE});
     sum = oc_apply_number(builder, OP_MULTIPLY, sum,
