@@ -24,35 +24,37 @@ extern const oc_operator oc_reduce_operators[];
 extern const oc_operator oc_resize_operators[];
 extern const oc_operator oc_scan_operators[];
 extern const oc_operator oc_shape_operators[];
+extern const oc_operator oc_tflite_detect_operators[];
 extern const oc_operator oc_tflite_image_operators[];
 extern const oc_operator oc_tflite_shape_operators[];
 extern const oc_operator oc_wrapped_operators[];
 
 static const oc_operator *const families[] = {
-    oc_activation_operators,   //
-    oc_attention_operators,    //
-    oc_control_operators,      //
-    oc_conv_operators,         //
-    oc_counted_operators,      //
-    oc_einsum_operators,       //
-    oc_elementwise_operators,  //
-    oc_fused_operators,        //
-    oc_gather_operators,       //
-    oc_generate_operators,     //
-    oc_join_operators,         //
-    oc_matrix_operators,       //
-    oc_norm_operators,         //
-    oc_pad_operators,          //
-    oc_pool_operators,         //
-    oc_quantise_operators,     //
-    oc_recurrent_operators,    //
-    oc_reduce_operators,       //
-    oc_resize_operators,       //
-    oc_scan_operators,         //
-    oc_shape_operators,        //
-    oc_tflite_image_operators, //
-    oc_tflite_shape_operators, //
-    oc_wrapped_operators,      //
+    oc_activation_operators,    //
+    oc_attention_operators,     //
+    oc_control_operators,       //
+    oc_conv_operators,          //
+    oc_counted_operators,       //
+    oc_einsum_operators,        //
+    oc_elementwise_operators,   //
+    oc_fused_operators,         //
+    oc_gather_operators,        //
+    oc_generate_operators,      //
+    oc_join_operators,          //
+    oc_matrix_operators,        //
+    oc_norm_operators,          //
+    oc_pad_operators,           //
+    oc_pool_operators,          //
+    oc_quantise_operators,      //
+    oc_recurrent_operators,     //
+    oc_reduce_operators,        //
+    oc_resize_operators,        //
+    oc_scan_operators,          //
+    oc_shape_operators,         //
+    oc_tflite_detect_operators, //
+    oc_tflite_image_operators,  //
+    oc_tflite_shape_operators,  //
+    oc_wrapped_operators,       //
 };
 
 const oc_operator *oc_find_operator(const char *name) {

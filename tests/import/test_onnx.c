@@ -1,7 +1,7 @@
 // Models are written here field by field, so as to hold what ONNX's own writers never produce.
 #include "base/numbers.h"
 #include "import/onnx/reader.h"
-#include "support/test.h"
+#include "support/graphs.h"
 
 #include <pb_encode.h>
 #include <stdlib.h>
@@ -132,31 +132,6 @@ static void assert_invalid(oc_bytes contents, const char *message) {
     assert_null(oc_graph_load_memory(model.data, model.size, &error));
     assert_int_equal(error.status, OC_INVALID);
     assert_string_equal(error.message, message);
-}
-
-// Checks what graph.h promises, and reads every constant for the sanitizers' sake.
-static void assert_sound(const oc_graph *graph) {
-    bool *known = OC_NEW(&scratch, bool, graph->value_count);
-    for (int i = 0; i < graph->inputs.count; i++)
-        known[graph->inputs.items[i]->index] = true;
-    for (int i = 0; i < graph->nodes.count; i++) {
-        const oc_node *node = &graph->nodes.items[i];
-        assert_true(*node->name && *node->operator_name);
-        for (int j = 0; j < node->inputs.count; j++) {
-            const oc_value *input = node->inputs.items[j];
-            if (input && input->tensor.data) {
-                const oc_tensor *tensor = &input->tensor;
-                assert_int_equal(tensor->bytes,
-                                 oc_tensor_count(tensor) * oc_type_size(tensor->type));
-                oc_copy(&scratch, tensor->data, tensor->bytes);
-            } else if (input) {
-                assert_true(known[input->index]);
-            }
-        }
-        for (int j = 0; j < node->outputs.count; j++)
-            if (node->outputs.items[j])
-                known[node->outputs.items[j]->index] = true;
-    }
 }
 
 // ---- Tests

@@ -59,3 +59,30 @@ void assert_same_outputs(const oc_plan *actual, const oc_plan *expected) {
         }
     }
 }
+
+void assert_sound(const oc_graph *graph) {
+    bool *known = test_calloc(graph->value_count + 1, sizeof *known);
+    for (int i = 0; i < graph->inputs.count; i++)
+        known[graph->inputs.items[i]->index] = true;
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const oc_node *node = &graph->nodes.items[i];
+        assert_true(*node->name && *node->operator_name);
+        for (int j = 0; j < node->inputs.count; j++) {
+            const oc_value *input = node->inputs.items[j];
+            if (input && input->tensor.data) {
+                const oc_tensor *constant = &input->tensor;
+                assert_int_equal(constant->bytes,
+                                 oc_tensor_count(constant) * oc_type_size(constant->type));
+                const volatile char *data = constant->data;
+                if (constant->bytes)
+                    (void)(data[0] + data[constant->bytes - 1]);
+            } else if (input) {
+                assert_true(known[input->index]);
+            }
+        }
+        for (int j = 0; j < node->outputs.count; j++)
+            if (node->outputs.items[j])
+                known[node->outputs.items[j]->index] = true;
+    }
+    test_free(known);
+}

@@ -20,5 +20,8 @@ oc_plan *plan_graph(oc_device *device, const oc_graph *graph, plan_advice advice
 // NaN beforehand.
 void run_poisoned(oc_plan *plan);
 
+// Checks what graph.h promises, and reads both ends of every constant for the sanitizers' sake.
+void assert_sound(const oc_graph *graph);
+
 // The outputs agree to 1e-5 of the expected one's largest value.
 void assert_same_outputs(const oc_plan *actual, const oc_plan *expected);

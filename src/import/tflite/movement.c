@@ -20,7 +20,8 @@ const oc_value *oc_tflite_reshape(const oc_translation *op) {
     oc_flat_list sizes = oc_flat_items(op->options, 0, 4);
     if (sizes.count == 1 && oc_flat_int_at(sizes, 0) == 0)
         sizes.count = 0;
-    bool has_input = oc_tflite_has(op, 1) && oc_tflite_stated(op, 1)->rank == 1;
+    bool has_input =
+        oc_tflite_has(op, 1) && (oc_tflite_stated(op, 1)->rank == 1 || !op->options.position);
     const oc_value *shape = has_input ? oc_tflite_stored(op, 1) : list_of(op->graph, sizes);
     const oc_value *result = OC_NODE(op->graph, "Reshape", oc_tflite_stored(op, 0), shape);
     OC_INTS(op->graph, "allowzero", 1);

@@ -14,5 +14,10 @@ oc_view oc_count_of(oc_view view);
 // its outputs get their counts here. Throws unless padding stays apart from the values.
 void oc_lower_counted(const oc_lowering *op, const oc_operator *row);
 
+// For host-only kernels: an input as row-major float32, and one element of such an input. Constants
+// lie in the model's file, at any alignment.
+oc_storage *oc_plain_floats(oc_builder *builder, oc_view view);
+float oc_host_float(const tensor *source, size_t index);
+
 void oc_lower_unique(const oc_lowering *op);
 void oc_lower_suppression(const oc_lowering *op);

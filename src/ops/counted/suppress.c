@@ -21,27 +21,26 @@ typedef struct suppress_params {
     int unused; // fills the struct to its alignment
 } suppress_params;
 
-// Constants lie in the model's file, at any alignment.
-static float float_at(const tensor *source, size_t index) {
+float oc_host_float(const tensor *source, size_t index) {
     float value;
     memcpy(&value, (const char *)source->memory.address + index * sizeof value, sizeof value);
     return value;
 }
 
 static int collect_candidates(const suppress_params *p, int image, int class_index) {
-    float limit = float_at(&p->score_limit, 0);
+    float limit = oc_host_float(&p->score_limit, 0);
     int count = 0;
     for (int index = 0; index < p->box_count; index++) {
-        float score =
-            float_at(&p->scores, ((size_t)image * p->classes + class_index) * p->box_count + index);
+        float score = oc_host_float(
+            &p->scores, ((size_t)image * p->classes + class_index) * p->box_count + index);
         if (isnan(score) || score <= limit)
             continue;
         oc_scored_box *box = &p->candidates[count++];
         *box = (oc_scored_box){.score = score, .index = index};
         size_t start = ((size_t)image * p->box_count + index) * 4;
         for (int axis = 0; axis < 2; axis++) {
-            float first = float_at(&p->boxes, start + axis);
-            float second = float_at(&p->boxes, start + 2 + axis);
+            float first = oc_host_float(&p->boxes, start + axis);
+            float second = oc_host_float(&p->boxes, start + 2 + axis);
             box->low[axis] = p->is_centred ? first - second / 2 : first;
             box->high[axis] = p->is_centred ? first + second / 2 : second;
         }
@@ -60,7 +59,7 @@ static void suppress(const kernel_launch *launch, const void *params, int first,
     for (int image = 0; image < p->batch; image++) {
         for (int class_index = 0; class_index < p->classes; class_index++) {
             int kept = oc_suppress_boxes(p->candidates, collect_candidates(p, image, class_index),
-                                         float_at(&p->overlap_limit, 0), p->most);
+                                         oc_host_float(&p->overlap_limit, 0), p->most);
             for (int i = 0; i < kept; i++, row += 3)
                 memcpy(row, (int32_t[]){image, class_index, p->candidates[i].index},
                        3 * sizeof *row);
@@ -71,7 +70,7 @@ static void suppress(const kernel_launch *launch, const void *params, int first,
 
 static const oc_kernel oc_kernel_suppress = {.name = "suppress", .run_blocks = suppress};
 
-static oc_storage *plain_floats(oc_builder *builder, oc_view view) {
+oc_storage *oc_plain_floats(oc_builder *builder, oc_view view) {
     return oc_arrange(builder, oc_cast(builder, view, OC_FLOAT32),
                       oc_plain_layout(oc_count(view.shape)));
 }
@@ -103,9 +102,9 @@ void oc_lower_suppression(const oc_lowering *op) {
         return;
     }
     oc_step step =
-        OC_STEP(suppress, params, plain_floats(builder, boxes), plain_floats(builder, scores),
-                plain_floats(builder, scalar_input(op, 3, OC_FLOAT32, 0)),
-                plain_floats(builder, scalar_input(op, 4, OC_FLOAT32, NAN)));
+        OC_STEP(suppress, params, oc_plain_floats(builder, boxes), oc_plain_floats(builder, scores),
+                oc_plain_floats(builder, scalar_input(op, 3, OC_FLOAT32, 0)),
+                oc_plain_floats(builder, scalar_input(op, 4, OC_FLOAT32, NAN)));
     oc_shape all = OC_SHAPE(builder, 1 + oc_count(rows));
     oc_view result = oc_whole(oc_emit(builder, &step, OC_INT64, oc_plain_layout(all.size[0])), all);
     op->outputs[0] =
