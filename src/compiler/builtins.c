@@ -35,6 +35,10 @@ static const builtin builtins[] = {
     {"write_target", "viU", IR_WRITE_TARGET, 0},
     {"read_shared", "Ui", IR_READ_SHARED, 0},
     {"write_shared", "viU", IR_WRITE_SHARED, 0},
+    {"load_left_matrix", "viii", IR_LOAD_LEFT_MATRIX, IR_MATRIX_LEFT},
+    {"load_right_matrix", "viii", IR_LOAD_RIGHT_MATRIX, IR_MATRIX_RIGHT},
+    {"multiply_matrices", "viii", IR_MULTIPLY_MATRICES, IR_MATRIX_SUM},
+    {"store_matrix", "viii", IR_STORE_MATRIX, IR_MATRIX_SUM},
     {"barrier", "v", IR_BARRIER, 0},
 };
 
@@ -85,8 +89,7 @@ static ir_value access_buffer(ir_program *program, const token *at, ir_operation
                                              {arguments[2], slot == 0 ? arguments[3] : 0}});
 }
 
-static void size_shared_memory(ir_program *program, const token *at, ir_value index) {
-    int64_t highest = ir_range_of(program, index).highest;
+static void size_shared_memory(ir_program *program, const token *at, int64_t highest) {
     if (highest >= MAX_SHARED_VECTORS)
         oc_reject_at(program->scope, at,
                      "this index has no bound to size shared memory by; give it one with "
@@ -100,6 +103,28 @@ static void check_all_threads_arrive(const ir_program *program, const token *at)
             oc_reject_at(
                 program->scope, at,
                 "a barrier under a run-time condition, or after a return, hangs some GPUs");
+}
+
+// The first argument is a slot for the role that the operation's immediate names.
+static ir_value use_matrices(ir_program *program, const token *at, ir_operation operation,
+                             const ir_value *arguments) {
+    if (!program->matrix.threads)
+        oc_reject_at(program->scope, at, "%s needs a variant with a matrix unit", at->text);
+    operation.immediate = constant_below(program, at, arguments[0], IR_MAX_MATRICES)
+                          << 8 * operation.immediate;
+    for (int i = 0; i < 2; i++) {
+        if (operation.opcode == IR_MULTIPLY_MATRICES)
+            operation.immediate |= constant_below(program, at, arguments[1 + i], IR_MAX_MATRICES)
+                                   << 8 * i;
+        else
+            operation.operands[i] = arguments[1 + i];
+    }
+    if (operation.opcode == IR_STORE_MATRIX)
+        size_shared_memory(
+            program, at,
+            ir_range_of(program, arguments[1]).highest + program->matrix.columns / 4 - 1 +
+                (program->matrix.rows - 1) * ir_range_of(program, arguments[2]).highest);
+    return ir_append(program, operation);
 }
 
 ir_value oc_emit_builtin(ir_program *program, const token *at, const builtin *function,
@@ -128,8 +153,13 @@ ir_value oc_emit_builtin(ir_program *program, const token *at, const builtin *fu
         program->target_count = (int)oc_max(program->target_count, operation.immediate + 1);
         break;
     case IR_WRITE_SHARED:
-        size_shared_memory(program, at, arguments[0]);
+        size_shared_memory(program, at, ir_range_of(program, arguments[0]).highest);
         break;
+    case IR_LOAD_LEFT_MATRIX:
+    case IR_LOAD_RIGHT_MATRIX:
+    case IR_MULTIPLY_MATRICES:
+    case IR_STORE_MATRIX:
+        return use_matrices(program, at, operation, arguments);
     case IR_BARRIER:
         check_all_threads_arrive(program, at);
         break;

@@ -21,6 +21,8 @@ static void (*const emitters[])(const ir_program *program, oc_text *text) = {
 static const char *entry_name(const compilation *job) {
     if (job->language == OC_LANGUAGE_GLSL_FRAGMENT)
         return "run_fragment";
+    if (job->call->launch.variant.matrix.threads)
+        return "run_matrices";
     return job->call->launch.variant.slices > 1 ? "run_cooperative" : "run_gather";
 }
 
@@ -37,6 +39,7 @@ static void compile(void *context) {
     ir_program program;
     ir_start(&program, scope);
     program.threads = oc_call_threads(call);
+    program.matrix = call->launch.variant.matrix;
     program.binding_count = oc_call_binding_count(call);
     oc_specialise(&program, entry, call);
     ir_finish(&program);

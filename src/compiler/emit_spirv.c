@@ -3,7 +3,7 @@
 // so a driver may fuse a product into the sum that it feeds.
 #include "compiler/emit_spirv.h"
 
-#include "compiler/emit_spirv_module.h"
+#include "compiler/emit_spirv_matrices.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
 
@@ -28,6 +28,7 @@ typedef struct emitter {
     spirv_id thread_id;
     spirv_id constants;
     spirv_id shared;
+    spirv_matrices matrices;
     spirv_id buffers[OC_MAX_BINDINGS];
 } emitter;
 
@@ -209,12 +210,31 @@ static void write_buffer(emitter *state, const ir_operation *write) {
     DO(state, SpvOpStore, point_into_buffer(state, write), item);
 }
 
+// Matrices bring Vulkan's memory model, in which sharing is stated at each access and barrier.
+static bool states_sharing(const emitter *state) {
+    return state->program->matrix.threads > 0;
+}
+
+static spirv_id read_shared(emitter *state, const ir_operation *read) {
+    const uint32_t words[] = {point_into_shared(state, read), SpvMemoryAccessNonPrivatePointerMask};
+    return spirv_define(&state->module, SPIRV_BODY, SpvOpLoad, type_id(state, IR_UINT4), words,
+                        1 + states_sharing(state));
+}
+
+static void write_shared(emitter *state, const ir_operation *write) {
+    const uint32_t words[] = {point_into_shared(state, write), operand(state, write, 1),
+                              SpvMemoryAccessNonPrivatePointerMask};
+    spirv_put(&state->module, SPIRV_BODY, SpvOpStore, words, 2 + states_sharing(state));
+}
+
 static void barrier(emitter *state) {
     spirv_id group = spirv_constant(&state->module, IR_UINT, SpvScopeWorkgroup);
+    uint32_t semantics =
+        SpvMemorySemanticsAcquireReleaseMask | SpvMemorySemanticsWorkgroupMemoryMask;
+    if (states_sharing(state))
+        semantics |= SpvMemorySemanticsMakeAvailableMask | SpvMemorySemanticsMakeVisibleMask;
     DO(state, SpvOpControlBarrier, group, group,
-       spirv_constant(&state->module, IR_UINT,
-                      SpvMemorySemanticsAcquireReleaseMask |
-                          SpvMemorySemanticsWorkgroupMemoryMask));
+       spirv_constant(&state->module, IR_UINT, semantics));
 }
 
 // ---- Arithmetic
@@ -296,7 +316,7 @@ static spirv_id emit_value(emitter *state, const ir_operation *operation) {
     case IR_READ_BUFFER:
         return read_buffer(state, operation);
     case IR_READ_SHARED:
-        return load(state, IR_UINT4, point_into_shared(state, operation));
+        return read_shared(state, operation);
     case IR_LOAD:
         return load(state, operation->type, state->variables[operation->immediate]);
     default:
@@ -392,7 +412,16 @@ static void emit_instruction(emitter *state, ir_value value) {
         write_buffer(state, operation);
         break;
     case IR_WRITE_SHARED:
-        DO(state, SpvOpStore, point_into_shared(state, operation), operand(state, operation, 1));
+        write_shared(state, operation);
+        break;
+    case IR_LOAD_LEFT_MATRIX:
+    case IR_LOAD_RIGHT_MATRIX:
+    case IR_MULTIPLY_MATRICES:
+    case IR_STORE_MATRIX:
+        spirv_emit_matrix_operation(&state->module, &state->matrices, operation,
+                                    operation->operands[0] ? point_into_shared(state, operation)
+                                                           : 0,
+                                    operand(state, operation, 1));
         break;
     case IR_BARRIER:
         barrier(state);
@@ -451,6 +480,7 @@ void oc_emit_spirv(const ir_program *program, oc_text *text) {
     oc_scope *scope = program->scope;
     emitter state = {.program = program,
                      .module.scope = scope,
+                     .matrices.unit = program->matrix,
                      .values = OC_NEW(scope, spirv_id, program->instructions.count),
                      .variables = OC_NEW(scope, spirv_id, program->variables.count)};
     spirv_module *module = &state.module;
@@ -459,8 +489,11 @@ void oc_emit_spirv(const ir_program *program, oc_text *text) {
     spirv_id function = emit_function(&state);
 
     PUT(&state, SPIRV_PREAMBLE, SpvOpCapability, SpvCapabilityShader);
+    if (states_sharing(&state))
+        spirv_require_matrices(module);
     spirv_put_named(module, SpvOpExtInstImport, &state.maths, 1, "GLSL.std.450", NULL, 0);
-    PUT(&state, SPIRV_PREAMBLE, SpvOpMemoryModel, SpvAddressingModelLogical, SpvMemoryModelGLSL450);
+    PUT(&state, SPIRV_PREAMBLE, SpvOpMemoryModel, SpvAddressingModelLogical,
+        states_sharing(&state) ? SpvMemoryModelVulkan : SpvMemoryModelGLSL450);
     spirv_put_named(module, SpvOpEntryPoint, SPIRV_WORDS(SpvExecutionModelGLCompute, function),
                     "main", SPIRV_WORDS(state.group_id, state.thread_id));
     // A literal size: old Mali and Adreno drivers mishandle a specialisation constant here.

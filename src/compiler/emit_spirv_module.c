@@ -97,7 +97,8 @@ spirv_id spirv_constant(spirv_module *module, ir_type type, uint32_t bits) {
 }
 
 void spirv_finish(const spirv_module *module, oc_text *text) {
-    const uint32_t header[] = {SpvMagicNumber, VERSION_1_0, 0, module->last_id + 1, 0};
+    const uint32_t header[] = {SpvMagicNumber, module->version ? module->version : VERSION_1_0, 0,
+                               module->last_id + 1, 0};
     size_t bytes = sizeof header;
     for (int i = 0; i < SPIRV_SECTION_COUNT; i++)
         bytes += module->sections[i].count * sizeof(uint32_t);

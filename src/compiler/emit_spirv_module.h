@@ -19,6 +19,7 @@ typedef enum spirv_section {
 typedef struct spirv_module {
     oc_scope *scope;
     OC_LIST(uint32_t) sections[SPIRV_SECTION_COUNT];
+    uint32_t version; // 0 for 1.0
     spirv_id last_id;
     spirv_id types[IR_TYPE_COUNT];
     oc_map declared; // a type's or constant's words -> its id

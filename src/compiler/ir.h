@@ -90,6 +90,12 @@ typedef enum ir_opcode {
     IR_WRITE_BUFFER, // index, value
     IR_WRITE_TARGET, // value
     IR_WRITE_SHARED, // index, value
+    // `immediate` has the slots of the matrices; see ir_matrix_slot. The three that write a matrix
+    // are in the order of the roles.
+    IR_LOAD_LEFT_MATRIX, // index in shared memory, stride
+    IR_LOAD_RIGHT_MATRIX,
+    IR_MULTIPLY_MATRICES,
+    IR_STORE_MATRIX, // index, stride
     IR_BARRIER,
     IR_STORE, // value, to variable `immediate`
     IR_IF,    // bool; always followed by an IR_ELSE and an IR_END_IF
@@ -100,6 +106,19 @@ typedef enum ir_opcode {
     IR_END_LOOP,
     IR_OPCODE_COUNT,
 } ir_opcode;
+
+// Matrices are not values: each role has numbered slots, and sums start as zero.
+enum {
+    IR_MATRIX_LEFT,
+    IR_MATRIX_RIGHT,
+    IR_MATRIX_SUM,
+    IR_MATRIX_ROLES,
+    IR_MAX_MATRICES = 16,
+};
+
+static inline uint32_t ir_matrix_slot(uint32_t immediate, int role) {
+    return immediate >> 8 * role & 255;
+}
 
 typedef int ir_value; // 0 for none
 
@@ -136,6 +155,7 @@ typedef struct ir_program {
     ir_value block;
 
     int threads;
+    matrix_unit matrix;
     int binding_count;
     int buffer_words[OC_MAX_BINDINGS]; // of one item; 0 for a binding that is no buffer or unused
     int target_count;

@@ -80,6 +80,7 @@ struct oc_device {
     const struct oc_backend *backend;
     oc_device_info info;             // `open` fills in all but the name
     const char *withheld_extensions; // by a profile, during `open`; see oc_may_use_extension
+    matrix_unit matrix;              // all zero without one
     pthreadpool_t threads;
     pthread_mutex_t lock;
     int entries;                               // nested oc_device_enter calls

@@ -49,6 +49,8 @@ static oc_device *open_numbered(const oc_backend *backend, int index,
         destroy_device(device);
         return NULL;
     }
+    if (params->profile)
+        device->matrix = (matrix_unit){0}; // a profile describes none
     oc_cache_open(&device->cache, params->cache_folder, backend->name, &device->info);
     snprintf(device->info.name, sizeof device->info.name, index ? "%s:%d" : "%s", backend->name,
              index);

@@ -11,7 +11,7 @@
 // The form of programs that come from the cache.
 #define OC_STORED_FORM "stored"
 
-// "cooperative", "tiled", or for the plainest variant the kernel's name.
+// "matrix", "cooperative", "tiled", or for the plainest variant the kernel's name.
 const char *oc_form_of(const oc_kernel *kernel, kernel_variant variant);
 
 // Counts the files that are left behind, and reads all strikes into the device.

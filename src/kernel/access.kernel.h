@@ -114,6 +114,16 @@ static inline uint4 load_bits_around(const tensor *t, int index, int *lane) {
     return load_bits4(t, outer, channel >> 2, inner);
 }
 
+// For a matrix unit, from a buffer of halves as they are: one vector in two words, and the vectors
+// 2 * couple and the next of a tensor whose `inner` is even.
+static inline uint4 load_halves4(const tensor *t, int outer, int group, int inner) {
+    return read_buffer(t->memory, 2, vector_index(t, outer, group, inner));
+}
+
+static inline uint4 load_halves8(const tensor *t, int group, int couple) {
+    return read_buffer(t->memory, 4, group * (t->layout.inner / 2) + couple);
+}
+
 // One element by its row-major index, whatever the layout.
 static inline uint load_bits(const tensor *t, int index) {
     int lane;

@@ -26,6 +26,19 @@ uint64_t oc_call_hash(const oc_kernel_call *call) {
     return oc_hash(hash, call->params, call->params_bytes);
 }
 
+int oc_variant_threads(kernel_variant variant) {
+    return variant.pixel_threads * variant.group_threads * variant.slices *
+           (int)oc_max(variant.matrix.threads, 1);
+}
+
+int oc_block_pixels(kernel_variant variant) {
+    return variant.tile_pixels * variant.pixel_threads * (int)oc_max(variant.matrix.rows, 1);
+}
+
+int oc_block_groups(kernel_variant variant) {
+    return variant.tile_groups * variant.group_threads * (int)oc_max(variant.matrix.columns / 4, 1);
+}
+
 int oc_call_blocks(const oc_kernel_call *call) {
     const tensor *output = &call->launch.output;
     const kernel_variant *variant = &call->launch.variant;
@@ -35,15 +48,14 @@ int oc_call_blocks(const oc_kernel_call *call) {
         return (int)oc_divide_up(
             oc_layout_tiles(output->layout, variant->tile_pixels, variant->tile_groups),
             output->texture.width);
-    return (int)oc_layout_tiles(output->layout, variant->tile_pixels * variant->pixel_threads,
-                                variant->tile_groups * variant->group_threads);
+    return (int)oc_layout_tiles(output->layout, oc_block_pixels(*variant),
+                                oc_block_groups(*variant));
 }
 
 int oc_call_threads(const oc_kernel_call *call) {
-    const kernel_variant *variant = &call->launch.variant;
     if (call->launch.output.texture.width > 0)
         return call->launch.output.texture.width;
-    return variant->pixel_threads * variant->group_threads * variant->slices;
+    return oc_variant_threads(call->launch.variant);
 }
 
 int oc_format_words(int format) {

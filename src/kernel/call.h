@@ -45,6 +45,11 @@ tensor *oc_call_binding(oc_kernel_call *call, int slot);
 // Equal for calls that compile to the same program.
 uint64_t oc_call_hash(const oc_kernel_call *call);
 
+// Of one work-group.
+int oc_variant_threads(kernel_variant variant);
+int oc_block_pixels(kernel_variant variant);
+int oc_block_groups(kernel_variant variant);
+
 // A call runs as blocks of threads. A block is a work-group, or one row of a render target.
 int oc_call_blocks(const oc_kernel_call *call);
 int oc_call_threads(const oc_kernel_call *call);

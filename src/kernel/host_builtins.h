@@ -97,3 +97,7 @@ void write_target(int target, uint4 texel);
 uint4 read_shared(int index);
 void write_shared(int index, uint4 value);
 void barrier(void);
+void load_left_matrix(int left, int index, int stride);
+void load_right_matrix(int right, int index, int stride);
+void multiply_matrices(int sum, int left, int right);
+void store_matrix(int sum, int index, int stride);

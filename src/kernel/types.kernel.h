@@ -9,6 +9,8 @@ enum {
     MAX_EPILOGUE_STAGES = 12,
     MAX_EPILOGUE_OPERANDS = 4,
     MAX_MAP_RANK = 6,
+    MAX_MATRIX_FETCHES = 8, // vectors that a thread holds on their way to a matrix unit
+    MAX_MATRIX_RESULTS = 16,
 };
 
 // How one element is stored. Kernels see 32 bits in every case.
@@ -80,14 +82,23 @@ typedef struct epilogue_stage {
     int keep;
 } epilogue_stage;
 
+// What one subgroup multiplies at a stroke: (rows x depth) times (depth x columns).
+typedef struct matrix_unit {
+    int rows;
+    int columns;
+    int depth;
+    int threads;
+} matrix_unit;
+
 // How a step's vectors are dealt out to threads. The result does not depend on it, rounding aside.
 typedef struct kernel_variant {
     int tile_pixels; // a thread computes tile_pixels x tile_groups vectors
     int tile_groups;
     int pixel_threads; // a work-group is pixel_threads x group_threads x slices threads
     int group_threads;
-    int slices; // above 1, that many threads share each sum: the cooperative form
-    int unroll; // terms of a sum in one turn of its loop
+    int slices;         // above 1, that many threads share each sum: the cooperative form
+    int unroll;         // terms of a sum in one turn of its loop
+    matrix_unit matrix; // if set, the tile counts matrices, and the work-group subgroups
 } kernel_variant;
 
 // The part of a step that is the same for every kernel. Each part of an operand's layout equals

@@ -43,6 +43,7 @@ typedef struct oc_step_traits {
     int pixel_loads;
     int group_loads;
     int group_multiple;   // if set, tile_groups must divide it
+    bool has_matrix_form; // for its first two inputs in halves
     bool any_layout;      // the parameters do not depend on the output's layout
     bool keeps_values;    // each element of the output is one of those of its inputs
     bool runs_every_time; // even if all that it reads is constant

@@ -12,6 +12,8 @@ int64_t oc_step_work(const oc_step *step) {
 }
 
 double oc_estimate_cycles(const oc_device_info *info, const oc_step *step, kernel_variant variant) {
+    if (variant.matrix.threads)
+        return oc_estimate_matrix_cycles(info, step, variant);
     const gpu_family *family = oc_family_of(info);
     const oc_step_traits *traits = &step->traits;
     double pixels = variant.tile_pixels;
@@ -20,8 +22,7 @@ double oc_estimate_cycles(const oc_device_info *info, const oc_step *step, kerne
     int64_t blocks =
         oc_layout_tiles(step->bindings[0]->layout, variant.tile_pixels * variant.pixel_threads,
                         variant.tile_groups * variant.group_threads);
-    double unit_blocks = (double)oc_divide_up(blocks, info->compute_units ? info->compute_units
-                                                                          : family->compute_units);
+    double unit_blocks = (double)oc_divide_up(blocks, oc_compute_units(info));
     double waves = unit_blocks * (double)oc_divide_up(threads, family->wave);
     double turns =
         (double)(oc_max(traits->turns, 1) * oc_divide_up(oc_max(traits->terms, 1), variant.slices));

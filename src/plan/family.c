@@ -27,3 +27,7 @@ const gpu_family *oc_family_of(const oc_device_info *info) {
             return &families[i];
     return &small_gpu;
 }
+
+int oc_compute_units(const oc_device_info *info) {
+    return info->compute_units ? info->compute_units : oc_family_of(info)->compute_units;
+}

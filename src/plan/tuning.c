@@ -30,6 +30,9 @@ const char *oc_variant_text(oc_scope *scope, kernel_variant variant) {
         oc_append(scope, &text, ", split %d", variant.slices);
     if (variant.unroll > 1)
         oc_append(scope, &text, ", unroll %d", variant.unroll);
+    if (variant.matrix.threads)
+        oc_append(scope, &text, ", matrix %dx%dx%d on %d", variant.matrix.rows,
+                  variant.matrix.columns, variant.matrix.depth, variant.matrix.threads);
     return text.chars;
 }
 
@@ -53,6 +56,11 @@ static bool parse_variant(const char *text, kernel_variant *variant) {
         return false;
     take_number(&text, ", split ", &variant->slices);
     take_number(&text, ", unroll ", &variant->unroll);
+    matrix_unit *unit = &variant->matrix;
+    if (take_number(&text, ", matrix ", &unit->rows) &&
+        !(take_number(&text, "x", &unit->columns) && take_number(&text, "x", &unit->depth) &&
+          take_number(&text, " on ", &unit->threads)))
+        return false;
     return !*text;
 }
 

@@ -29,8 +29,9 @@ typedef struct variant_search {
 } variant_search;
 
 static bool suits_family(const gpu_family *family, kernel_variant variant) {
-    return variant.pixel_threads * variant.group_threads * variant.slices <=
-               family->group_threads &&
+    if (variant.matrix.threads)
+        return family->shares_sums;
+    return oc_variant_threads(variant) <= family->group_threads &&
            variant.tile_pixels * variant.tile_groups * variant.unroll <= family->tile_vectors &&
            (family->shares_sums || variant.slices * variant.unroll == 1);
 }
@@ -91,7 +92,7 @@ static void consider_groups(variant_search *search, kernel_variant variant) {
 
 static void consider_tile(variant_search *search, int pixels, int groups) {
     const oc_storage *output = search->step->bindings[0];
-    kernel_variant variant = {pixels, groups, 1, 1, 1, 1};
+    kernel_variant variant = {pixels, groups, 1, 1, 1, 1, {0}};
     double loads = loads_a_vector(search->step, pixels, groups);
     switch (search->device->backend->language) {
     case OC_LANGUAGE_HOST:
@@ -132,6 +133,11 @@ oc_variants oc_list_variants(oc_scope *scope, const oc_device *device, const oc_
         for (int groups = 1; groups <= most_groups && pixels * groups <= most_vectors; groups *= 2)
             if (step->traits.group_multiple % groups == 0)
                 consider_tile(&search, pixels, groups);
+
+    oc_variants with_matrices = oc_list_matrix_variants(scope, device, step, search.thread_limit);
+    for (int i = 0; i < with_matrices.count; i++)
+        consider(&search, with_matrices.items[i],
+                 oc_estimate_cycles(&device->info, step, with_matrices.items[i]));
 
     if (search.found.count > 1)
         qsort(search.found.items, search.found.count, sizeof(ranked_variant), compare_ranked);

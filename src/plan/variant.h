@@ -16,6 +16,7 @@ typedef struct gpu_family {
 } gpu_family;
 
 const gpu_family *oc_family_of(const oc_device_info *info);
+int oc_compute_units(const oc_device_info *info);
 
 typedef OC_LIST(kernel_variant) oc_variants;
 
@@ -23,6 +24,12 @@ typedef OC_LIST(kernel_variant) oc_variants;
 // With `all` false the list may end after the first.
 oc_variants oc_list_variants(oc_scope *scope, const oc_device *device, const oc_step *step,
                              int thread_limit, bool all);
+
+// Those among them that use the matrix unit, in no order.
+oc_variants oc_list_matrix_variants(oc_scope *scope, const oc_device *device, const oc_step *step,
+                                    int thread_limit);
+double oc_estimate_matrix_cycles(const oc_device_info *info, const oc_step *step,
+                                 kernel_variant variant);
 
 // In multiply-adds.
 int64_t oc_step_work(const oc_step *step);

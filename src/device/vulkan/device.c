@@ -22,11 +22,19 @@ static void create_device(oc_scope *scope, vulkan_device *device, const vulkan_g
                                      .queueFamilyIndex = gpu->queue_family,
                                      .queueCount = 1,
                                      .pQueuePriorities = &(float){1}};
+    const char *extensions[2];
     VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &queue,
-                               .enabledExtensionCount = gpu->required_extension != NULL,
-                               .ppEnabledExtensionNames = &gpu->required_extension};
+                               .ppEnabledExtensionNames = extensions};
+    if (gpu->required_extension)
+        extensions[info.enabledExtensionCount++] = gpu->required_extension;
+    vulkan_matrix_features features;
+    if (gpu->matrix.threads) {
+        oc_vulkan_request_matrices(&features);
+        info.pNext = &features.of_1_2;
+        extensions[info.enabledExtensionCount++] = MATRIX_EXTENSION;
+    }
     VkDevice handle;
     VK_REQUIRE(scope, device, vkCreateDevice, gpu->handle, &info, NULL, &handle);
     device->handle = handle;
@@ -43,6 +51,7 @@ static void open_gpu(void *context) {
     oc_check(&job->scope, oc_vulkan_load(&device->api, job->scope.error));
     vulkan_gpu gpu = oc_vulkan_find_gpu(&job->scope, device, job->index, job->count);
     device->base.info = gpu.info;
+    device->base.matrix = gpu.matrix;
     device->api.vkGetPhysicalDeviceMemoryProperties(gpu.handle, &device->memory);
     device->atom_bytes =
         oc_max((int64_t)gpu.properties.limits.nonCoherentAtomSize, LEAST_ALIGNMENT);

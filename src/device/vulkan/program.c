@@ -37,6 +37,8 @@ static oc_status create_pipeline(vulkan_device *device, vulkan_program *program,
                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                   .pName = "main"},
         .layout = program->layout};
+    if (program->base.call.launch.variant.matrix.threads)
+        info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     oc_status status = VK_CALL(device, error, vkCreateShaderModule, device->handle, &code, NULL,
                                &info.stage.module);
     if (status != OC_OK)

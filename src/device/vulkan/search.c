@@ -14,6 +14,7 @@ typedef struct gpu_search {
     oc_scope *scope;
     vulkan_device *device;
     PFN_vkGetPhysicalDeviceProperties2KHR get_properties; // null without its extension
+    uint32_t version;                                     // that the instance asks for
     VkPhysicalDevice asked;
     OC_LIST(vulkan_gpu) found;
 } gpu_search;
@@ -57,9 +58,12 @@ static void create_instance(gpu_search *search) {
     vulkan_device *device = search->device;
     extension_list offered = list_extensions(search, NULL);
     const char *extensions[2];
+    // A loader of version 1.0 refuses any other; later ones take whatever they are asked.
+    bool is_later = device->api.vkGetInstanceProcAddr(NULL, "vkEnumerateInstanceVersion");
+    search->version = is_later ? VK_API_VERSION_1_3 : VK_API_VERSION_1_0;
     VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                      .pEngineName = "Ocellus",
-                                     .apiVersion = VK_API_VERSION_1_0};
+                                     .apiVersion = search->version};
     VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                  .pApplicationInfo = &application,
                                  .ppEnabledExtensionNames = extensions};
@@ -182,6 +186,9 @@ static void add_gpu(void *context) {
     gpu.queue_family = family;
     extension_list offered = list_extensions(search, gpu.handle);
     gpu.required_extension = has_extension(offered, PORTABILITY_SUBSET) ? PORTABILITY_SUBSET : NULL;
+    if (oc_min(search->version, gpu.properties.apiVersion) >= VK_API_VERSION_1_3 &&
+        has_extension(offered, MATRIX_EXTENSION))
+        gpu.matrix = oc_vulkan_find_matrices(search->scope, search->device, gpu.handle);
     gpu.info = describe(search, offered, &gpu.properties);
     OC_PUSH(search->scope, search->found, gpu);
 }

@@ -70,7 +70,27 @@ typedef struct vulkan_gpu {
     uint32_t queue_family;
     const char *required_extension; // or null
     oc_device_info info;
+    matrix_unit matrix;
 } vulkan_gpu;
+
+#define MATRIX_EXTENSION "VK_KHR_cooperative_matrix"
+
+// A chain that begins at its first field.
+typedef struct vulkan_matrix_features {
+    VkPhysicalDeviceVulkan12Features of_1_2;
+    VkPhysicalDeviceVulkan13Features of_1_3;
+    struct {
+        VkStructureType type;
+        void *next;
+        VkBool32 has_matrices;
+        VkBool32 is_robust;
+    } own;
+} vulkan_matrix_features;
+
+// For a GPU of version 1.3 with that extension; all zero if it has no shape that kernels can use.
+matrix_unit oc_vulkan_find_matrices(oc_scope *scope, const vulkan_device *device,
+                                    VkPhysicalDevice gpu);
+void oc_vulkan_request_matrices(vulkan_matrix_features *features);
 
 // Creates the device's instance, and finds GPU number `index`. Sets `*count` before it throws.
 vulkan_gpu oc_vulkan_find_gpu(oc_scope *scope, vulkan_device *device, int index, int *count);

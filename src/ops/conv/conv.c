@@ -68,6 +68,7 @@ static oc_view emit_pass(oc_builder *builder, const convolution *conv, oc_type t
     step.traits = (oc_step_traits){.turns = oc_window_taps(&conv->window), .scaled_binding = 2};
     if (span->count) {
         step.traits.terms = span->count;
+        step.traits.has_matrix_form = true;
         step.traits.pixel_loads = 1;
         step.traits.group_loads = 4;
         if (span->sets > 1)

@@ -76,3 +76,5 @@ static inline uint4 combine(const conv_params *p, uint4 a, uint4 b) {
 }
 
 #include "kernel/entry_sum.kernel.h"
+
+#include "ops/conv/conv_matrices.kernel.h"
