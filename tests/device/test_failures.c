@@ -68,7 +68,9 @@ DEVICE_TEST(a_failed_link_halves_the_group_down_to_32) {
     assert_int_equal(programs[0]->thread_limit, 32);
     assert_int_equal(programs[1]->status, OC_DEVICE_FAILED);
     assert_int_equal(programs[1]->thread_limit, 0);
-    assert_mentions(programs[1]->log, "main");
+    // Mesa names the missing function; NVIDIA does not.
+    if (!strstr(programs[1]->log, "no program defined"))
+        assert_mentions(programs[1]->log, "main");
 }
 
 static cl_int allow_16_threads(cl_kernel kernel, cl_device_id device,

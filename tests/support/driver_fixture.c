@@ -6,6 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The validation layer loses memory of its own for each shader. A Vulkan object that is never
+// destroyed is one of its findings, so this hides none of ours.
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void) {
+    return "leak:libVkLayer_khronos_validation.so";
+}
+
 static const char *const step_code[] = {
     [OC_LANGUAGE_OPENCL_C] =
         "kernel void run(global uint *output, global const uint *input, int first_block) {\n"

@@ -68,30 +68,32 @@ static void free_block(vulkan_device *device, vulkan_block *block) {
     free(block);
 }
 
-// Puts it first in its pool.
-static oc_status add_block(vulkan_device *device, vulkan_pool_kind kind, uint32_t type,
-                           VkDeviceSize bytes, oc_error *error) {
+static vulkan_block *add_block(vulkan_device *device, vulkan_pool_kind kind, uint32_t type,
+                               VkDeviceSize bytes, oc_error *error) {
     vulkan_pool *pool = &device->pools[kind];
     vulkan_block *block = malloc(sizeof *block);
-    if (!block)
-        return oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
-    *block = (vulkan_block){.next = pool->blocks, .pool = pool, .bytes = bytes, .type = type};
+    vulkan_span *gap = malloc(sizeof *gap);
+    if (!block || !gap) {
+        free(block);
+        free(gap);
+        oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
+        return NULL;
+    }
+    *gap = (vulkan_span){.end = bytes};
+    *block = (vulkan_block){
+        .next = pool->blocks, .pool = pool, .bytes = bytes, .type = type, .gaps = gap};
     pool->blocks = block;
     pool->bytes += bytes;
-    block->gaps = malloc(sizeof *block->gaps);
-    oc_status status = block->gaps ? OC_OK : oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
-    if (block->gaps) {
-        *block->gaps = (vulkan_span){.end = bytes};
-        VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, bytes, type};
-        status =
-            VK_CALL(device, error, vkAllocateMemory, device->handle, &info, NULL, &block->memory);
-    }
+    VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, bytes, type};
+    oc_status status =
+        VK_CALL(device, error, vkAllocateMemory, device->handle, &info, NULL, &block->memory);
     if (status == OC_OK && kind != VULKAN_POOL_DEVICE)
         status = VK_CALL(device, error, vkMapMemory, device->handle, block->memory, 0,
                          VK_WHOLE_SIZE, 0, (void **)&block->mapped);
-    if (status != OC_OK)
-        free_block(device, block);
-    return status;
+    if (status == OC_OK)
+        return block;
+    free_block(device, block);
+    return NULL;
 }
 
 // Takes the start of the first gap that fits. The span includes the padding before the buffer.
@@ -129,13 +131,14 @@ static oc_status find_room(vulkan_device *device, vulkan_pool_kind kind,
     VkDeviceSize usual =
         round_up(oc_clamp((int64_t)pool->bytes / BLOCK_SHARE, SMALLEST_BLOCK, LARGEST_BLOCK),
                  SMALLEST_BLOCK);
-    oc_status status = OC_OK;
+    oc_error why = {0};
+    vulkan_block *block = usual > needs->size ? add_block(device, kind, type, usual, NULL) : NULL;
     // When memory is short, the buffer alone may still fit.
-    if (usual <= needs->size || add_block(device, kind, type, usual, NULL) != OC_OK)
-        status = add_block(device, kind, type, needs->size, error);
-    if (status == OC_OK)
-        take_gap(pool->blocks, needs, buffer);
-    return status;
+    block = block ? block : add_block(device, kind, type, needs->size, &why);
+    if (!block)
+        return oc_fail(error, why.status, "%s", why.message);
+    take_gap(block, needs, buffer);
+    return OC_OK;
 }
 
 oc_status oc_vulkan_create_buffer(vulkan_device *device, vulkan_pool_kind kind, size_t bytes,

@@ -76,6 +76,14 @@ static oc_status open_vulkan(oc_device *base, int index, int *count, oc_error *e
     return status;
 }
 
+// With its last instance the loader unloads the drivers, and Mesa's then lose memory each time. So
+// one instance stays for the life of the process, as the other APIs' libraries do.
+static bool keep_if_first(VkInstance instance) {
+    static VkInstance kept;
+    return __atomic_compare_exchange_n(&kept, &(VkInstance){NULL}, instance, false,
+                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
 static void close_vulkan(oc_device *base) {
     vulkan_device *device = (vulkan_device *)base;
     const vulkan_api *api = &device->api;
@@ -85,7 +93,7 @@ static void close_vulkan(oc_device *base) {
         api->vkDestroyFence(device->handle, device->fence, NULL);
     if (api->vkDestroyDevice)
         api->vkDestroyDevice(device->handle, NULL);
-    if (api->vkDestroyInstance)
+    if (api->vkDestroyInstance && !keep_if_first(device->instance))
         api->vkDestroyInstance(device->instance, NULL);
 }
 
