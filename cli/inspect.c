@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const oc_step_info *find_step(const oc_plan *plan, const char *wanted) {
@@ -106,7 +107,32 @@ static cJSON *describe_model(const model *loaded, const oc_plan *plan) {
     return report;
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static exit_status list_operators(bool as_json) {
+    int count = 0;
+    while (oc_supported_operator(count))
+        count++;
+    const char **names = NEW(const char *, count);
+    for (int i = 0; i < count; i++)
+        names[i] = oc_supported_operator(i);
+    qsort(names, count, sizeof *names, compare_names);
+    if (as_json) {
+        cJSON *report = cJSON_CreateObject();
+        cJSON_AddItemToObject(report, "supported", cJSON_CreateStringArray(names, count));
+        print_report(report);
+    } else {
+        for (int i = 0; i < count; i++)
+            print("%s\n", names[i]);
+    }
+    return EXIT_DONE;
+}
+
 static exit_status inspect(const arguments *given) {
+    if (given->options & OPTION(OPERATORS))
+        return list_operators(given->options & OPTION(JSON));
     model *loaded = load_model(given);
     const char *step = option_text(given, OPTION_SOURCE);
     const oc_plan *plan = NULL;
@@ -137,6 +163,6 @@ const command inspect_command = {
     .summary = "Shows a model's inputs, outputs and operators, and which are unsupported.",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = MODEL_OPTIONS | OPTION(PLAN) | OPTION(SOURCE),
+    .options = MODEL_OPTIONS | OPTION(OPERATORS) | OPTION(PLAN) | OPTION(SOURCE),
     .run = inspect,
 };

@@ -38,6 +38,7 @@ static const struct {
     [OPTION_LABELS] = {"labels", "FILE", "class names, one a line; default: the model's own"},
     [OPTION_OUT] = {"out", "DIR", "write each output there as NAME.npy"},
     [OPTION_DEQUANTIZE] = {"dequantize", NULL, "give quantised outputs as float32"},
+    [OPTION_OPERATORS] = {"operators", NULL, "list every supported operator; takes no model"},
     [OPTION_PLAN] = {"plan", NULL, "plan the model on the device and list the steps"},
     [OPTION_SOURCE] = {"source", "STEP", "print the program of a step, by number or name"},
     [OPTION_STEPS] = {"steps", NULL, "time each step too"},
@@ -121,7 +122,11 @@ const arguments *parse_arguments(const command *chosen, int count, char **words)
     while (optind < count) // after "--"
         append(&given->operands, words[optind++], count);
 
-    if (given->operands.count < chosen->least_operands)
+    bool is_listing = given->options & OPTION(OPERATORS);
+    if (is_listing &&
+        (given->operands.count || given->options & ~(OPTION(OPERATORS) | OPTION(JSON))))
+        fail_usage(chosen, "--operators goes with nothing but --json");
+    if (given->operands.count < chosen->least_operands && !is_listing)
         fail_usage(chosen, formatted("%s needs %s", chosen->name, chosen->operands));
     if (given->operands.count > chosen->most_operands)
         fail_usage(chosen, formatted("%s does not expect \"%s\"", chosen->name,

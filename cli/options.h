@@ -23,6 +23,7 @@ typedef enum option_id {
     OPTION_LABELS,
     OPTION_OUT,
     OPTION_DEQUANTIZE,
+    OPTION_OPERATORS,
     OPTION_PLAN,
     OPTION_SOURCE,
     OPTION_STEPS,

@@ -110,14 +110,14 @@ class Builder:
             "Gemm", layer, [x.name, weights, self.offsets(f"{layer}.bias", CLASSES)], transB=1
         )
 
-    def finish(self, name: str) -> onnx.ModelProto:
+    def finish(self, name: str, shape: Sequence[int] = (1, CLASSES)) -> onnx.ModelProto:
         """The model whose output is that of the last node."""
         self.nodes[-1].output[0] = "output"
         graph = helper.make_graph(
             self.nodes,
             name,
             [helper.make_tensor_value_info("input", onnx.TensorProto.FLOAT, INPUT_SHAPE)],
-            [helper.make_tensor_value_info("output", onnx.TensorProto.FLOAT, (1, CLASSES))],
+            [helper.make_tensor_value_info("output", onnx.TensorProto.FLOAT, shape)],
             self.weights,
         )
         opsets = [helper.make_opsetid("", OPSET)]

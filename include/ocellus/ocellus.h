@@ -227,6 +227,8 @@ typedef struct oc_operator_use {
 // The graph's operators in order of name; null past the last one.
 OC_API const oc_operator_use *oc_graph_operator(const oc_graph *graph, int index);
 OC_API bool oc_operator_is_supported(const char *name);
+// The name of each supported operator of every format, in no special order; null past the last one.
+OC_API const char *oc_supported_operator(int index);
 
 // ---- Plans
 

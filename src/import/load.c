@@ -72,6 +72,15 @@ bool oc_operator_is_supported(const char *name) {
     return oc_find_operator(name) || oc_tflite_translates(name);
 }
 
+// The rows named "tflite." are what translations use; no file has them.
+const char *oc_supported_operator(int index) {
+    const oc_operator *row;
+    for (int i = 0; (row = oc_operator_at(i)); i++)
+        if (strncmp(row->name, "tflite.", strlen("tflite.")) != 0 && index-- == 0)
+            return row->name;
+    return oc_tflite_operator(index);
+}
+
 oc_graph *oc_graph_load(const char *path, oc_error *error) {
     if (!path) {
         oc_fail(error, OC_INVALID, "the model's path is null");

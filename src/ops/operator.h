@@ -36,6 +36,8 @@ typedef struct oc_operator {
 
 // Each family has a table, ended by a null name, and a line in operators.c.
 const oc_operator *oc_find_operator(const char *name);
+// Null past the last one.
+const oc_operator *oc_operator_at(int index);
 
 // ---- node.c: a node's inputs and attributes. What is missing or of the wrong kind throws.
 

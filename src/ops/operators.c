@@ -57,6 +57,14 @@ static const oc_operator *const families[] = {
     oc_wrapped_operators,       //
 };
 
+const oc_operator *oc_operator_at(int index) {
+    for (int i = 0; i < OC_COUNT(families); i++)
+        for (const oc_operator *row = families[i]; row->name; row++)
+            if (index-- == 0)
+                return row;
+    return NULL;
+}
+
 const oc_operator *oc_find_operator(const char *name) {
     for (int i = 0; i < OC_COUNT(families); i++)
         for (const oc_operator *row = families[i]; row->name; row++)

@@ -23,6 +23,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("OCELLUS_BINARY", ROOT / "build" / "ocellus")).resolve()
 DRIVERS = ["vulkan", "opencl", "gles", "gles-fragment"]  # the devices that take a shader
 DEVICES = ["reference", *DRIVERS]
+RUN_ALL = os.environ.get("OCELLUS_TEST_ALL") == "1"  # sweeps that are too long for CI
 TOLERANCE = 1e-4  # of an output's largest value
 
 _generator = np.random.default_rng()

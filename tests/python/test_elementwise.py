@@ -10,9 +10,9 @@ from harness import check_all, make_model, node, oracle, random, refusal, run, s
 SIZES = np.concatenate([np.geomspace(1e-12, 3e37, 300), np.linspace(0, 12, 481), [88.7, 89, 104]])
 FLOATS = np.concatenate([SIZES, -SIZES, [np.pi, np.inf, -np.inf, np.nan]]).astype(np.float32)
 FUNCTIONS = {
-    **{name: getattr(np, name.lower()) for name in "Sin Cos Tan Sinh Cosh Tanh Exp Log".split()},
-    **{f"A{name}": getattr(np, f"arc{name}") for name in "sin cos tan sinh cosh tanh".split()},
-    **{name: getattr(np, name.lower()) for name in "Sqrt Reciprocal Sign Floor Ceil".split()},
+    **{name: getattr(np, name.lower()) for name in ["Sin", "Cos", "Tan", "Sinh", "Cosh", "Tanh", "Exp", "Log"]},
+    **{f"A{name}": getattr(np, f"arc{name}") for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]},
+    **{name: getattr(np, name.lower()) for name in ["Sqrt", "Reciprocal", "Sign", "Floor", "Ceil"]},
     "Round": np.rint,
     "Softplus": lambda x: np.logaddexp(x, 0),
     "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),
@@ -176,3 +176,26 @@ def test_a_chain_that_reads_its_input_twice_fuses(device, chain):
     constants |= {"w": random(5, 3, 1, 1), "bias": random(5, 1, 1)}
     result = check_all(nodes, {"x": random(2, 3, 4, 5)}, constants, device)
     assert result.report["steps"] == 3  # in, the convolution, out
+
+
+def test_cases_on_which_other_engines_failed(device):
+    """An expanding first operand, a norm's epsilon, GELU's tails and a negative base."""
+    ramp = np.arange(1, 11).reshape(1, 10, 1)
+    given = {"a": ramp, "b": [1, 2, 3], "full": np.tile([1, 2, 3], (1, 10, 1))}
+    given |= {"variance": [0.84, 0], "tails": [-20, -13.24, 1, 20.625]}
+    given |= {"base": [-2, -2, 0], "exponent": [2, 3, 0]}
+    inputs = {name: np.float32(values) for name, values in given.items()}
+    products = ["a b", "b a", "a full", "full a"]
+    nodes = [node("Mul", pair, f"product{i}") for i, pair in enumerate(products)]
+    nodes += [node("Add", "variance epsilon", "sum"), node("Sqrt", "sum", "deviation")]
+    nodes += [node("Reciprocal", "deviation", "inverse"), node("Pow", "base exponent", "power")]
+    nodes += [node("Gelu", "tails", "gelu", approximate="tanh")]
+    expected = {f"product{i}": ramp * [1, 2, 3] for i in range(4)}
+    expected |= {
+        "inverse": [1.09108, 316.228],
+        "power": [4, -8, 1],
+        "gelu": [0, 0, 0.841192, 20.625],
+    }
+    model = make_model(nodes, inputs, {"epsilon": np.float32(1e-5)}, list(expected), opset=20)
+    for actual, name in zip(run(model, inputs, device).outputs, expected, strict=True):
+        assert_each_close(actual, np.array(expected[name]), name, rtol=1e-5)

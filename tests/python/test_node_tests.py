@@ -6,7 +6,6 @@
 import collections
 import functools
 import json
-import os
 import random
 import re
 import subprocess
@@ -19,7 +18,7 @@ import onnx
 import pytest
 from onnx import TensorProto, numpy_helper
 
-from harness import BINARY, DEVICES, run_arguments
+from harness import BINARY, DEVICES, RUN_ALL, run_arguments
 
 FOLDER = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 TYPES = {TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BOOL}
@@ -27,7 +26,6 @@ TYPES |= {
     getattr(TensorProto, f"{sign}INT{bits}") for sign in ("", "U") for bits in (8, 16, 32, 64)
 }
 TRAINING = re.compile(r"training|adagrad|adam|momentum|gradient|_nllloss|_sce_")
-RUN_ALL = os.environ.get("OCELLUS_TEST_ALL") == "1"
 SLICE = 16
 
 

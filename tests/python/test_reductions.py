@@ -131,3 +131,12 @@ def test_a_norm_between_products_takes_at_most_three_steps(last):
         for middle in (node("Identity", "m", "n"), last)
     ]
     assert steps[1] - steps[0] <= 3
+
+
+def test_cases_on_which_other_engines_failed(device):
+    """A sum beyond float16's range, and one with fewer terms than a work-group has threads."""
+    inputs = {"x": np.full((1, 112, 112, 1), 6, np.float32), "few": np.float32([range(1, 9)])}
+    nodes = [node("ReduceSum", "x plane", "sum"), node("ReduceMean", "x plane", "mean")]
+    nodes += [node("ReduceSum", "few row", "total")]
+    result = check_all(nodes, inputs, {"plane": [1, 2], "row": [1]}, device, opset=18)
+    assert [output.item() for output in result.outputs] == pytest.approx([75264, 6, 36], rel=1e-6)
