@@ -47,7 +47,7 @@ static void sweep_step(void *context) {
         programs[i] = oc_program_create(scope, device, &call);
     }
     oc_programs_build(scope, device, programs, count);
-    oc_time_plan(job->plan); // the clocks have dropped while the programs were built
+    oc_time_plan(job->plan, 100); // the clocks have dropped while the programs were built
     for (int i = 0; i < count; i++) {
         planned_step candidate = {.step = job->chosen->step, .program = programs[i]};
         double milliseconds;

@@ -1,5 +1,6 @@
 // A step takes as long as the busiest part of its busiest compute unit: arithmetic, the nearest
-// cache, the link to the next one, or one thread's chain of loads.
+// cache, the link to the next one, or one thread's chain of loads. The constants are fitted to
+// what bench/variants.c measured on an NVIDIA H100.
 #include "base/numbers.h"
 #include "plan/variant.h"
 
@@ -24,28 +25,36 @@ double oc_estimate_cycles(const oc_device_info *info, const oc_step *step, kerne
                         variant.tile_groups * variant.group_threads);
     double unit_blocks = (double)oc_divide_up(blocks, oc_compute_units(info));
     double waves = unit_blocks * (double)oc_divide_up(threads, family->wave);
-    double turns =
-        (double)(oc_max(traits->turns, 1) * oc_divide_up(oc_max(traits->terms, 1), variant.slices));
+    double taps = fmax(traits->turns, 1);
+    double terms = fmax(traits->terms, 1);
+    double turns = taps * ceil(terms / variant.slices);
 
+    // For one thread; the first three for each of its turns.
     double pixel_loads = traits->pixel_loads ? traits->pixel_loads * pixels : pixels * groups;
     double group_loads = traits->group_loads * groups;
-    double instructions =
-        4 * fmax(traits->group_loads, 1) * pixels * groups + 6 * pixel_loads + 2 * group_loads + 4;
-    double stores = 30 * pixels * groups / variant.slices + 30 * pixels + 20;
-    double exchange = variant.slices > 1 ? 8 * fmax(pixels * groups, variant.slices / 2.0) + 10 : 0;
-    double arithmetic = waves * (turns * instructions + stores + exchange) / 4;
-    double lines = fmax((double)family->wave / variant.pixel_threads, 1);
+    double instructions = 4 * fmax(traits->group_loads, 1) * pixels * groups + 11 * pixel_loads +
+                          0.66 * group_loads + 1.8;
+    double overhead = 49 * pixels * groups / variant.slices + 18 * pixels * taps + 27;
+    double exchange = variant.slices > 1 ? 11 * pixels * groups + 0.65 * variant.slices : 0;
+
+    double arithmetic = waves * (turns * instructions + overhead + exchange) / 4;
+    double lines = (double)family->wave / variant.pixel_threads;
     double near_cache =
-        waves * (turns * (pixel_loads * fmax(4, lines) + group_loads * fmax(2, lines)) + exchange);
-    double terms = (double)oc_max(traits->terms, 1);
-    double far_cache = unit_blocks * terms * 16 / 40 *
-                       (pixel_loads * variant.pixel_threads * sqrt(fmax(traits->turns, 1)) +
-                        group_loads * variant.group_threads * fmax(traits->turns, 1));
+        waves *
+        (turns * (pixel_loads * fmax(3.6, 0.83 * lines) + group_loads * fmax(4.2, 0.61 * lines)) +
+         exchange);
+    double far_cache = unit_blocks * terms *
+                       (0.23 * pixel_loads * variant.pixel_threads * sqrt(taps) +
+                        0.29 * group_loads * variant.group_threads * taps);
     double registers = 4 * (pixels * groups + pixel_loads + group_loads) + 24;
-    double resident = fmax(fmin(floor(65536 / registers / threads), fmin(2048.0 / threads, 24)), 1);
-    double chain = ceil(unit_blocks / resident) *
-                   (turns * (300.0 / variant.unroll + instructions) + 600 + 4 * exchange);
+    double resident = fmin(floor(65536 / registers / threads), fmin(2048.0 / threads, 32));
+    if (variant.slices > 1)
+        resident = fmin(resident, floor(98e3 / (16 * threads * pixels * groups)));
+    double turn_latency =
+        90 / sqrt(variant.unroll) + 0.19 * instructions + 41 * (pixel_loads + group_loads);
+    double chain = ceil(unit_blocks / fmax(resident, 1)) *
+                   (turns * turn_latency + 490 + 0.91 * exchange + 2.7 * overhead);
     double busiest = fmax(fmax(arithmetic, near_cache), far_cache);
-    return fmax(busiest, chain) + 0.3 * fmin(busiest, chain) +
-           0.05 * (arithmetic + near_cache + far_cache);
+    return OC_LAUNCH_CYCLES + 47 * unit_blocks + fmax(busiest, chain) +
+           0.22 * fmin(busiest, chain) + 0.021 * (arithmetic + near_cache + far_cache);
 }

@@ -72,15 +72,16 @@ double oc_estimate_matrix_cycles(const oc_device_info *info, const oc_step *step
     block_shape block = shape_of(step, variant);
     int64_t blocks = oc_layout_tiles(step->bindings[0]->layout, block.pixels, block.channels / 4);
     double unit_blocks = (double)oc_divide_up(blocks, oc_compute_units(info));
-    double resident = fmax(fmin(fmin(200e3 / block.shared_bytes, 1024.0 / block.threads), 16), 1);
-    double chunk_items = (block.pixels + block.channels) * block.terms / 8.0;
+    double resident =
+        fmax(fmin(fmin(floor(73e3 / block.shared_bytes), 1024.0 / block.threads), 16), 1);
+    double chunk_items = (block.pixels + 0.81 * block.channels) * block.terms / 8;
     double result_items = block.pixels * block.channels / 4.0;
-    double moving = unit_blocks * ((double)block.chunks * chunk_items * 0.55 +
-                                   result_items * (0.5 + 0.3 * variant.slices));
+    double moving = unit_blocks * (0.61 * (double)block.chunks * chunk_items +
+                                   result_items * (0.75 + 0.22 * variant.slices));
     double products = variant.unroll * variant.tile_pixels * variant.tile_groups;
     double chain =
         ceil(unit_blocks / resident) *
-        ((double)block.chunks * (500 + 40 * chunk_items / block.threads + 25 * products) + 900 +
-         60 * result_items / block.threads);
-    return fmax(moving, chain) + 0.4 * fmin(moving, chain);
+        ((double)block.chunks * (420 + 27 * chunk_items / block.threads + 7.6 * products) + 440 +
+         33 * result_items / block.threads);
+    return OC_LAUNCH_CYCLES + fmax(moving, chain) + 0.7 * fmin(moving, chain);
 }

@@ -149,8 +149,8 @@ oc_status oc_run_steps(const oc_plan *plan, oc_error *error);
 
 // ---- timing.c
 
-// The least time that all the steps take, on seeded inputs. Throws.
-double oc_time_plan(oc_plan *plan);
+// The least time that all the steps take, on seeded inputs, over that long. Throws.
+double oc_time_plan(oc_plan *plan, double milliseconds);
 oc_status oc_time_planned_step(const oc_plan *plan, const planned_step *planned,
                                double *milliseconds, oc_error *error);
 

@@ -6,8 +6,7 @@
 
 enum {
     MOST_REPEATS = 100,
-    ROUNDS = 3,
-    PLAN_MILLISECONDS = 25
+    ROUNDS = 3
 };
 
 typedef struct timing {
@@ -61,11 +60,11 @@ oc_status oc_plan_time_step(oc_plan *plan, int index, double *milliseconds, oc_e
     return oc_time_planned_step(plan, &plan->steps[index], milliseconds, error);
 }
 
-double oc_time_plan(oc_plan *plan) {
+double oc_time_plan(oc_plan *plan, double milliseconds) {
     oc_scope *scope = &plan->scope;
     oc_fingerprint(plan);
     double best = INFINITY;
-    double end = oc_now_in_milliseconds() + PLAN_MILLISECONDS;
+    double end = oc_now_in_milliseconds() + milliseconds;
     for (int round = 0; round < ROUNDS || oc_now_in_milliseconds() < end; round++) {
         double start = oc_now_in_milliseconds();
         oc_check(scope, oc_run_steps(plan, scope->error));

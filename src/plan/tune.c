@@ -10,7 +10,9 @@
 #include <string.h>
 
 enum {
-    FINALISTS = 4
+    FINALISTS = 4,
+    WAKING_MILLISECONDS = 100, // clocks drop while programs are built
+    TIMING_MILLISECONDS = 25
 };
 
 static const double default_seconds = 30;
@@ -116,7 +118,7 @@ static int compare_slowest_first(const void *first, const void *second) {
 
 static void play_round(tuner *job) {
     rearrange(job);
-    oc_fingerprint(job->plan); // gives the steps real inputs, and wakes the clocks
+    oc_time_plan(job->plan, WAKING_MILLISECONDS); // which also gives the steps real inputs
     for (int i = 0; i < job->kinds.count; i++) {
         step_kind *kind = job->kinds.items[i];
         if (kind->on_trial < 0)
@@ -153,7 +155,7 @@ static double time_whole_plan(tuner *job) {
     for (int i = 0; i < job->plan->info.steps; i++)
         if (job->kind_of[i] && !has_wanted_variant(&job->plan->steps[i], job->kind_of[i]))
             return INFINITY;
-    return oc_time_plan(job->plan);
+    return oc_time_plan(job->plan, TIMING_MILLISECONDS);
 }
 
 // Keeps the variants on trial if they make the whole plan faster.
@@ -178,7 +180,8 @@ static bool enter_finalist(step_kind *kind, int rank) {
 }
 
 static double play_finals(tuner *job) {
-    double milliseconds = time_whole_plan(job);
+    rearrange(job);
+    double milliseconds = oc_time_plan(job->plan, 3 * WAKING_MILLISECONDS);
     job->result->before_ms = milliseconds;
     for (int i = 0; i < job->kinds.count; i++)
         enter_finalist(job->kinds.items[i], 0);

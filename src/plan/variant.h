@@ -34,5 +34,9 @@ double oc_estimate_matrix_cycles(const oc_device_info *info, const oc_step *step
 // In multiply-adds.
 int64_t oc_step_work(const oc_step *step);
 
+enum {
+    OC_LAUNCH_CYCLES = 4500
+};
+
 // A guess in clock cycles, good only for ranking the variants of one step.
 double oc_estimate_cycles(const oc_device_info *info, const oc_step *step, kernel_variant variant);

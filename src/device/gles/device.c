@@ -36,6 +36,10 @@ bool oc_gles_is_current(const gles_device *device) {
     return device->egl.eglGetCurrentContext() == device->context.handle;
 }
 
+enum {
+    SM_COUNT_NV = 0x933b
+}; // the headers of OpenGL ES lack it
+
 static int limit(gles_device *device, GLenum name) {
     GLint values[2] = {0, INT32_MAX}; // a limit for two axes gives the smaller
     GL_CALL(device, glGetIntegerv, name, values);
@@ -89,6 +93,9 @@ static oc_status set_up(gles_device *device, oc_error *error) {
     snprintf(info->gpu, sizeof info->gpu, "%s", (const char *)device->gl.glGetString(GL_RENDERER));
     snprintf(info->driver, sizeof info->driver, "%s", version);
     oc_recognise_software(info);
+    if (oc_lists_extension((const char *)device->gl.glGetString(GL_EXTENSIONS),
+                           "GL_NV_shader_thread_group"))
+        info->compute_units = limit(device, SM_COUNT_NV);
     oc_gles_load_extensions(&device->gl, &device->egl, &device->base);
     if (device->gl.glMaxShaderCompilerThreadsKHR)
         GL_CALL(device, glMaxShaderCompilerThreadsKHR,
