@@ -179,7 +179,11 @@ def check(folder, operators, device, same_as=None):
     """Quantised outputs may be one step from those of LiteRT's reference kernels, which are given
     the operators `same_as` if that is set."""
     arrays = [np.asarray(tensor.value) for tensor in inputs_of(operators)]
-    expected, inputs = litert(save(folder, make_model(same_as or operators)), arrays)
+    kernels = OpResolverType.BUILTIN_REF
+    if operators[0].name == "LOCAL_RESPONSE_NORMALIZATION":
+        # The reference kernel leaves out the window's last channel; the one in use does not.
+        kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    expected, inputs = litert(save(folder, make_model(same_as or operators)), arrays, kernels)
     outputs = harness.run(save(folder, make_model(operators)), inputs, device).outputs
     for tensor, actual, wanted in zip(operators[-1].outputs, outputs, expected, strict=True):
         if tensor.scale is None:
