@@ -99,6 +99,7 @@ def test_the_count_is_carried(count):
         node("Exp", "kept", "powers"),
         node("ReduceSum", "powers zero", "sums"),
         node("ReduceMean", "kept", "means", axes=[1], keepdims=0),
+        node("ArgMax", "kept", "best", axis=1),
         node("Shape", "kept", "shape"),
         node("Size", "kept", "size"),
         node("Greater", "picked level", "again"),

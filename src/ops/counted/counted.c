@@ -22,14 +22,6 @@ oc_view oc_count_of(oc_view view) {
     return oc_whole(view.count, (oc_shape){0});
 }
 
-static oc_view running_totals(oc_builder *builder, oc_view values) {
-    for (int reach = 1; reach < values.shape.size[0]; reach *= 2)
-        values =
-            oc_apply(builder, OP_ADD, values,
-                     oc_pad(builder, values, (oc_padding){.before = {reach}, .after = {-reach}}));
-    return values;
-}
-
 // Returns them padded, and sets `count`.
 static oc_view find_flags(oc_builder *builder, oc_view flags, oc_view *count) {
     int length = oc_count(flags.shape);
@@ -38,7 +30,7 @@ static oc_view find_flags(oc_builder *builder, oc_view flags, oc_view *count) {
     if (length == 0)
         return oc_filled(builder, OC_INT32, shape, 0);
     flags = oc_cast(builder, oc_cast(builder, flags, OC_BOOL), OC_INT32);
-    oc_view totals = running_totals(builder, oc_reshape(builder, flags, shape));
+    oc_view totals = oc_scan(builder, OP_ADD, oc_reshape(builder, flags, shape), 0, false);
     *count = oc_slice(totals, 0, length - 1, 1, 1);
     search_params params = {.length = length};
     while (1 << params.rounds < length)

@@ -24,9 +24,13 @@ static oc_shape joined_shape(oc_builder *builder, const oc_view *parts, int coun
     return oc_make_shape(builder, parts[0].shape.rank, sizes);
 }
 
-// In the order that the first part is stored in, so that channels stay channels.
+// In the order that the largest part is stored in, so that channels stay channels.
 static oc_view emit_join(oc_builder *builder, const oc_view *parts, int count, int given_axis) {
-    oc_order order = oc_stored_order(parts[0]);
+    oc_view largest = parts[0];
+    for (int k = 1; k < count; k++)
+        if (parts[k].shape.size[given_axis] > largest.shape.size[given_axis])
+            largest = parts[k];
+    oc_order order = oc_stored_order(largest);
     oc_order inverse = oc_inverse_order(order, parts[0].shape.rank);
     int axis = inverse.axis[given_axis];
     oc_view joined =
@@ -48,9 +52,9 @@ static oc_view emit_join(oc_builder *builder, const oc_view *parts, int count, i
     step.traits.any_layout = !by_vectors;
     step.traits.keeps_values = true;
     if (!by_vectors) {
-        oc_view like_first = oc_permute(parts[0], order);
-        like_first.shape = joined.shape;
-        layout = oc_natural_layout(like_first);
+        oc_view alike = oc_permute(largest, order);
+        alike.shape = joined.shape;
+        layout = oc_natural_layout(alike);
     }
     oc_storage *output = oc_emit(builder, &step, oc_type_of(parts[0]), layout);
     return oc_permute(oc_whole(output, joined.shape), inverse);
