@@ -107,7 +107,7 @@ oc_status oc_run_steps(const oc_plan *plan, oc_error *error) {
 
 static oc_status upload(const oc_plan *plan, const plan_input *input, oc_error *error) {
     const oc_tensor *described = &input->tensor;
-    if (!input->bound && input->storage->readers > 0)
+    if (!input->bound && input->storage->readers != 0)
         return oc_fail(error, OC_INVALID, "nothing is bound to input \"%s\"", described->name);
     if (input->planned_values && input->bound &&
         memcmp(input->planned_values, input->bound, described->bytes) != 0)

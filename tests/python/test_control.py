@@ -109,6 +109,7 @@ def test_a_known_condition_lowers_one_branch():
     np.testing.assert_array_equal(result.outputs[0], -np.maximum(X["x"], 0))
 
 
+@pytest.mark.parametrize("device", ["reference", "gles"])
 @pytest.mark.parametrize("sign", [-1, 1])
 def test_a_condition_from_the_data_selects(device, sign):
     inner = node(
@@ -173,6 +174,7 @@ def test_endless_and_nested_loops_are_refused():
     assert "unroll to more than" in refusal(make_model([inner], X, {"trips": np.int64(99)}), X, 3)
 
 
+@pytest.mark.parametrize("device", ["reference", "gles-fragment"])
 def test_scan_with_axes_and_directions(device):
     nodes = [node("Mul", "p q", "t"), node("Add", "state t", "next"), node("Neg", "next", "out")]
     scan = node(

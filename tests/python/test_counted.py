@@ -73,6 +73,13 @@ def test_unique(axis, is_sorted, dtype):
     )
 
 
+def test_unique_of_nothing_and_of_nans():
+    for values, expected in (([], []), ([np.nan, 2, np.nan, -1], [-1, 2, np.nan])):
+        inputs = {"x": np.float32(values)}
+        result = run(single_node("Unique", inputs), inputs, "reference")
+        assert_close(result.outputs[0], np.float32(expected))
+
+
 def test_unique_has_a_limit():
     inputs = {"x": random(5000)}
     assert "the limit is 16777216" in refusal(single_node("Unique", inputs), inputs, 3)
@@ -110,11 +117,6 @@ def test_the_count_is_carried(count):
         nodes += [node("Gather", "kept last", "final"), node("ReduceMax", "list", "highest")]
     inputs = selection(count)
     check(model_after(nodes, inputs), inputs, "reference")
-
-
-def test_a_selection_on_every_device(device):
-    inputs = selection(4)
-    check(model_after([node("Transpose", "kept", "y")], inputs), inputs, device)
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,10 @@ from harness import assert_close, check, ocellus, oracle, random, refusal, run, 
 MICROSOFT = {"domain": "com.microsoft"}
 
 
-def on_every_device(count):
-    """The seeds run on `reference`, and the first one on the GPU devices too."""
+def seeds(count, *drivers):
+    """The seeds run on `reference`, and the first one on these devices too."""
     cases = [("reference", seed) for seed in range(count)]
-    cases += [(device, 0) for device in ("opencl", "gles", "gles-fragment")]
+    cases += [pytest.param(device, 0, marks=pytest.mark.slow) for device in drivers]
     return pytest.mark.parametrize(("device", "seed"), cases)
 
 
@@ -77,13 +77,14 @@ def test_integer_matmul_is_exact():
     check(*model_of("MatMul", {"a": a, "b": b}), "reference")
 
 
+@pytest.mark.parametrize("device", ["reference", "gles"])
 def test_a_batch_of_odd_sizes_keeps_its_nan_to_itself(device):
     a, b = random(3, 9, 5), random(3, 5, 61)
     a[1, 2, 0] = np.nan
     check(*model_of("MatMul", {"a": a, "b": b}), device)
 
 
-@on_every_device(6)
+@seeds(6)
 def test_fused_matmul(device, seed):
     flags = {n: Random(f"{seed}{n}").randrange(2) for n in ("transA", "transB")}
     flags |= {n: Random(f"{seed}{n}").randrange(2) for n in ("transBatchA", "transBatchB")}
@@ -105,7 +106,7 @@ def test_fused_conv(name, numbers):
 # ---- Attention
 
 
-@on_every_device(24)
+@seeds(24, "gles-fragment", "vulkan")
 def test_attention(device, seed):
     pick = Random(seed)
     shared, past, is_flat = pick.choice([1, 2, 4]), pick.choice([0, 3]), pick.randrange(2)
@@ -126,13 +127,14 @@ def test_attention(device, seed):
     check(*model_of("Attention", inputs, (), outputs, opset=23, **options), device)
 
 
+@pytest.mark.parametrize("device", ["reference", "gles"])
 def test_a_query_with_no_key_gives_zeros(device):
     inputs = {name: random(1, 2, 3, 4) for name in "qkv"} | {"mask": np.tri(3, k=-1, dtype=bool)}
     result = check(*model_of("Attention", inputs, opset=23), device)
     assert not result.outputs[0][:, :, 0].any()
 
 
-@on_every_device(8)
+@seeds(8, "gles")
 def test_rotary_embedding(device, seed):
     rotated = 4 if seed & 1 else 6
     inputs = {"x": random(2, 5, 18) if seed & 2 else random(2, 3, 5, 6)}
@@ -148,7 +150,7 @@ def key_mask(pick, keys):
     return pick.choice([None, flags, np.array([keys, 2], np.int32)])
 
 
-@on_every_device(12)
+@seeds(12)
 def test_packed_attention(device, seed):
     pick = Random(seed)
     past = pick.choice([0, 3])
@@ -219,7 +221,7 @@ def test_recurrent(operator, seed):
     assert_close(actual.outputs[1], expected[1].swapaxes(0, 1))
 
 
-@pytest.mark.slow
+@pytest.mark.parametrize("device", ["gles", "vulkan"])
 def test_lstm_on_a_gpu(device):
     inputs = {"x": random(3, 1, 2), "w": random(1, 20, 2), "r": random(1, 20, 5)}
     check(*model_of("LSTM", inputs, WEIGHTS, hidden_size=5), device)

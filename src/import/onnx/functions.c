@@ -26,7 +26,7 @@ void oc_onnx_functions(oc_onnx_reader *reader, oc_bytes model) {
     }
 }
 
-const oc_onnx_function *oc_onnx_callee(oc_onnx_reader *reader, oc_bytes node) {
+oc_onnx_function *oc_onnx_callee(oc_onnx_reader *reader, oc_bytes node) {
     if (reader->functions.count == 0)
         return NULL;
     const char *key = key_of(reader->scope, node, NODE_DOMAIN, NODE_OP_TYPE, NODE_OVERLOAD);
@@ -34,6 +34,8 @@ const oc_onnx_function *oc_onnx_callee(oc_onnx_reader *reader, oc_bytes node) {
 }
 
 void oc_onnx_charge(oc_onnx_reader *reader, int nodes, size_t bytes) {
+    if (reader->open_calls == 0)
+        return;
     reader->expanded_nodes += nodes;
     reader->expanded_bytes += bytes;
     if (reader->expanded_nodes > MOST_EXPANDED_NODES ||
@@ -54,7 +56,7 @@ oc_onnx_source oc_onnx_resolve(oc_onnx_reader *reader, const oc_onnx_frame *fram
     const oc_onnx_source *source = oc_map_get(&frame->call->attributes, name, strlen(name));
     if (!source)
         return (oc_onnx_source){0};
-    oc_onnx_charge(reader, 1, source->message.size);
+    oc_onnx_charge(reader, 0, source->message.size);
     return *source;
 }
 
@@ -97,15 +99,18 @@ static void pass_outputs(oc_scope *scope, const oc_onnx_frame *body, const oc_no
     }
 }
 
-void oc_onnx_inline(oc_onnx_reader *reader, const oc_onnx_frame *frame,
-                    const oc_onnx_function *function, oc_bytes message, const oc_node *node) {
+void oc_onnx_inline(oc_onnx_reader *reader, const oc_onnx_frame *frame, oc_onnx_function *function,
+                    oc_bytes message, const oc_node *node) {
     oc_scope *scope = reader->scope;
     for (const oc_onnx_call *open = frame->call; open; open = open->caller)
         if (open->function == function)
             oc_throw(scope, OC_INVALID, "the function '%s' calls itself",
                      oc_wire_text(scope, function->message, FUNCTION_NAME));
     oc_onnx_descend(reader);
-    oc_onnx_charge(reader, 0, function->message.size);
+    reader->open_calls++;
+    // The first call reads no more than the file holds, weights included.
+    oc_onnx_charge(reader, 0, function->was_called ? function->message.size : 0);
+    function->was_called = true;
     oc_onnx_call call = {.function = function, .caller = frame->call, .name = node->name};
     oc_onnx_frame body = {.call = &call, .nodes = frame->nodes};
     bind_attributes(reader, &body, function->message, FUNCTION_ATTRIBUTE_PROTO, &call);
@@ -113,5 +118,6 @@ void oc_onnx_inline(oc_onnx_reader *reader, const oc_onnx_frame *frame,
     bind_inputs(scope, &body, node);
     oc_onnx_nodes(reader, &body, function->message, FUNCTION_NODE);
     pass_outputs(scope, &body, node);
+    reader->open_calls--;
     reader->depth--;
 }

@@ -14,7 +14,7 @@ enum {
 typedef struct open_node {
     oc_node node;
     oc_bytes message;
-    const oc_onnx_function *callee;
+    oc_onnx_function *callee;
     OC_LIST(oc_onnx_source) subgraphs;
 } open_node;
 
@@ -97,6 +97,7 @@ static void read_attributes(oc_onnx_reader *reader, const oc_onnx_frame *frame, 
         oc_onnx_source source = oc_onnx_resolve(reader, frame, item);
         if (!source.message.data)
             continue;
+        oc_onnx_charge(reader, 0, sizeof(oc_attribute));
         oc_attribute attribute = oc_onnx_attribute(reader, source.message);
         attribute.name = oc_wire_text(scope, item, ATTRIBUTE_NAME);
         OC_PUSH(scope, open->node.attributes, attribute);
@@ -113,7 +114,7 @@ static bool begin_node(oc_onnx_reader *reader, oc_onnx_frame *frame, open_node *
     if (frame->call)
         node->name = oc_format(scope, "%.200s/%s", frame->call->name, node->name);
     scope->subject = oc_format(scope, "node '%s'", node->name);
-    oc_onnx_charge(reader, frame->call != NULL, 0);
+    oc_onnx_charge(reader, 1, 0);
     open->callee = oc_onnx_callee(reader, open->message);
     if (!open->callee) {
         read_operator(reader, frame, open->message, node);

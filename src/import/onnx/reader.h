@@ -13,7 +13,8 @@ typedef struct oc_onnx_reader {
     oc_map versions;  // of the operator sets, by domain
     oc_map functions;
     oc_map weight_files;
-    int depth;          // of subgraphs and calls
+    int depth; // of subgraphs and calls
+    int open_calls;
     int expanded_nodes; // what calls have added so far
     size_t expanded_bytes;
 } oc_onnx_reader;
@@ -29,6 +30,7 @@ typedef struct oc_onnx_frame {
 typedef struct oc_onnx_function {
     oc_bytes message;
     oc_map versions;
+    bool was_called;
 } oc_onnx_function;
 
 typedef struct oc_onnx_call {
@@ -59,15 +61,15 @@ void oc_onnx_nodes(oc_onnx_reader *reader, oc_onnx_frame *frame, oc_bytes messag
 
 void oc_onnx_functions(oc_onnx_reader *reader, oc_bytes model);
 // Null unless the node calls one of the model's functions.
-const oc_onnx_function *oc_onnx_callee(oc_onnx_reader *reader, oc_bytes node);
+oc_onnx_function *oc_onnx_callee(oc_onnx_reader *reader, oc_bytes node);
 // Follows a reference to the call's attribute. The message has no data if there is none.
 oc_onnx_source oc_onnx_resolve(oc_onnx_reader *reader, const oc_onnx_frame *frame,
                                oc_bytes attribute);
-// Counts what a call reads or adds, and throws past the limits.
+// Inside a call, counts what it reads or adds, and throws past the limits.
 void oc_onnx_charge(oc_onnx_reader *reader, int nodes, size_t bytes);
 // Adds the function's nodes to the frame in place of `node`.
-void oc_onnx_inline(oc_onnx_reader *reader, const oc_onnx_frame *frame,
-                    const oc_onnx_function *function, oc_bytes message, const oc_node *node);
+void oc_onnx_inline(oc_onnx_reader *reader, const oc_onnx_frame *frame, oc_onnx_function *function,
+                    oc_bytes message, const oc_node *node);
 
 // ---- onnx.c
 

@@ -24,7 +24,6 @@ static void add_given_mask(const oc_lowering *op, oc_attention *attention) {
     rest.size[last] = attention->key.shape.size[2] - mask.shape.size[last];
     // Version 23 has no such padding, so there a single value broadcasts.
     if (rest.size[last] > 0 && (op->node->version > 23 || mask.shape.size[last] != 1)) {
-        rest = oc_broadcast_shapes(builder, rest, rest);
         oc_view masked = oc_filled(builder, oc_type_of(mask), rest, is_bias ? -INFINITY : 0);
         mask = oc_join(builder, (oc_view[]){mask, masked}, 2, last);
     }
