@@ -194,7 +194,8 @@ REPLACEMENT(VkResult, vkEnumerateInstanceExtensionProperties, const char *layer,
 
 REPLACEMENT(VkResult, vkCreateInstance, const VkInstanceCreateInfo *info,
             const VkAllocationCallbacks *callbacks, VkInstance *instance) {
-    assert_int_equal(info->pApplicationInfo->apiVersion, VK_API_VERSION_1_0);
+    if (is_bare_loader && info->pApplicationInfo->apiVersion != VK_API_VERSION_1_0)
+        return VK_ERROR_INCOMPATIBLE_DRIVER;
     lists_portable_drivers = info->flags & VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
     return real_vkCreateInstance(info, callbacks, instance);
 }
@@ -255,6 +256,8 @@ REPLACEMENT(VkResult, vkCreateDevice, VkPhysicalDevice gpu, const VkDeviceCreate
 }
 
 static PFN_vkVoidFunction pretend(const char *name, PFN_vkVoidFunction function) {
+    if (is_bare_loader && !strcmp(name, "vkEnumerateInstanceVersion"))
+        return NULL;
     REPLACE(vkCreateDevice)
     REPLACE(vkCreateInstance)
     REPLACE(vkEnumerateDeviceExtensionProperties)
@@ -281,7 +284,7 @@ static void gpus_are_ranked_and_described(void **state) {
     }
 }
 
-static void a_loader_with_no_extension_will_do(void **state) {
+static void a_bare_loader_of_version_1_0_will_do(void **state) {
     (void)state;
     hooks->replace = pretend;
     is_bare_loader = true;
@@ -312,7 +315,7 @@ int main(void) {
         HOOKED(a_run_is_one_submission_and_one_wait, start_counting),
         HOOKED(buffers_share_few_allocations_and_give_them_back, start_counting),
         cmocka_unit_test_teardown(gpus_are_ranked_and_described, reset_hooks),
-        cmocka_unit_test_teardown(a_loader_with_no_extension_will_do, reset_hooks),
+        cmocka_unit_test_teardown(a_bare_loader_of_version_1_0_will_do, reset_hooks),
         ON_DEVICE(only_the_drivers_own_binary_is_loaded, "vulkan"),
         ON_DEVICE(lavapipe_has_its_loop_limit, "vulkan"),
     };
