@@ -44,6 +44,10 @@ class Builder:
         self.weights.append(numpy_helper.from_array(np.asarray(values, np.float32), name))
         return name
 
+    def integers(self, name: str, *values: int) -> str:
+        self.weights.append(numpy_helper.from_array(np.array(values, np.int64), name))
+        return name
+
     def filters(self, layer: str, shape: Sequence[int], gain: float) -> str:
         deviation = gain / math.sqrt(math.prod(shape[1:]))
         values = self.random.standard_normal(shape, np.float32) * deviation
@@ -110,13 +114,18 @@ class Builder:
             "Gemm", layer, [x.name, weights, self.offsets(f"{layer}.bias", CLASSES)], transB=1
         )
 
-    def finish(self, name: str, shape: Sequence[int] = (1, CLASSES)) -> onnx.ModelProto:
+    def finish(
+        self,
+        name: str,
+        shape: Sequence[int] = (1, CLASSES),
+        input_shape: Sequence[int] = INPUT_SHAPE,
+    ) -> onnx.ModelProto:
         """The model whose output is that of the last node."""
         self.nodes[-1].output[0] = "output"
         graph = helper.make_graph(
             self.nodes,
             name,
-            [helper.make_tensor_value_info("input", onnx.TensorProto.FLOAT, INPUT_SHAPE)],
+            [helper.make_tensor_value_info("input", onnx.TensorProto.FLOAT, input_shape)],
             [helper.make_tensor_value_info("output", onnx.TensorProto.FLOAT, shape)],
             self.weights,
         )

@@ -22,6 +22,44 @@ static void gather_signed_bytes(oc_graph *graph) {
     OC_INTS(graph, "axis", 1);
 }
 
+// The Pad moves whole vectors, and so does the step that interleaves the two phases.
+static void pad_and_upsample(oc_graph *graph) {
+    const oc_value *x = OC_NODE(graph, "ConvTranspose", OC_INPUT(graph, OC_FLOAT32, 2, 3, 5),
+                                OC_SEEDED(graph, OC_FLOAT32, 3, 8, 4));
+    OC_INTS(graph, "strides", 2);
+    OC_NODE(graph, "Pad", x, OC_INT_LIST(graph, 0, 4, 2, 0, 0, 1));
+}
+
+// Sorts the indices, joins the updates that share one, and looks them up.
+static void scatter_sums(oc_graph *graph) {
+    OC_NODE(graph, "ScatterElements", OC_INPUT(graph, OC_FLOAT32, 9, 5),
+            OC_INPUT(graph, OC_INT32, 9, 4), OC_INPUT(graph, OC_FLOAT32, 9, 4));
+    OC_INTS(graph, "axis", 1);
+    oc_compose_text(graph, "reduction", "add");
+}
+
+static void sample_grid(oc_graph *graph) {
+    OC_NODE(graph, "GridSample", OC_INPUT(graph, OC_FLOAT32, 2, 5, 7, 6),
+            OC_INPUT(graph, OC_FLOAT32, 2, 3, 5, 2));
+    oc_compose_text(graph, "padding_mode", "reflection");
+}
+
+static void align_regions(oc_graph *graph) {
+    OC_NODE(graph, "RoiAlign", OC_INPUT(graph, OC_FLOAT32, 2, 5, 7, 6),
+            OC_NODE(graph, "Reshape",
+                    OC_FLOAT_LIST(graph, 0.3f, 1.2f, 5.1f, 6.6f, -3.1f, 2, 9.4f, 4.3f),
+                    OC_INT_LIST(graph, 2, 4)),
+            OC_INT_LIST(graph, 1, 0));
+    OC_INTS(graph, "output_height", 3);
+    OC_INTS(graph, "output_width", 2);
+}
+
+static void pool_indices(oc_graph *graph) {
+    OC_NODE(graph, "MaxPool", OC_INPUT(graph, OC_FLOAT32, 2, 5, 7, 6));
+    OC_INTS(graph, "kernel_shape", 3, 2);
+    oc_compose_next_output(graph);
+}
+
 static void resize_linear(oc_graph *graph) {
     OC_NODE(graph, "Resize", OC_INPUT(graph, OC_FLOAT32, 2, 5, 7, 6), NULL, NULL,
             OC_INT_LIST(graph, 2, 5, 11, 5));
@@ -45,6 +83,11 @@ const oc_case oc_movement_cases[] = {
     {.name = "join-channels", .compose = join_channels},
     {.name = "gather-signed-bytes", .compose = gather_signed_bytes},
     {.name = "non-zero", .compose = non_zero},
+    {.name = "pad-and-upsample", .compose = pad_and_upsample},
+    {.name = "scatter-sums", .compose = scatter_sums},
+    {.name = "sample-grid", .compose = sample_grid},
+    {.name = "align-regions", .compose = align_regions},
+    {.name = "pool-indices", .compose = pool_indices},
     {.name = "resize-linear", .compose = resize_linear},
     {.name = "photo-to-bytes", .compose = photo_to_bytes, .photo = &letterboxed, .levels = 1},
     {0},

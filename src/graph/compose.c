@@ -31,9 +31,17 @@ const oc_value *oc_compose_node(oc_graph *graph, const char *operator_name,
                     .version = NEWEST_VERSION};
     for (int i = 0; i < input_count; i++)
         OC_PUSH(scope, node.inputs, inputs[i]);
-    const oc_value *output = oc_graph_add_value(graph, (oc_tensor){.name = node.name, .rank = -1});
-    OC_PUSH(scope, node.outputs, output);
     OC_PUSH(scope, graph->nodes, node);
+    return oc_compose_next_output(graph);
+}
+
+const oc_value *oc_compose_next_output(oc_graph *graph) {
+    oc_node *node = &graph->nodes.items[graph->nodes.count - 1];
+    const char *name = node->outputs.count
+                           ? oc_format(&graph->scope, "%s_%d", node->name, node->outputs.count)
+                           : node->name;
+    const oc_value *output = oc_graph_add_value(graph, (oc_tensor){.name = name, .rank = -1});
+    OC_PUSH(&graph->scope, node->outputs, output);
     return output;
 }
 

@@ -9,6 +9,8 @@ const oc_value *oc_compose_constant(oc_graph *graph, oc_tensor tensor);
 // Returns the node's one output, which has its name. Attributes go to the latest node.
 const oc_value *oc_compose_node(oc_graph *graph, const char *operator_name,
                                 const oc_value *const *inputs, int input_count);
+// Gives the latest node another output.
+const oc_value *oc_compose_next_output(oc_graph *graph);
 void oc_compose_ints(oc_graph *graph, const char *name, const int64_t *values, int count);
 void oc_compose_float(oc_graph *graph, const char *name, float value);
 void oc_compose_text(oc_graph *graph, const char *name, const char *text);

@@ -13,6 +13,7 @@ extern const oc_operator oc_elementwise_operators[];
 extern const oc_operator oc_fused_operators[];
 extern const oc_operator oc_gather_operators[];
 extern const oc_operator oc_generate_operators[];
+extern const oc_operator oc_grid_operators[];
 extern const oc_operator oc_join_operators[];
 extern const oc_operator oc_matrix_operators[];
 extern const oc_operator oc_norm_operators[];
@@ -21,12 +22,17 @@ extern const oc_operator oc_pool_operators[];
 extern const oc_operator oc_quantise_operators[];
 extern const oc_operator oc_recurrent_operators[];
 extern const oc_operator oc_reduce_operators[];
+extern const oc_operator oc_region_operators[];
 extern const oc_operator oc_resize_operators[];
 extern const oc_operator oc_scan_operators[];
+extern const oc_operator oc_scatter_operators[];
+extern const oc_operator oc_select_operators[];
 extern const oc_operator oc_shape_operators[];
+extern const oc_operator oc_sort_operators[];
 extern const oc_operator oc_tflite_detect_operators[];
 extern const oc_operator oc_tflite_image_operators[];
 extern const oc_operator oc_tflite_shape_operators[];
+extern const oc_operator oc_unpool_operators[];
 extern const oc_operator oc_wrapped_operators[];
 
 static const oc_operator *const families[] = {
@@ -40,6 +46,7 @@ static const oc_operator *const families[] = {
     oc_fused_operators,         //
     oc_gather_operators,        //
     oc_generate_operators,      //
+    oc_grid_operators,          //
     oc_join_operators,          //
     oc_matrix_operators,        //
     oc_norm_operators,          //
@@ -48,12 +55,17 @@ static const oc_operator *const families[] = {
     oc_quantise_operators,      //
     oc_recurrent_operators,     //
     oc_reduce_operators,        //
+    oc_region_operators,        //
     oc_resize_operators,        //
     oc_scan_operators,          //
+    oc_scatter_operators,       //
+    oc_select_operators,        //
     oc_shape_operators,         //
+    oc_sort_operators,          //
     oc_tflite_detect_operators, //
     oc_tflite_image_operators,  //
     oc_tflite_shape_operators,  //
+    oc_unpool_operators,        //
     oc_wrapped_operators,       //
 };
 

@@ -23,3 +23,11 @@ static inline bool locate_tap(const sliding_window *window, const int corner[3],
     *position = inside ? (z * window->input[1] + y) * window->input[2] + x : 0;
     return inside;
 }
+
+// The same for a tap by its number in row-major order.
+static inline bool locate_numbered_tap(const sliding_window *window, const int corner[3], int tap,
+                                       int *position) {
+    int row = tap / window->size[2];
+    return locate_tap(window, corner, row / window->size[1], row % window->size[1],
+                      tap % window->size[2], position);
+}

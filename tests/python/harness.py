@@ -52,6 +52,11 @@ def rounds(device, on_gpu):
     return range(60 if device == "reference" else on_gpu)
 
 
+def also_on(*drivers):
+    """Runs a test on `reference` and those devices. The operator cases take each kernel to all."""
+    return pytest.mark.parametrize("device", ["reference", *drivers])
+
+
 def data_file(relative_path):
     """A file of the outside test data. Skips the test where OCELLUS_TEST_DATA is unset."""
     folder = os.environ.get("OCELLUS_TEST_DATA")

@@ -9,7 +9,8 @@ import skimage
 
 import networks
 import trained_resnet50
-from harness import BINARY, check, data_file, ocellus, random
+import yolov8
+from harness import BINARY, assert_close, check, data_file, ocellus, oracle, random
 
 SEEDED = [
     pytest.param("resnet18", marks=pytest.mark.slow),
@@ -81,6 +82,28 @@ def test_is_valid_vulkan(load, name, device, tmp_path):
     }
     report = check(*load(name), device, environment=environment).report
     assert len(log.read_text().splitlines()) >= report["programs"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("device", "size"),
+    [("reference", (64, 96)), ("reference", (160, 128)), ("gles", (64, 96))],
+)
+def test_text_detector_with_open_sizes(device, size):
+    page = skimage.transform.resize(skimage.data.page()[:80, :120], size).astype("f")
+    x = (4 * page - 2)[None, None].repeat(3, axis=1)
+    text = check(data_file("models/ppocr_v3_text_det.onnx"), {"x": x}, device).outputs[0]
+    assert text.max() > 0.9
+
+
+@pytest.mark.slow
+def test_yolov8_shaped_detector(device):
+    inputs = {"input": random(1, 3, 64, 96, low=0)}
+    model = yolov8.build(64, 96, widths=yolov8.NARROW, depths=(1, 2, 1, 1))
+    actual = check(model, inputs, device).outputs[0]
+    assert actual.shape == (1, 84, 126)
+    # The scores are far smaller than the boxes, and so are compared on their own.
+    assert_close(actual[:, 4:], oracle(model, inputs)[0][:, 4:])
 
 
 @pytest.fixture(scope="module")

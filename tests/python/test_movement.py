@@ -4,7 +4,19 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 
-from harness import check, draw, make_model, node, oracle, random, refusal, rounds, run, single_node
+from harness import (
+    also_on,
+    check,
+    draw,
+    make_model,
+    node,
+    oracle,
+    random,
+    refusal,
+    rounds,
+    run,
+    single_node,
+)
 
 TYPES = [np.float32, np.uint8, np.int64, np.float16, np.int8, np.int32]
 
@@ -57,6 +69,7 @@ def check_on_x(nodes, shape, constants, index, device, inputs=None, opset=21):
     )
 
 
+@also_on("gles")
 def test_random_pads(device):
     for index in rounds(device, 3):
         shape = random_shape(3 if index < 3 else 1)
@@ -89,6 +102,7 @@ def test_pads_of_old_and_empty_kinds():
     check_exactly(single_node("Pad", {"x": x}, {"pads": ints(1, 0, 1, 2)}), {"x": x}, "reference")
 
 
+@also_on("vulkan")
 def test_channels_padded_by_whole_vectors(device):
     nodes = [node("Pad", "x pads", "y")]
     check_on_x(nodes, [2, 8, 3, 5], {"pads": ints(0, 4, 1, 0, 0, 8, 0, 2)}, 1, device)
@@ -121,6 +135,7 @@ def test_zeros_before_a_convolution_become_its_padding(pads, value, is_folded):
     assert padded == bare + (not is_folded)
 
 
+@also_on("vulkan")
 def test_random_tiles_expansions_and_crops(device):
     for index in rounds(device, 2):
         shape = random_shape()
@@ -133,6 +148,7 @@ def test_random_tiles_expansions_and_crops(device):
         check_on_x([node(operator, "x sizes", "y")], shape, {"sizes": ints(*sizes)}, index, device)
 
 
+@also_on("gles-fragment")
 def test_random_splits_and_slices(device):
     for index in rounds(device, 2):
         shape = random_shape()
@@ -163,6 +179,7 @@ def test_splits_without_sizes():
         check_exactly(model, {"x": x}, "reference")
 
 
+@also_on("gles")
 def test_space_to_depth(device):
     check_on_x([node("SpaceToDepth", "x", "y", blocksize=2)], [2, 4, 6, 4], {}, 1, device)
 
@@ -185,6 +202,7 @@ def test_tensors_made_while_planning():
     check_exactly(make_model(nodes, {"x": x}, constants, outputs), {"x": x}, "reference")
 
 
+@also_on("gles-fragment")
 def test_random_gathers(device):
     for index in rounds(device, 3):
         shape = random_shape(2)
@@ -208,6 +226,108 @@ def test_random_gathers(device):
         check_on_x(nodes, shape, constants, index, device, inputs)
 
 
+@also_on("vulkan")
+def test_random_top_k(device):
+    for index in rounds(device, 1):
+        shape = random_shape()
+        axis = draw(0, len(shape) - 1)
+        shape[axis] = draw(1, 300) if device == "reference" else 13
+        k = [draw(1, shape[axis]), min(3, shape[axis]), shape[axis], 0][index % 7 % 4]
+        # Few distinct values, so that the order of equal ones counts.
+        x = random(*shape, dtype=np.int32, low=-9, high=9).astype(["f", "i", "l", "e"][index % 4])
+        model = single_node(
+            "TopK", {"x": x}, {"k": ints(k)}, "values indices", axis=axis, largest=draw(0, 1)
+        )
+        check_exactly(model, {"x": x}, device)
+
+
+def test_top_k_of_special_floats():
+    x = np.array([0.0, -np.inf, -np.nan, -0.0, 1e-40, np.inf, np.nan, -1, 0.0], np.float32)
+    model = single_node("TopK", {"x": x}, outputs="values indices", opset=9, k=9)
+    values, indices = run(model, {"x": x}, "reference").outputs
+    assert indices.tolist() == [2, 6, 5, 4, 0, 3, 8, 7, 1]
+    assert values.tobytes() == x[indices].tobytes()
+
+
+@also_on("gles")
+def test_random_scatters(device):
+    for index in rounds(device, 2):
+        shape = random_shape(1 if device == "reference" else 3)
+        reduction = ["add", "none", "max", "none", "min"][index % 5]
+        most = 70 if device == "reference" else 4
+        if index % 2:
+            lengths = shape[: draw(1, len(shape))]
+            outer = [draw(1, most), 1][: draw(0, 2)]
+            parts = [random(*outer, dtype=np.int64, low=-n, high=n - 1) for n in lengths]
+            indices, sizes = np.stack(parts, axis=-1), outer + shape[len(lengths) :]
+            nodes = [node("ScatterND", "x indices updates", "y", reduction=reduction)]
+        else:
+            axis = draw(0, len(shape) - 1)
+            sizes = [draw(1, most if i == axis else n) for i, n in enumerate(shape)]
+            indices = random(*sizes, dtype=np.int64, low=-shape[axis], high=shape[axis] - 1)
+            nodes = [
+                node("ScatterElements", "x indices updates", "y", axis=axis, reduction=reduction)
+            ]
+        first, given = stored_variously(shape, index % 3)
+        inputs = {"given": given, "updates": random(*sizes)}
+        constants = {}
+        (constants if index % 4 > 1 else inputs)["indices"] = indices
+        check(make_model(first + nodes, inputs, constants, opset=18), inputs, device)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32, np.bool_])
+def test_scatter_products(dtype):
+    inputs = {"x": random(3, dtype=np.int32, low=1, high=9).astype(dtype), "i": ints(2, 0, 2, 2)}
+    inputs["u"] = np.array([7, 0, 9, 11]).astype(dtype)
+    check_exactly(single_node("ScatterElements", inputs, reduction="mul"), inputs, "reference")
+
+
+def test_constant_indices_are_inverted_while_planning():
+    inputs = {"x": random(50, 6), "u": random(20, 6)}
+    indices = np.argsort(random(50))[:20, None]
+    model = make_model([node("ScatterND", "x i u", "y", reduction="add")], inputs, {"i": indices})
+    assert check_exactly(model, inputs, "reference").report["steps"] == 1
+
+
+@pytest.mark.slow
+def test_long_sorts_and_scatters():
+    x = random(200_000)
+    check_exactly(single_node("TopK", {"x": x}, {"k": ints(150_000)}, "v i"), {"x": x}, "reference")
+    inputs = {"x": ints(1, 2, 3), "i": random(200_000, dtype=np.int64, low=0, high=1)}
+    inputs["u"] = random(200_000, dtype=np.int64, high=9)
+    check_exactly(single_node("ScatterElements", inputs, reduction="add"), inputs, "reference")
+
+
+@pytest.mark.parametrize(("mode", "starts"), [("linear", (0, 3)), ("circular", (4, 13))])
+def test_tensor_scatter(mode, starts):
+    inputs = {"cache": random(2, 3, 5, 4), "new": random(2, 3, 2, 4), "starts": ints(*starts)}
+    expected = inputs["cache"].copy()
+    for batch, start in enumerate(starts):
+        expected[batch][:, [start % 5, (start + 1) % 5]] = inputs["new"][batch]
+    model = single_node("TensorScatter", inputs, opset=24, mode=mode)
+    np.testing.assert_array_equal(run(model, inputs, "reference").outputs[0], expected)
+
+
+@also_on("gles-fragment")
+def test_choices_by_position(device):
+    inputs = {
+        "x": random(3, 4, 5),
+        "lengths": ints(3, 1, 2, 3),
+        "classes": ints([0, -1, 4], [-5, 2, 3]),
+    }
+    inputs["x"][0, 3, 0] = np.nan
+    constants = {"k": np.int64(-1), "depth": np.float32(4), "values": np.array([-1, 2.5], "f")}
+    nodes = [
+        node("Trilu", "x k", "upper"),
+        node("Trilu", "x", "lower", upper=0),
+        node("ReverseSequence", "x lengths", "reversed"),
+        node("OneHot", "classes depth values", "hot", axis=1),
+    ]
+    outputs = [each.output[0] for each in nodes]
+    check_exactly(make_model(nodes, inputs, constants, outputs), inputs, device)
+
+
+@also_on("opencl")
 def test_indices_out_of_range_stay_inside_the_tensor(device):
     inputs = {"x": random(3, 4), "i": ints([2**31 - 1, 0], [1 - 2**31, 9])}
     actual = run(single_node("GatherND", inputs), inputs, device).outputs[0]
@@ -225,6 +345,8 @@ def test_indices_out_of_range_stay_inside_the_tensor(device):
         ("Split", {"parts": ints(2)}, 2, "do not add up"),
         ("GatherND", {"i": ints([0, 4])}, 2, "index 4 is outside"),
         ("GatherND", {"i": ints([0, 0, 0])}, 2, "do not fit"),
+        ("ScatterND", {"i": ints([3]), "u": np.ones((1, 4), "f")}, 2, "index 3 is outside"),
+        ("ScatterND", {"i": ints([2]), "u": np.ones((1, 3), "f")}, 2, "do not fit"),
         ("GatherElements", {"i": ints([0] * 5)}, 2, "do not fit"),
     ],
 )

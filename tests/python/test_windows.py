@@ -3,7 +3,18 @@
 import numpy as np
 import pytest
 
-from harness import check, draw, random, rounds, run, single_node
+from harness import (
+    also_on,
+    check,
+    draw,
+    make_model,
+    node,
+    random,
+    refusal,
+    rounds,
+    run,
+    single_node,
+)
 
 
 def random_window(axes, dilates=True):
@@ -33,6 +44,7 @@ def test_random_convolutions(device):
         check(model, {"x": x}, device)
 
 
+@also_on("vulkan")
 def test_random_transposed_convolutions(device):
     for index in rounds(device, 2):
         axes = [2, 1, 3, 2][index % 4]
@@ -66,6 +78,87 @@ def test_random_pools(device):
         x = random(draw(1, 3), draw(1, 11), *size, high=0.2)
         operator = "AveragePool" if index % 2 else "MaxPool"
         check(single_node(operator, {"x": x}, opset=22, **attributes), {"x": x}, device)
+
+
+@also_on("gles")
+def test_random_norm_pools(device):
+    for index in rounds(device, 1):
+        attributes, size = random_window([2, 1, 3][index % 3])
+        x = random(draw(1, 2), draw(1, 6), *size)
+        operator, attributes = ("GlobalLpPool", {}) if index % 4 == 3 else ("LpPool", attributes)
+        check(
+            single_node(operator, {"x": x}, opset=18, p=draw(1, 4), **attributes), {"x": x}, device
+        )
+
+
+@also_on("gles-fragment")
+def test_random_pool_indices(device):
+    for index in rounds(device, 1):
+        attributes, size = random_window([2, 1, 3][index % 3])
+        x = random(draw(1, 2), draw(1, 6), *size, dtype=np.int8, low=-5, high=5)
+        x = x if index % 4 == 3 else x.astype(np.float32)
+        model = single_node(
+            "MaxPool", {"x": x}, outputs="y i", storage_order=index % 2, **attributes
+        )
+        check(model, {"x": x}, device)
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_unpooling(size):
+    x = random(2, 3, 6 + size, 8 + size)
+    window = {"kernel_shape": [size, size], "strides": [2, 2]}
+    nodes = [node("MaxPool", "x", "m i", **window), node("MaxUnpool", "m i s", "y", **window)]
+    check(make_model(nodes, {"x": x}, {"s": np.array(x.shape)}), {"x": x}, "reference")
+    larger = make_model(nodes, {"x": x}, {"s": np.array(x.shape) + np.array([0, 0, 1, 1])})
+    assert "disagree" in refusal(larger, {"x": x}, 3)
+
+
+def positions_of(attributes, size):
+    """How many places a window with explicit pads has along each axis."""
+    pads = np.reshape(attributes["pads"], (2, -1)).sum(axis=0)
+    reach = (np.array(attributes["kernel_shape"]) - 1) * attributes["dilations"] + 1
+    return (size + pads - reach) // attributes["strides"] + 1
+
+
+def padded_window(axes):
+    while "pads" not in (window := random_window(axes))[0]:
+        pass
+    return window
+
+
+@also_on("vulkan")
+def test_random_columns_to_images(device):
+    for index in rounds(device, 1):
+        attributes, size = padded_window([2, 1, 3][index % 3])
+        if len(size) != 2:  # there ONNX Runtime misplaces dilated blocks, by ONNX's own reference
+            attributes["dilations"] = [1] * len(size)
+        blocks = positions_of(attributes, size).prod()
+        constants = {"image": np.array(size), "block": np.array(attributes.pop("kernel_shape"))}
+        x = random(draw(1, 2), draw(1, 5) * constants["block"].prod(), blocks)
+        check(single_node("Col2Im", {"x": x}, constants, opset=18, **attributes), {"x": x}, device)
+
+
+@also_on("gles")
+def test_random_deformable_convolutions(device):
+    for _ in rounds(device, 1):
+        attributes, size = padded_window(2)
+        positions, taps = positions_of(attributes, size), np.prod(attributes["kernel_shape"])
+        batch, groups, offset_groups = draw(1, 2, 3)
+        inputs = {"x": random(batch, 6, *size)}
+        inputs["w"] = random(10, 6 // groups, *attributes["kernel_shape"])
+        inputs["offsets"] = random(batch, offset_groups * taps * 2, *positions, low=-3, high=3)
+        inputs |= {"b": random(10), "mask": random(batch, offset_groups * taps, *positions)}
+        attributes |= {"group": groups, "offset_group": offset_groups}
+        check(single_node("DeformConv", inputs, opset=19, **attributes), inputs, device)
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(3, 4), (4, 3), (3, 2), (1, 2), (5, 8)])
+@also_on("gles")
+def test_a_nan_stays_in_its_group(device, inputs, outputs):
+    x = random(1, 5 * inputs, 6)
+    x[0, [inputs, 3 * inputs - 1, -1], [0, 2, 5]] = np.nan, np.inf, -np.inf
+    model = single_node("Conv", {"x": x}, {"w": random(5 * outputs, inputs, 2)}, group=5)
+    check(model, {"x": x}, device)
 
 
 def test_weights_that_are_inputs(device):

@@ -157,8 +157,8 @@ oc_view oc_convolve_padded(oc_builder *builder, oc_view input, oc_view weights,
     return emit_passes(builder, &conv, type);
 }
 
-static oc_window window_of_weights(const oc_lowering *op, oc_shape input, oc_shape weights) {
-    int64_t sizes[OC_MAX_RANK] = {0};
+static oc_ints window_sizes(const oc_lowering *op, oc_shape weights) {
+    int64_t *sizes = OC_NEW(op->builder->scope, int64_t, OC_MAX_RANK);
     oc_ints stated = oc_ints_of(op, "kernel_shape", -1);
     for (int axis = 0; axis < weights.rank - 2; axis++) {
         sizes[axis] = weights.size[2 + axis];
@@ -166,18 +166,16 @@ static oc_window window_of_weights(const oc_lowering *op, oc_shape input, oc_sha
             OC_INVALID_MODEL(op->builder, "its kernel_shape differs from its weights' shape %s",
                              oc_shape_text(op->builder, weights));
     }
-    return (op->settings[0] ? oc_read_transposed_window
-                            : oc_read_window)(op, input, (oc_ints){sizes, weights.rank - 2});
+    return (oc_ints){sizes, weights.rank - 2};
 }
 
-static void lower_conv(const oc_lowering *op) {
+oc_view oc_read_weights(const oc_lowering *op, bool is_transposed, oc_window *window) {
     oc_builder *builder = op->builder;
     oc_view input = oc_float_input(op, 0);
     oc_view weights = oc_float_input(op, 1);
     oc_check_rank(op, input, 3, OC_MAX_RANK);
     oc_check_rank(op, weights, input.shape.rank, input.shape.rank);
     int64_t sets = oc_int_attribute(op, "group", 1);
-    bool is_transposed = op->settings[0];
     int first = weights.shape.size[0];
     int second = weights.shape.size[1];
     if (sets < 1 || sets > OC_MAX_ELEMENTS || first % sets != 0 ||
@@ -185,16 +183,29 @@ static void lower_conv(const oc_lowering *op) {
         OC_INVALID_MODEL(builder, "weights %s in %lld groups do not fit the input %s",
                          oc_shape_text(builder, weights.shape), (long long)sets,
                          oc_shape_text(builder, input.shape));
-    oc_window window = window_of_weights(op, input.shape, weights.shape);
-    const int *size = window.slide.size;
-    weights = oc_reshape(builder, weights,
-                         OC_SHAPE(builder, sets, first / sets, second, size[0], size[1], size[2]));
-    oc_view result =
-        (is_transposed ? oc_convolve_transposed : oc_convolve)(builder, input, weights, &window);
-    if (oc_has_input(op, 2))
-        result = oc_apply(builder, OP_ADD, result,
-                          oc_along_axis(builder, oc_float_input(op, 2), result.shape, 1));
-    op->outputs[0] = result;
+    oc_ints sizes = window_sizes(op, weights.shape);
+    *window = is_transposed ? oc_read_transposed_window(op, input.shape, sizes)
+                            : oc_read_window(op, input.shape, sizes);
+    const int *size = window->slide.size;
+    return oc_reshape(builder, weights,
+                      OC_SHAPE(builder, sets, first / sets, second, size[0], size[1], size[2]));
+}
+
+oc_view oc_add_bias(const oc_lowering *op, oc_view result, int input) {
+    if (!oc_has_input(op, input))
+        return result;
+    return oc_apply(op->builder, OP_ADD, result,
+                    oc_along_axis(op->builder, oc_float_input(op, input), result.shape, 1));
+}
+
+static void lower_conv(const oc_lowering *op) {
+    bool is_transposed = op->settings[0];
+    oc_window window;
+    oc_view weights = oc_read_weights(op, is_transposed, &window);
+    oc_view result = is_transposed
+                         ? oc_convolve_transposed(op->builder, op->inputs[0], weights, &window)
+                         : oc_convolve(op->builder, op->inputs[0], weights, &window);
+    op->outputs[0] = oc_add_bias(op, result, 2);
 }
 
 const oc_operator oc_conv_operators[] = {

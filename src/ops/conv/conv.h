@@ -14,5 +14,10 @@ oc_view oc_convolve_transposed(oc_builder *builder, oc_view input, oc_view weigh
 oc_view oc_convolve_padded(oc_builder *builder, oc_view input, oc_view weights,
                            const oc_window *window, int set_outputs);
 
+// Checks a convolution's first two inputs, and gives its window and its weights as above.
+oc_view oc_read_weights(const oc_lowering *op, bool is_transposed, oc_window *window);
+// If the node has that input.
+oc_view oc_add_bias(const oc_lowering *op, oc_view result, int input);
+
 // As numpy.matmul, for ranks of 2 and above.
 oc_view oc_multiply_matrices(oc_builder *builder, oc_view a, oc_view b);

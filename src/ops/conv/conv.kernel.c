@@ -9,26 +9,52 @@ typedef struct tap_sources {
     bool inside[MAX_TILE_PIXELS];
 } tap_sources;
 
+// 1 in the lanes of an output vector whose set has that input channel.
+static inline int4 lanes_reading(const channel_span *span, int output_group, int channel) {
+    int4 reads = (int4){0, 0, 0, 0};
+    unrolled_for (int lane = 0; lane < 4; lane++) {
+        int output = output_group * 4 + (span->set_outputs % 4 != 0 ? lane : 0);
+        int first = output / span->set_outputs * span->set_inputs;
+        reads[lane] = (int)(channel >= first && channel < first + span->set_inputs);
+    }
+    return reads;
+}
+
+// Where sets share a vector, the weights between them are zero, which would still pass on a NaN
+// or an infinity. So those terms are left out: once for each load if only inputs share, once for
+// each four products if only outputs do, and else one by one.
 static inline void add_term(const conv_params *p, const tile *t, const tap_sources *sources,
                             int tap, int term, float4 sums[MAX_TILE_PIXELS][MAX_TILE_GROUPS]) {
-    int group = span_start(&p->span, t->group[0]) + term;
-    if (p->span.sets > 1)
-        group = min(group, group_count(&p->input) - 1);
+    const channel_span *span = &p->span;
+    bool inputs_share = span->sets > 1 && span->set_inputs % 4 != 0;
+    bool outputs_share = span->sets > 1 && span->set_outputs % 4 != 0;
+    int wanted = span_start(span, t->group[0]) + term;
+    int group = span->sets > 1 ? min(wanted, group_count(&p->input) - 1) : wanted;
     float4 values[MAX_TILE_PIXELS];
     unrolled_for (int i = 0; i < t->pixels; i++) {
         float4 loaded = load4(&p->input, t->outer[i], group, sources->position[i]);
+        unrolled_for (int lane = 0; lane < (inputs_share && !outputs_share ? 4 : 0); lane++) {
+            int4 reads = lanes_reading(span, t->group[0], wanted * 4 + lane);
+            loaded[lane] = reads[0] != 0 ? loaded[lane] : 0.0f;
+        }
         values[i] = sources->inside[i] ? loaded : splat(0.0f);
     }
     unrolled_for (int j = 0; j < t->groups; j++) {
         float4 weights[4];
         unrolled_for (int lane = 0; lane < 4; lane++)
             weights[lane] =
-                load4(&p->weights, 0, t->group[j], (tap * p->span.count + term) * 4 + lane);
+                load4(&p->weights, 0, t->group[j], (tap * span->count + term) * 4 + lane);
         unrolled_for (int i = 0; i < t->pixels; i++) {
             float4 sum = sums[i][j];
-            unrolled_for (int lane = 0; lane < 4; lane++)
+            unrolled_for (int lane = 0; lane < 4; lane++) {
                 if (lane < p->input.layout.channels)
                     sum += weights[lane] * values[i][lane];
+                if (outputs_share && (inputs_share || lane == 3)) {
+                    int channel = wanted * 4 + (inputs_share ? lane : 0);
+                    sum = choose(lanes_reading(span, t->group[j], channel), sum, sums[i][j]);
+                    sums[i][j] = sum;
+                }
+            }
             sums[i][j] = sum;
         }
     }

@@ -1,5 +1,4 @@
 // Operators whose results are made when the plan is.
-#include "base/numbers.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/movement/movement.h"
 
@@ -44,7 +43,7 @@ static void lower_constant_of_shape(const oc_lowering *op) {
     op->outputs[0] = oc_broadcast(builder, value, oc_make_shape(builder, sizes.count, sizes.items));
 }
 
-static double read_number(const oc_lowering *op, int input) {
+double oc_scalar_number(const oc_lowering *op, int input) {
     uint32_t bits = oc_scalar_bits(op, input);
     return oc_is_float(oc_type_of(op->inputs[input])) ? (double)fp32_from_bits(bits)
                                                       : (double)(int32_t)bits;
@@ -52,9 +51,9 @@ static double read_number(const oc_lowering *op, int input) {
 
 static void lower_range(const oc_lowering *op) {
     oc_builder *builder = op->builder;
-    double start = read_number(op, 0);
-    double limit = read_number(op, 1);
-    double delta = read_number(op, 2);
+    double start = oc_scalar_number(op, 0);
+    double limit = oc_scalar_number(op, 1);
+    double delta = oc_scalar_number(op, 2);
     double count = ceil((limit - start) / delta);
     if (!isfinite(count))
         OC_INVALID_MODEL(builder, "there is no range from %g to %g in steps of %g", start, limit,
@@ -69,27 +68,8 @@ static void lower_range(const oc_lowering *op) {
         type);
 }
 
-// A view of one vector, with an element for each diagonal.
-static void lower_eye_like(const oc_lowering *op) {
-    oc_builder *builder = op->builder;
-    oc_view input = oc_input(op, 0);
-    oc_check_rank(op, input, 2, 2);
-    oc_type type = oc_type_of(input);
-    int64_t code = oc_int_attribute(op, "dtype", 0);
-    if (code && !oc_type_from_onnx(code, &type))
-        OC_NOT_SUPPORTED(builder, "the type %lld is not supported", (long long)code);
-    int rows = input.shape.size[0];
-    int columns = input.shape.size[1];
-    int32_t *diagonals = OC_NEW(builder->scope, int32_t, rows + columns + 1);
-    diagonals[rows + oc_clamp(oc_int_attribute(op, "k", 0), -rows, columns)] = 1;
-    oc_view line = oc_constant(builder, OC_INT32, OC_SHAPE(builder, rows + columns + 1), diagonals);
-    op->outputs[0] =
-        (oc_view){oc_cast(builder, line, type).storage, input.shape, {-1, 1}, .offset = rows};
-}
-
 const oc_operator oc_generate_operators[] = {
     {"ConstantOfShape", lower_constant_of_shape, {0}},
-    {"EyeLike", lower_eye_like, {0}},
     {"Range", lower_range, {0}},
     {"Size", lower_size, {0}},
     {0},

@@ -54,5 +54,6 @@ oc_view oc_take_slices(oc_builder *builder, oc_view data, oc_view indices, int b
 
 // The int32 position along `axis` of each element of `shape`.
 oc_view oc_positions(oc_builder *builder, oc_shape shape, int axis);
-// The 32 bits of an input with one element, which must be known when the plan is made.
+// An input with one element, which must be known when the plan is made.
 uint32_t oc_scalar_bits(const oc_lowering *op, int input);
+double oc_scalar_number(const oc_lowering *op, int input);

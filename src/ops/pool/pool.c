@@ -4,7 +4,7 @@
 #include "ops/reduce/reduce.h"
 #include "ops/window.h"
 
-extern const oc_kernel oc_kernel_pool;
+extern const oc_kernel oc_kernel_pool, oc_kernel_pool_indices;
 
 // A window with too many taps for one step is halved.
 static oc_view emit_passes(oc_builder *builder, oc_storage *input, pool_params params,
@@ -25,40 +25,94 @@ static oc_view emit_passes(oc_builder *builder, oc_storage *input, pool_params p
                        oc_keep_wide(emit_passes(builder, input, rest, shape, partial)));
 }
 
-static void lower_pool(const oc_lowering *op) {
-    oc_builder *builder = op->builder;
-    oc_view input = op->settings[0] == OP_ADD ? oc_float_input(op, 0) : oc_input(op, 0);
+static oc_window window_of(const oc_lowering *op) {
+    oc_view input = oc_input(op, 0);
     oc_check_rank(op, input, 3, OC_MAX_RANK);
-    oc_window window = oc_read_window(op, input.shape, oc_ints_of(op, "kernel_shape", -1));
-    int operation = op->settings[!oc_is_float(oc_type_of(input))];
-    pool_params params = {.window = window.slide,
-                          .operation = operation,
-                          .identity = oc_identity_of(operation),
-                          .tap_count = oc_window_taps(&window.slide)};
+    return oc_read_window(op, input.shape, oc_ints_of(op, "kernel_shape", -1));
+}
+
+static oc_view pool(oc_builder *builder, oc_view input, const oc_window *window,
+                    pool_params params) {
+    params.window = window->slide;
+    params.identity = oc_identity_of(params.operation);
+    params.tap_count = oc_window_taps(&window->slide);
+    oc_shape shape = oc_window_output(builder, window, input.shape.size[0], input.shape.size[1]);
+    return emit_passes(builder, oc_arrange(builder, input, oc_layout_at(input.shape, 1)), params,
+                       shape, oc_type_of(input));
+}
+
+static void lower_average_pool(const oc_lowering *op) {
+    oc_window window = window_of(op);
+    pool_params params = {.operation = OP_ADD};
     bool counts_padding = oc_int_attribute(op, "count_include_pad", 0);
     for (int axis = 0; axis < 3; axis++) {
         params.counted_from[axis] = counts_padding ? -window.slide.pad[axis] : 0;
         params.counted_to[axis] =
             window.slide.input[axis] + (counts_padding ? window.pad_after[axis] : 0);
     }
-    oc_shape shape = oc_window_output(builder, &window, input.shape.size[0], input.shape.size[1]);
-    op->outputs[0] = emit_passes(builder, oc_arrange(builder, input, oc_layout_at(input.shape, 1)),
-                                 params, shape, oc_type_of(input));
+    op->outputs[0] = pool(op->builder, oc_float_input(op, 0), &window, params);
+}
+
+static void lower_max_pool(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    oc_window window = window_of(op);
+    oc_view input = op->inputs[0];
+    int operation = oc_operation_for(OP_MAXIMUM, oc_type_of(input));
+    op->outputs[0] = pool(builder, input, &window, (pool_params){.operation = operation});
+    if (!oc_wants_output(op, 1))
+        return;
+    int taps = oc_window_taps(&window.slide);
+    if (taps > OC_MAX_TURNS)
+        OC_NOT_SUPPORTED(builder, "it gives indices for a window of %d, and the limit is %d", taps,
+                         OC_MAX_TURNS);
+    pool_indices_params params = {.window = window.slide,
+                                  .is_float = oc_is_float(oc_type_of(input)),
+                                  .is_column_major = oc_int_attribute(op, "storage_order", 0) != 0};
+    oc_step step =
+        OC_STEP(pool_indices, params, oc_arrange(builder, input, oc_layout_at(input.shape, 1)));
+    step.traits.turns = taps;
+    oc_shape shape = op->outputs[0].shape;
+    op->outputs[1] = oc_whole(oc_emit(builder, &step, OC_INT64, oc_layout_at(shape, 1)), shape);
+}
+
+// All axes after the channels.
+static unsigned position_axes(const oc_lowering *op) {
+    oc_view input = oc_float_input(op, 0);
+    oc_check_rank(op, input, 2, OC_MAX_RANK);
+    return (1u << input.shape.rank) - 4;
 }
 
 static void lower_global_pool(const oc_lowering *op) {
-    oc_view input = oc_float_input(op, 0);
-    oc_check_rank(op, input, 2, OC_MAX_RANK);
-    unsigned positions = (1u << input.shape.rank) - 4;
+    unsigned positions = position_axes(op);
     op->outputs[0] = op->settings[0] == OP_ADD
-                         ? oc_mean(op->builder, input, positions)
-                         : oc_reduce(op->builder, OP_MAXIMUM, input, positions);
+                         ? oc_mean(op->builder, op->inputs[0], positions)
+                         : oc_reduce(op->builder, OP_MAXIMUM, op->inputs[0], positions);
+}
+
+static void lower_lp_pool(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    oc_view input = oc_float_input(op, 0);
+    double p = (double)oc_int_attribute(op, "p", 2);
+    if (p < 1)
+        OC_INVALID_MODEL(builder, "its p is %g", p);
+    oc_view sums = oc_apply_number(builder, OP_ABSOLUTE, oc_cast(builder, input, OC_FLOAT32), 0);
+    sums = oc_keep_wide(oc_apply_number(builder, OP_POWER, sums, p));
+    if (op->settings[0]) {
+        sums = oc_reduce(builder, OP_ADD, sums, position_axes(op));
+    } else {
+        oc_window window = window_of(op);
+        sums = pool(builder, sums, &window, (pool_params){.operation = OP_ADD});
+    }
+    op->outputs[0] = oc_cast(builder, oc_apply_number(builder, OP_POWER, oc_keep_wide(sums), 1 / p),
+                             oc_type_of(input));
 }
 
 const oc_operator oc_pool_operators[] = {
-    {"AveragePool", lower_pool, {OP_ADD}},
+    {"AveragePool", lower_average_pool, {0}},
     {"GlobalAveragePool", lower_global_pool, {OP_ADD}},
+    {"GlobalLpPool", lower_lp_pool, {true}},
     {"GlobalMaxPool", lower_global_pool, {OP_MAXIMUM}},
-    {"MaxPool", lower_pool, {OP_MAXIMUM, OP_INT_MAXIMUM}},
+    {"LpPool", lower_lp_pool, {false}},
+    {"MaxPool", lower_max_pool, {0}},
     {0},
 };

@@ -26,11 +26,9 @@ static inline uint4 gather_slice(const pool_params *p, const tile *t, int outer,
     window_corner(window, inner, corner);
     uint4 total = splat_bits(p->identity);
     for (int first = 0; first < p->tap_count; first += t->slices) {
-        int tap = p->first_tap + first + t->slice;
-        int row = tap / window->size[2];
         int position;
-        bool inside = locate_tap(window, corner, row / window->size[1], row % window->size[1],
-                                 tap % window->size[2], &position);
+        bool inside =
+            locate_numbered_tap(window, corner, p->first_tap + first + t->slice, &position);
         uint4 value = load_bits4(&p->input, outer, group, position);
         total = inside && first + t->slice < p->tap_count ? combine(p, total, value) : total;
     }

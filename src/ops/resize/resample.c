@@ -62,6 +62,26 @@ static void weigh_taps(const oc_resize *resize, const oc_axis_resize *axis, int 
     }
 }
 
+// A weight of zero would turn an infinity that the output does not depend on into NaN. So such a
+// tap takes a share of the heaviest one instead, which costs the kernel nothing.
+static void replace_unused_taps(table_entry *entries, int taps) {
+    table_entry *heaviest = entries;
+    for (int tap = 1; tap < taps; tap++)
+        heaviest = fabsf(entries[tap].weight) > fabsf(heaviest->weight) ? &entries[tap] : heaviest;
+    table_entry share = *heaviest;
+    int unused = 0;
+    for (int tap = 0; tap < taps; tap++)
+        unused += entries[tap].weight == 0;
+    int parts = 1;
+    while (parts <= unused)
+        parts *= 2;
+    share.weight /= (float)parts;
+    heaviest->weight = share.weight * (float)(parts - unused);
+    for (int tap = 0; tap < taps; tap++)
+        if (entries[tap].weight == 0)
+            entries[tap] = share;
+}
+
 // Returns whether any output is the fill value.
 static bool fill_table(const oc_resize *resize, const oc_axis_resize *axis, int input_size,
                        table_entry *entries) {
@@ -77,6 +97,7 @@ static bool fill_table(const oc_resize *resize, const oc_axis_resize *axis, int 
                                        .weight = 1};
         else
             weigh_taps(resize, axis, input_size, centre, entries);
+        replace_unused_taps(entries, taps);
     }
     return fills;
 }
@@ -117,6 +138,7 @@ static oc_view emit_pass(oc_builder *builder, oc_view view, const oc_resize *res
     oc_step step = OC_STEP(resample, params, oc_arrange(builder, view, layout),
                            oc_constant(builder, OC_INT32, table_shape, table).storage);
     step.traits.turns = params.taps[0] * params.taps[1];
+    step.traits.keeps_values = params.picks && !fills;
     layout.inner = layout.inner / area * params.output_size[0] * params.output_size[1];
     return oc_whole(
         oc_emit(builder, &step, params.is_integer ? OC_FLOAT32 : oc_type_of(view), layout), shape);

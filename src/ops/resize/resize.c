@@ -38,7 +38,8 @@ typedef struct axis_mapping {
     int input;
     double output; // before it is cut to a whole number
     double scale;
-    double from; // the region of interest, from 0 to 1
+    double aligned; // the length whose last position meets the input's
+    double from;    // the region of interest, from 0 to 1
     double to;
 } axis_mapping;
 
@@ -52,7 +53,7 @@ static double source_of(int mapping, const axis_mapping *axis, int position) {
     case PYTORCH_HALF_PIXEL:
         return size > 1 ? half_pixel : 0;
     case ALIGN_CORNERS:
-        return size > 1 ? position * last / (size - 1) : 0;
+        return size > 1 ? position * last / (axis->aligned - 1) : 0;
     case ASYMMETRIC:
         return position / axis->scale;
     case TF_HALF_PIXEL:
@@ -114,8 +115,7 @@ static void size_as_given(const oc_lowering *op, axis_mapping *axes, int count,
     }
 }
 
-static oc_axis_resize resize_axis(const oc_lowering *op, const axis_mapping *axis,
-                                  oc_filter filter) {
+static oc_axis_resize resize_axis(const oc_lowering *op, axis_mapping *axis, oc_filter filter) {
     if (!(axis->output >= 1 && axis->output <= OC_MAX_ELEMENTS && axis->input > 0))
         OC_NOT_SUPPORTED(op->builder, "it resizes an axis from %d to %g", axis->input,
                          axis->output);
@@ -127,6 +127,9 @@ static oc_axis_resize resize_axis(const oc_lowering *op, const axis_mapping *axi
                           : oc_choice_attribute(op, "nearest_mode", roundings);
     oc_axis_resize resized = {.size = (int)axis->output,
                               .spread = oc_int_attribute(op, "antialias", 0) ? 1 / axis->scale : 1};
+    // Where a scale gives a fractional length, ONNX's tests align corners with that, and PyTorch
+    // and ONNX Runtime with the whole one. Those tests are of version 19; exports are mostly older.
+    axis->aligned = op->node->version >= 19 ? axis->output : resized.size;
     double *centres = OC_NEW(op->builder->scope, double, resized.size);
     bool moves = resized.size != axis->input;
     for (int position = 0; position < resized.size; position++) {
@@ -136,6 +139,36 @@ static oc_axis_resize resize_axis(const oc_lowering *op, const axis_mapping *axi
     }
     resized.centres = moves ? centres : NULL;
     return resized;
+}
+
+// As ONNX Runtime: it cuts off the fraction, but with antialiasing it rounds after each axis.
+static oc_view resample_integers(const oc_lowering *op, oc_view view, const oc_resize *resize) {
+    oc_builder *builder = op->builder;
+    oc_type type = oc_type_of(view);
+    bool is_byte = oc_type_size(type) == 1;
+    bool rounds = oc_int_attribute(op, "antialias", 0);
+    for (int axis = rounds ? view.shape.rank - 1 : 0; axis >= 0; axis--) {
+        oc_resize pass = *resize;
+        for (int other = 0; rounds && other < view.shape.rank; other++)
+            if (other != axis)
+                pass.axes[other].centres = NULL;
+        view = oc_resample(builder, view, &pass);
+        if (oc_type_of(view) == type)
+            continue;
+        view = oc_keep_wide(view);
+        // The weights' rounding must not take a flat area down a level.
+        if (is_byte)
+            view = oc_apply_number(builder, OP_MULTIPLY, view, 1 + 0x1p-21);
+        if (rounds)
+            view = oc_apply_number(builder, OP_ROUND, view, 0);
+        if (is_byte) {
+            view = oc_apply_number(builder, OP_MAXIMUM, view, type == OC_INT8 ? INT8_MIN : 0);
+            view =
+                oc_apply_number(builder, OP_MINIMUM, view, type == OC_INT8 ? INT8_MAX : UINT8_MAX);
+        }
+        view = oc_cast(builder, view, type);
+    }
+    return view;
 }
 
 static void lower_resize(const oc_lowering *op) {
@@ -164,8 +197,8 @@ static void lower_resize(const oc_lowering *op) {
                         .fill = oc_float_attribute(op, "extrapolation_value", 0)};
     for (int i = 0; i < named.count; i++)
         resize.axes[oc_axis(op, named.items[i], rank)] = resize_axis(op, &axes[i], resize.filter);
-    op->outputs[0] =
-        oc_cast(op->builder, oc_resample(op->builder, input, &resize), oc_type_of(input));
+    op->outputs[0] = oc_is_float(oc_type_of(input)) ? oc_resample(op->builder, input, &resize)
+                                                    : resample_integers(op, input, &resize);
 }
 
 const oc_operator oc_resize_operators[] = {

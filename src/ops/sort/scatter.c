@@ -1,0 +1,208 @@
+// A scatter is turned into a gather: its indices are sorted, and each position of the data looks
+// its update up among them. For constant indices that happens when the plan is made.
+#include "base/numbers.h"
+#include "ops/elementwise/elementwise.h"
+#include "ops/movement/movement.h"
+#include "ops/sort/sort.h"
+#include "ops/sort/sort.kernel.h"
+
+#include <string.h>
+
+extern const oc_kernel oc_kernel_fold, oc_kernel_scatter, oc_kernel_find_key;
+
+enum {
+    FOLDED_AT_ONCE = 32
+};
+
+// The most entries that may share a key.
+static int longest_run(oc_builder *builder, oc_view keys) {
+    int count = keys.shape.size[keys.shape.rank - 1];
+    if (!keys.storage->is_constant)
+        return count;
+    const uint32_t *bits = oc_read_bits(builder, keys);
+    int longest = 1;
+    for (int i = 1, run = 1; i < oc_count(keys.shape); i++) {
+        run = i % count > 0 && bits[i] == bits[i - 1] ? run + 1 : 1;
+        longest = (int)oc_max(longest, run);
+    }
+    return longest;
+}
+
+// Puts the updates in the entries' order, with each key's total at its last entry.
+static oc_view fold_updates(oc_builder *builder, oc_storage *sorted, oc_shape entries,
+                            oc_view updates, int longest, int operation) {
+    oc_view positions = oc_sorted_lane(sorted, entries, ENTRY_POSITION);
+    positions.shape = updates.shape;
+    updates = oc_take_elements(builder, updates, positions, entries.rank - 1);
+    oc_type type = oc_type_of(updates) == OC_FLOAT16 ? OC_FLOAT32 : oc_type_of(updates);
+    for (int64_t spacing = 1; spacing < longest; spacing *= FOLDED_AT_ONCE) {
+        fold_params params = {.map = oc_index_map(updates),
+                              .inner = oc_product(updates.shape, entries.rank, updates.shape.rank),
+                              .spacing = (int)spacing,
+                              .terms = (int)oc_min(oc_divide_up(longest, spacing), FOLDED_AT_ONCE),
+                              .operation = operation};
+        oc_step step = OC_STEP(fold, params, updates.storage, sorted);
+        step.traits.turns = 8 * params.terms;
+        oc_storage *totals =
+            oc_emit(builder, &step, type, oc_plain_layout(oc_count(updates.shape)));
+        updates = oc_keep_wide(oc_whole(totals, updates.shape));
+    }
+    return updates;
+}
+
+// Gives each key below `length` the slot of its update along the last axis of `keys`, or -1.
+// `updates` begins with the axes of `keys`, and is replaced if some must be joined.
+static oc_view find_slots(oc_builder *builder, oc_view keys, int length, oc_view *updates,
+                          int operation) {
+    oc_shape shape = keys.shape;
+    int count = shape.size[shape.rank - 1];
+    oc_storage *sorted = oc_sort(builder, keys, count, false);
+    int longest = operation == SCATTER_REPLACES
+                      ? 1
+                      : longest_run(builder, oc_sorted_lane(sorted, shape, ENTRY_KEY));
+    if (longest > 1)
+        *updates = fold_updates(builder, sorted, shape, *updates, longest, operation);
+    find_key_params params = {.length = length, .gives_position = longest == 1};
+    while (1 << params.halvings < count)
+        params.halvings++;
+    oc_step step = OC_STEP(find_key, params, sorted);
+    step.traits.turns = 4 * params.halvings;
+    shape.size[shape.rank - 1] = length;
+    return oc_whole(oc_emit(builder, &step, OC_INT32, oc_plain_layout(oc_count(shape))), shape);
+}
+
+// `slots` broadcasts to the data, and chooses along `axis` of the updates, which have its rank.
+static oc_view emit_scatter(oc_builder *builder, oc_view data, oc_view slots, oc_view updates,
+                            int axis, int operation) {
+    oc_order order = oc_stored_order(data);
+    scatter_params params = {
+        .slots_map = oc_index_map(oc_permute(oc_broadcast(builder, slots, data.shape), order)),
+        .slot_count = updates.shape.size[axis],
+        .stride = updates.stride[axis],
+        .operation = operation};
+    updates.shape = data.shape;
+    updates.stride[axis] = 0;
+    params.updates_map = oc_index_map(oc_permute(updates, order));
+    data = oc_permute(data, order);
+    params.data_map = oc_index_map(data);
+    oc_step step = OC_STEP(scatter, params, data.storage, slots.storage, updates.storage);
+    step.traits.any_layout = true;
+    oc_storage *result = oc_emit(builder, &step, oc_type_of(data), oc_natural_layout(data));
+    return oc_permute(oc_whole(result, data.shape), oc_inverse_order(order, data.shape.rank));
+}
+
+static void check_updates(oc_builder *builder, bool fits, oc_view data, oc_view updates) {
+    if (!fits || oc_type_of(data) != oc_type_of(updates))
+        OC_INVALID_MODEL(builder, "the updates %s %s do not fit its indices and the data %s %s",
+                         oc_type_name(oc_type_of(updates)), oc_shape_text(builder, updates.shape),
+                         oc_type_name(oc_type_of(data)), oc_shape_text(builder, data.shape));
+}
+
+oc_view oc_scatter_elements(oc_builder *builder, oc_view data, oc_view indices, oc_view updates,
+                            int axis, int operation) {
+    check_updates(builder, oc_same_shape(indices.shape, updates.shape), data, updates);
+    oc_view keys =
+        oc_take_elements(builder, oc_positions(builder, data.shape, axis), indices, axis);
+    if (oc_count(keys.shape) == 0)
+        return data;
+    int last = data.shape.rank - 1;
+    updates = oc_swap_axes(updates, axis, last);
+    oc_view slots = find_slots(builder, oc_swap_axes(keys, axis, last), data.shape.size[axis],
+                               &updates, operation);
+    slots = oc_swap_axes(slots, axis, last);
+    oc_padding untouched = {.fill = UINT32_MAX};
+    for (int other = 0; other <= last; other++)
+        untouched.after[other] = data.shape.size[other] - slots.shape.size[other];
+    return emit_scatter(builder, data, oc_pad(builder, slots, untouched),
+                        oc_swap_axes(updates, axis, last), axis, operation);
+}
+
+static int read_reduction(const oc_lowering *op) {
+    static const char *const names[] = {"none", "add", "mul", "max", "min", NULL};
+    static const int on_numbers[] = {0, OP_ADD, OP_MULTIPLY, OP_MAXIMUM, OP_MINIMUM};
+    static const int on_truths[] = {0, OP_OR, OP_AND, OP_OR, OP_AND};
+    int choice = oc_choice_attribute(op, "reduction", names);
+    oc_type type = oc_type_of(oc_input(op, 0));
+    if (choice == 0)
+        return SCATTER_REPLACES;
+    return type == OC_BOOL ? on_truths[choice] : oc_operation_for(on_numbers[choice], type);
+}
+
+static void lower_scatter_elements(const oc_lowering *op) {
+    oc_view data = oc_input(op, 0);
+    int axis = oc_axis(op, oc_int_attribute(op, "axis", 0), data.shape.rank);
+    op->outputs[0] = oc_scatter_elements(op->builder, data, oc_input(op, 1), oc_input(op, 2), axis,
+                                         read_reduction(op));
+}
+
+static void lower_scatter_nd(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    oc_view data = op->outputs[0] = oc_input(op, 0);
+    oc_view indices = oc_input(op, 1);
+    oc_view updates = oc_input(op, 2);
+    oc_check_rank(op, indices, 1, OC_MAX_RANK);
+    int outer = indices.shape.rank - 1;
+    int depth = indices.shape.size[outer];
+    int rank = data.shape.rank;
+    check_updates(builder,
+                  depth >= 1 && depth <= rank && updates.shape.rank == outer + rank - depth &&
+                      !memcmp(updates.shape.size, indices.shape.size, outer * sizeof(int)) &&
+                      !memcmp(updates.shape.size + outer, data.shape.size + depth,
+                              (rank - depth) * sizeof(int)),
+                  data, updates);
+    if (oc_count(updates.shape) == 0)
+        return;
+    oc_shape indexed = data.shape;
+    indexed.rank = depth;
+    oc_view numbers = oc_positions(builder, OC_SHAPE(builder, oc_count(indexed)), 0);
+    oc_view keys = oc_take_slices(builder, oc_reshape(builder, numbers, indexed), indices, 0);
+
+    // The updates lie along the first of the indexed axes, and repeat along the others.
+    oc_shape listed = data.shape;
+    oc_shape spread = data.shape;
+    for (int axis = 0; axis < rank; axis++)
+        (axis < depth ? &listed : &spread)->size[axis] = 1;
+    listed.size[0] = oc_count(keys.shape);
+    updates = oc_reshape(builder, updates, listed);
+    int operation = read_reduction(op);
+    oc_view slots =
+        find_slots(builder, oc_reshape(builder, keys, OC_SHAPE(builder, listed.size[0])),
+                   oc_count(indexed), &updates, operation);
+    memset(updates.stride + 1, 0, (depth - 1) * sizeof(int));
+    op->outputs[0] =
+        emit_scatter(builder, data, oc_reshape(builder, slots, spread), updates, 0, operation);
+}
+
+static void lower_tensor_scatter(const oc_lowering *op) {
+    static const char *const modes[] = {"linear", "circular", NULL};
+    oc_builder *builder = op->builder;
+    oc_view data = op->outputs[0] = oc_input(op, 0);
+    oc_view updates = oc_input(op, 1);
+    int axis = oc_axis(op, oc_int_attribute(op, "axis", -2), data.shape.rank);
+    int length = data.shape.size[axis];
+    oc_shape others = updates.shape;
+    others.size[axis] = length;
+    check_updates(builder,
+                  axis > 0 && oc_same_shape(others, data.shape) &&
+                      updates.shape.size[axis] <= length,
+                  data, updates);
+    if (oc_count(updates.shape) == 0)
+        return;
+    oc_view slots = oc_along_axis(builder, oc_positions(builder, OC_SHAPE(builder, length), 0),
+                                  data.shape, axis);
+    if (oc_has_input(op, 2))
+        slots = oc_apply(
+            builder, OP_INT_SUBTRACT, slots,
+            oc_along_axis(builder, oc_cast(builder, op->inputs[2], OC_INT32), data.shape, 0));
+    if (oc_choice_attribute(op, "mode", modes))
+        slots = oc_apply_number(builder, OP_INT_MODULO, slots, length);
+    op->outputs[0] = emit_scatter(builder, data, slots, updates, axis, SCATTER_REPLACES);
+}
+
+const oc_operator oc_scatter_operators[] = {
+    {"Scatter", lower_scatter_elements, {0}},
+    {"ScatterElements", lower_scatter_elements, {0}},
+    {"ScatterND", lower_scatter_nd, {0}},
+    {"TensorScatter", lower_tensor_scatter, {0}},
+    {0},
+};
