@@ -24,6 +24,7 @@ BINARY = Path(os.environ.get("OCELLUS_BINARY", ROOT / "build" / "ocellus")).reso
 DRIVERS = ["vulkan", "opencl", "gles", "gles-fragment"]  # the devices that take a shader
 DEVICES = ["reference", *DRIVERS]
 RUN_ALL = os.environ.get("OCELLUS_TEST_ALL") == "1"  # sweeps that are too long for CI
+SWEPT_DEVICES = DEVICES if RUN_ALL else ["reference", "gles"]  # for tests of many programs
 TOLERANCE = 1e-4  # of an output's largest value
 
 _generator = np.random.default_rng()

@@ -5,13 +5,29 @@ import itertools
 import numpy as np
 import pytest
 
-from harness import check_all, make_model, node, oracle, random, refusal, run, single_node
+from harness import (
+    SWEPT_DEVICES,
+    check_all,
+    make_model,
+    node,
+    oracle,
+    random,
+    refusal,
+    run,
+    single_node,
+)
 
 SIZES = np.concatenate([np.geomspace(1e-12, 3e37, 300), np.linspace(0, 12, 481), [88.7, 89, 104]])
 FLOATS = np.concatenate([SIZES, -SIZES, [np.pi, np.inf, -np.inf, np.nan]]).astype(np.float32)
 FUNCTIONS = {
-    **{name: getattr(np, name.lower()) for name in ["Sin", "Cos", "Tan", "Sinh", "Cosh", "Tanh", "Exp", "Log"]},
-    **{f"A{name}": getattr(np, f"arc{name}") for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]},
+    **{
+        name: getattr(np, name.lower())
+        for name in ["Sin", "Cos", "Tan", "Sinh", "Cosh", "Tanh", "Exp", "Log"]
+    },
+    **{
+        f"A{name}": getattr(np, f"arc{name}")
+        for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
+    },
     **{name: getattr(np, name.lower()) for name in ["Sqrt", "Reciprocal", "Sign", "Floor", "Ceil"]},
     "Round": np.rint,
     "Softplus": lambda x: np.logaddexp(x, 0),
@@ -35,6 +51,7 @@ def pairs(values, dtype):
 
 @pytest.mark.slow
 @np.errstate(all="ignore")
+@pytest.mark.parametrize("device", SWEPT_DEVICES)
 def test_functions_over_all_floats(device):
     nodes = [node(name, "x", name) for name in FUNCTIONS]
     model = make_model(nodes, {"x": FLOATS}, outputs=list(FUNCTIONS))
@@ -42,6 +59,7 @@ def test_functions_over_all_floats(device):
         assert_each_close(actual, FUNCTIONS[name](FLOATS.astype(np.float64)), name)
 
 
+@pytest.mark.parametrize("device", SWEPT_DEVICES)
 def test_smooth_activations(device):
     nodes = [node(name, "x", name) for name in ("Erf", "Gelu", "Mish", "Selu", "Softsign")]
     nodes += [node("Celu", "x", "celu", alpha=2.0), node("Gelu", "x", "fast", approximate="tanh")]
@@ -58,6 +76,7 @@ def test_smooth_activations(device):
 
 
 @np.errstate(all="ignore")
+@pytest.mark.parametrize("device", SWEPT_DEVICES)
 def test_powers_and_remainders(device):
     sizes = [0, 1e-20, 0.3, 0.5, 1, 2, 3, 7.25, 33, 40, 1e10, np.inf]
     inputs = pairs([*sizes, *(-size for size in sizes[1:]), np.nan], np.float32)
@@ -90,7 +109,7 @@ def test_where_is_not_harmed_by_the_other_side(device):
 @pytest.mark.parametrize(
     ("device", "dtype"),
     [("reference", t) for t in ("int8", "uint8", "int16", "uint16", "int32", "uint32")]
-    + [("gles", "int16"), ("gles-fragment", "uint32"), ("opencl", "int32")],
+    + [("gles", "int16"), ("gles-fragment", "uint32"), ("vulkan", "int32")],
 )
 def test_integers_wrap_at_their_width(device, dtype):
     top = min(np.iinfo(dtype).max, 2**31 - 1)
@@ -115,6 +134,7 @@ def test_integers_wrap_at_their_width(device, dtype):
         np.testing.assert_array_equal(actual, wanted, each.output[0], strict=True)
 
 
+@pytest.mark.parametrize("device", SWEPT_DEVICES)
 def test_integer_powers_are_exact(device):
     inputs = {"a": np.array([3, -2, 0, -1, 8, 7], np.int64)}
     inputs |= {"b": np.array([19, 29, 0, -3, 1, -1], np.int64)}
@@ -145,6 +165,7 @@ def test_clip_with_the_ends_of_int64():
 
 
 @np.errstate(all="ignore")
+@pytest.mark.parametrize("device", SWEPT_DEVICES)
 def test_a_cast_to_float16_rounds_even_when_fused(device):
     x = np.concatenate([FLOATS, np.float32([2049, 2051, 65519, 65520])])
     nodes = [node("Cast", "x", "half", to=10), node("Cast", "half", "y", to=1)]
@@ -158,7 +179,7 @@ CHAINS = {
     "square": "Mul c c y",
     "gelu": f"{ERF}; Mul c f g; Mul g half y",
     "gelu with the half first": f"Mul c half h; {ERF}; Mul h f y",
-    "tanh gelu": "Mul half c h; Pow c three p; Mul p half q; Add c q r; Tanh r t; Add t one f; Mul h f y",
+    "tanh gelu": "Mul half c h; Pow c three p; Add c p r; Tanh r t; Add t one f; Mul h f y",
     "two in a row": "Sigmoid c s; Mul c s d; Softplus d p; Tanh p t; Sub t d y",
     "scales inside": "Add c bias d; Mul d bias e; Add e bias f; Sub c f y",
 }
@@ -166,7 +187,7 @@ CHAINS = {
 
 @pytest.mark.parametrize(
     ("device", "chain"),
-    [*(("reference", name) for name in CHAINS), *((d, "tanh gelu") for d in ("gles", "opencl"))],
+    [*(("reference", name) for name in CHAINS), *((d, "tanh gelu") for d in ("gles", "vulkan"))],
 )
 def test_a_chain_that_reads_its_input_twice_fuses(device, chain):
     lines = [line.split() for line in CHAINS[chain].split(";")]

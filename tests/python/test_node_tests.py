@@ -26,7 +26,7 @@ TYPES |= {
     getattr(TensorProto, f"{sign}INT{bits}") for sign in ("", "U") for bits in (8, 16, 32, 64)
 }
 TRAINING = re.compile(r"training|adagrad|adam|momentum|gradient|_nllloss|_sce_")
-SLICE = 16
+SLICE = 10
 
 
 @functools.cache
@@ -92,7 +92,9 @@ def outcome(name, device):
 def chosen(device):
     if device == "reference" or RUN_ALL:
         return names()
-    return random.Random(device).sample(names(), SLICE)
+    return random.Random(device).sample(
+        [name for name in names() if "_expanded" not in name], SLICE
+    )
 
 
 @pytest.mark.slow

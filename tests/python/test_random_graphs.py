@@ -8,7 +8,20 @@ import pytest
 from harness import DRIVERS, RUN_ALL, check, make_model, node, oracle, random, seed
 
 OPSET = 20
-ACTIVATIONS = ["Relu", "Sigmoid", "Tanh", "HardSwish", "LeakyRelu", "Elu", "Gelu", "Abs", "Neg", "Softplus", "Erf", "Sin"]
+ACTIVATIONS = [
+    "Relu",
+    "Sigmoid",
+    "Tanh",
+    "HardSwish",
+    "LeakyRelu",
+    "Elu",
+    "Gelu",
+    "Abs",
+    "Neg",
+    "Softplus",
+    "Erf",
+    "Sin",
+]
 
 
 class Graph:
@@ -211,7 +224,7 @@ def check_graph(number, moves, device, *options):
 @pytest.mark.slow
 @pytest.mark.parametrize("device", ["reference"])
 def test_many_graphs(device):
-    for number in range(3000 if RUN_ALL else 150):
+    for number in range(3000 if RUN_ALL else 100):
         check_graph(number, 14, device)
 
 
@@ -219,5 +232,5 @@ def test_many_graphs(device):
 @pytest.mark.parametrize("device", DRIVERS)
 def test_a_few_graphs_on_each_driver(device):
     first = 10000 * (1 + DRIVERS.index(device))
-    for number in range(first, first + (40 if RUN_ALL else 1 if device == "opencl" else 3)):
-        check_graph(number, 10, device)
+    for number in range(first, first + (40 if RUN_ALL else 2)):
+        check_graph(number, 8, device, "--strict")

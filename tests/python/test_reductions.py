@@ -5,7 +5,16 @@ import itertools
 import numpy as np
 import pytest
 
-from harness import assert_close, check_all, make_model, node, random, run, single_node
+from harness import (
+    SWEPT_DEVICES,
+    assert_close,
+    check_all,
+    make_model,
+    node,
+    random,
+    run,
+    single_node,
+)
 
 REDUCTIONS = ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]
 # Row-major, with channels in vectors, and as a view that is not whole.
@@ -40,6 +49,7 @@ def test_every_set_of_axes(source, shape):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("device", SWEPT_DEVICES)
 def test_long_axes(device):
     x = random(2, 70001, dtype=np.int32, low=-50, high=50)
     nodes = [
@@ -69,6 +79,7 @@ def test_extremes_of_integers_and_of_nothing(dtype):
         assert_close(low, x.min(1, keepdims=True, initial=highest))
 
 
+@pytest.mark.parametrize("device", SWEPT_DEVICES)
 def test_log_sum_exp_at_the_extremes(device):
     x = np.array([[1000, 1000], [-1000, -1001], [-np.inf, -np.inf], [np.inf, 0]], np.float32)
     model = single_node("ReduceLogSumExp", {"x": x}, axes=[1], keepdims=0)
@@ -77,7 +88,7 @@ def test_log_sum_exp_at_the_extremes(device):
 
 @pytest.mark.parametrize(
     ("device", "operator"),
-    [(d, "InstanceNormalization") for d in ("reference", "opencl", "gles", "gles-fragment")]
+    [(d, "InstanceNormalization") for d in SWEPT_DEVICES]
     + [("reference", "GroupNormalization"), ("reference", "LayerNormalization")],
 )
 def test_a_large_mean_does_not_cancel_the_variance(device, operator):

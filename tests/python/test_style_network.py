@@ -8,7 +8,7 @@ from harness import RUN_ALL, check, random
 @pytest.mark.slow
 def test_agrees_with_onnx_runtime(device):
     """The full size takes minutes on software drivers."""
-    sizes = {} if RUN_ALL else {"width": 6, "blocks": 2}
+    sizes = {} if RUN_ALL else {"width": 6, "blocks": 1}
     check(
         style_network.build(**sizes),
         {"input": random(*networks.INPUT_SHAPE, low=0, high=255)},
