@@ -43,19 +43,25 @@ static const oc_labels *read_labels(const char *path, const char *text, int64_t 
     return *problem ? NULL : labels;
 }
 
-classifier find_classifier(const model *loaded, const oc_plan *plan) {
-    classifier found = {.classes = count_classes(loaded, plan)};
+const oc_labels *find_labels(const model *loaded, int64_t classes) {
     const char *path = option_text(loaded->given, OPTION_LABELS);
     const char *text = oc_graph_metadata(loaded->graph, "labels");
     const char *problem = NULL;
-    if (path || (text && found.classes))
-        found.labels = read_labels(path, text, found.classes, &problem);
+    const oc_labels *labels = path || text ? read_labels(path, text, classes, &problem) : NULL;
     if (problem && path)
         fail(EXIT_BAD_INPUT, "%s", problem);
     if (problem)
         warn_user(formatted("the model's own labels are not used: %s", problem));
-    if (path && !found.classes)
-        warn_user("the model is not a classifier, so --labels changes nothing");
+    return labels;
+}
+
+classifier find_classifier(const model *loaded, const oc_plan *plan) {
+    classifier found = {.classes = count_classes(loaded, plan)};
+    bool has_file = loaded->given->options & OPTION(LABELS);
+    if (found.classes || has_file)
+        found.labels = find_labels(loaded, found.classes);
+    if (has_file && !found.classes)
+        warn_user("the model is not a classifier or a detector, so --labels changes nothing");
     return found;
 }
 

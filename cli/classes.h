@@ -22,6 +22,8 @@ typedef struct ranking {
     } best[MOST_RANKED];
 } ranking;
 
+// From --labels or the model, or null. Their number is checked, unless `classes` is 0.
+const oc_labels *find_labels(const model *loaded, int64_t classes);
 // Needs no run, so that wrong labels are refused before one.
 classifier find_classifier(const model *loaded, const oc_plan *plan);
 // Of the first item of the batch.

@@ -24,6 +24,11 @@ typedef enum option_id {
     OPTION_OUT,
     OPTION_DEQUANTIZE,
     OPTION_OPERATORS,
+    OPTION_BOXES,
+    OPTION_THRESHOLD,
+    OPTION_OVERLAP,
+    OPTION_DRAW,
+    OPTION_CLASSES,
     OPTION_PLAN,
     OPTION_SOURCE,
     OPTION_STEPS,
@@ -40,6 +45,7 @@ typedef enum option_id {
 #define PHOTO_OPTIONS                                                                              \
     (OPTION(NORMALIZE) | OPTION(MEAN) | OPTION(STD) | OPTION(SCALE) | OPTION(MODEL_ORDER) |        \
      OPTION(FIT) | OPTION(PAD))
+#define BOX_OPTIONS (OPTION(BOXES) | OPTION(THRESHOLD) | OPTION(OVERLAP))
 #define MODEL_OPTIONS                                                                              \
     (OPTION(DEVICE) | OPTION(STRICT) | OPTION(LIMITS) | OPTION(PRECISION) | OPTION(THREADS) |      \
      OPTION(TUNING) | OPTION(INPUT) | OPTION(SHAPE) | PHOTO_OPTIONS)

@@ -1,4 +1,5 @@
 #include "classes.h"
+#include "picture.h"
 #include "plan_report.h"
 #include "save.h"
 #include "tensors.h"
@@ -61,9 +62,12 @@ static exit_status run(const arguments *given) {
     model *loaded = load_model(given);
     read_inputs(loaded, true);
     oc_plan *plan = plan_model(loaded, NULL);
-    classifier found = find_classifier(loaded, plan);
+    detection objects = find_detector(loaded, plan);
+    classifier found = objects.detector ? (classifier){0} : find_classifier(loaded, plan);
+    check_drawing(loaded, plan, objects.detector != NULL);
     bind_inputs(loaded, plan);
     run_plan(plan);
+    read_objects(loaded, &objects);
 
     oc_tensor *outputs = NEW(oc_tensor, loaded->output_count);
     for (int i = 0; i < loaded->output_count; i++) {
@@ -73,19 +77,30 @@ static exit_status run(const arguments *given) {
     const char *folder = option_text(given, OPTION_OUT);
     const char **paths = folder ? save_outputs(loaded, outputs, folder) : NULL;
     ranking top = rank_classes(&found, oc_plan_output(plan, 0));
-    if (given->options & OPTION(JSON))
-        print_report(describe_results(loaded, plan, outputs, paths, &top));
-    else
+    const char *picture = option_text(given, OPTION_DRAW);
+    const char *shown = draw_picture(loaded, plan, objects.found);
+    if (given->options & OPTION(JSON)) {
+        cJSON *report = describe_results(loaded, plan, outputs, paths, &top);
+        add_objects(report, &objects);
+        if (picture)
+            add_text(report, "picture", picture);
+        print_report(report);
+    } else {
         print_results(loaded, plan, outputs, paths, &top);
+        if (picture)
+            print("picture  %s: %s\n", printable(picture), printable(shown));
+        print_objects(&objects);
+    }
     return EXIT_DONE;
 }
 
 const command run_command = {
     .name = "run",
     .operands = "MODEL [FILE...]",
-    .summary = "Runs a model on JPEG, PNG or .npy files; prints classes or writes the outputs.",
+    .summary = "Runs a model on JPEG, PNG or .npy files; gives classes, boxes, pictures or arrays.",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = MODEL_OPTIONS | OPTION(LABELS) | OPTION(OUT) | OPTION(DEQUANTIZE),
+    .options = MODEL_OPTIONS | OPTION(LABELS) | OPTION(OUT) | OPTION(DEQUANTIZE) | BOX_OPTIONS |
+               OPTION(DRAW) | OPTION(CLASSES),
     .run = run,
 };

@@ -39,6 +39,11 @@ OC_API void oc_file_destroy(oc_file *file);
 OC_API oc_status oc_npy_save(const oc_tensor *tensors, const char *const *paths, int count,
                              oc_error *error);
 
+// As PNG or JPEG, by the name's ending, which the first call checks. After a failure the path holds
+// what it held before.
+OC_API bool oc_photo_can_save(const char *path);
+OC_API oc_status oc_photo_save(const oc_image *photo, const char *path, oc_error *error);
+
 // ---- Labels
 
 typedef struct oc_labels {

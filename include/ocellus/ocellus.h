@@ -256,11 +256,27 @@ typedef struct oc_photo_params {
     oc_fit fit;
     oc_channel_order model_order;
     // In 0..255 units and the model's channel order. With `std` all zero the model's metadata
-    // decides, and an 8-bit input takes the pixels; otherwise planning fails.
+    // decides, and an 8-bit input takes the pixels; otherwise planning fails. An input with a scale
+    // gets the normalised values quantised.
     float mean[3];
     float std[3];
     float pad; // the letterbox's grey level, 0..255
 } oc_photo_params;
+
+typedef struct oc_box {
+    float x; // of the left edge
+    float y; // of the top edge
+    float width;
+    float height;
+} oc_box;
+
+// The picture that a model takes, and where that lies in the photo.
+typedef struct oc_photo_frame {
+    int width;
+    int height;
+    int channels;
+    oc_box covered; // in the photo's pixels; a letterbox reaches beyond them
+} oc_photo_frame;
 
 typedef struct oc_input_params {
     // The name picks the input; without one, the position in the list does. A rank above 0 gives
@@ -312,6 +328,7 @@ OC_API const oc_tensor *oc_plan_input(const oc_plan *plan, int index);
 OC_API const oc_tensor *oc_plan_output(const oc_plan *plan, int index);
 // What is applied to an input's images, defaults filled in; null if it takes tensors.
 OC_API const oc_photo_params *oc_plan_photo(const oc_plan *plan, int index);
+OC_API const oc_photo_frame *oc_plan_photo_frame(const oc_plan *plan, int index);
 
 typedef struct oc_plan_info {
     const oc_device_info *device;

@@ -73,6 +73,22 @@ static void integers(oc_graph *graph) {
     OC_NODE(graph, "ReduceSum", x, OC_INT_LIST(graph, 1));
 }
 
+// The scales are powers of two and the sums small, so no device rounds differently.
+static void quantised(oc_graph *graph) {
+    const oc_value *scale = OC_FLOAT_LIST(graph, 0x1p-4f);
+    const oc_value *zero = oc_case_list(graph, OC_UINT8, OC_ARRAY(uint8_t, 121));
+    const oc_value *coarse = OC_FLOAT_LIST(graph, 0x1p-1f);
+    const oc_value *x = OC_NODE(graph, "QLinearConv", OC_INPUT(graph, OC_UINT8, 2, 6, 9, 7), scale,
+                                zero, OC_SEEDED(graph, OC_INT8, 5, 6, 3, 3),
+                                OC_FLOAT_LIST(graph, 0x1p-6f, 0x1p-7f, 0x1p-8f, 0x1p-6f, 0x1p-7f),
+                                NULL, coarse, zero);
+    OC_INTS(graph, "pads", 1, 1, 1, 1);
+    x = OC_NODE(graph, "MaxPool", OC_NODE(graph, "DequantizeLinear", x, coarse, zero));
+    OC_INTS(graph, "kernel_shape", 2, 2);
+    OC_NODE(graph, "QuantizeLinear", x, OC_FLOAT_LIST(graph, 1),
+            oc_case_list(graph, OC_INT8, OC_ARRAY(int8_t, -9)));
+}
+
 const oc_case oc_network_cases[] = {
     {.name = "residual-block", .compose = residual_block},
     {.name = "grouped-and-depthwise", .compose = grouped_and_depthwise},
@@ -83,5 +99,6 @@ const oc_case oc_network_cases[] = {
     {.name = "epilogue-chain", .compose = epilogue_chain},
     {.name = "halves", .compose = halves},
     {.name = "integers", .compose = integers},
+    {.name = "quantised", .compose = quantised},
     {0},
 };

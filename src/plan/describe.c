@@ -99,3 +99,7 @@ const oc_tensor *oc_plan_output(const oc_plan *plan, int index) {
 const oc_photo_params *oc_plan_photo(const oc_plan *plan, int index) {
     return index >= 0 && index < plan->input_count ? plan->inputs[index].photo : NULL;
 }
+
+const oc_photo_frame *oc_plan_photo_frame(const oc_plan *plan, int index) {
+    return oc_plan_photo(plan, index) ? &plan->inputs[index].frame : NULL;
+}

@@ -87,14 +87,15 @@ static oc_storage *add_input(oc_builder *builder, oc_type type, int count, const
 }
 
 static oc_view add_photo_input(oc_builder *builder, const oc_graph *graph, plan_input *input,
-                               const oc_photo_params *given, oc_shape shape) {
-    oc_photo_params photo = oc_settle_photo(builder, graph, input->tensor.type, given);
+                               const oc_photo_params *given) {
+    oc_photo_params photo = oc_settle_photo(builder, graph, &input->tensor, given);
+    input->frame = oc_frame_photo(builder, &input->tensor, &photo);
     input->photo = oc_copy(builder->scope, &photo, sizeof photo);
     int bytes =
         oc_count(OC_SHAPE(builder, photo.height, photo.width, oc_pixel_bytes(photo.format)));
     input->storage = add_input(builder, OC_UINT8, bytes, NULL);
     input->staging = oc_allocate(builder->scope, bytes, 1);
-    return oc_photo_to_tensor(builder, input->storage, &photo, input->tensor.type, shape);
+    return oc_photo_to_tensor(builder, input->storage, &photo, &input->tensor);
 }
 
 static oc_view add_tensor_input(oc_builder *builder, plan_input *input, const oc_tensor *given,
@@ -125,7 +126,7 @@ oc_view *oc_plan_inputs(oc_plan *plan, oc_builder *builder, const oc_graph *grap
         input->tensor.name = builder->node_name = oc_format(scope, "%s", input->tensor.name);
         scope->subject = oc_format(scope, "input \"%.200s\"", input->tensor.name);
         oc_shape shape = settle_shape(builder, &input->tensor, given);
-        views[i] = given->photo ? add_photo_input(builder, graph, input, given->photo, shape)
+        views[i] = given->photo ? add_photo_input(builder, graph, input, given->photo)
                                 : add_tensor_input(builder, input, &given->tensor, shape);
     }
     scope->subject = NULL;

@@ -9,6 +9,7 @@
 typedef struct plan_input {
     oc_tensor tensor;
     const oc_photo_params *photo;
+    oc_photo_frame frame;
     oc_storage *storage;
     const void *planned_values; // if shapes were worked out from them
     void *staging;              // for what must be converted, or have its rows closed up

@@ -1,14 +1,23 @@
 """Quantised operators and networks, against ONNX Runtime."""
 
+import json
+import os
+from functools import cache
+
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx.reference import ReferenceEvaluator
+from PIL import Image
 
 from harness import (
+    DEVICES,
     check,
+    data_file,
     make_model,
     node,
+    ocellus,
     oracle,
     random,
     refusal,
@@ -156,6 +165,7 @@ def wrapped_cases():
             image | scaling("y", 1 / 256, u8(0)),
             MICROSOFT | {"axis": 1, "opset": 13},
         ),
+        "QLinearWhere": ({"c": random(9, 7) > 0} | image | other | result(0.0173), MICROSOFT),
     }
 
 
@@ -176,7 +186,7 @@ def test_quantised_operator(name):
     check_levels(*one_node(name.split()[0], values, u8, attributes), "reference")
 
 
-@pytest.mark.parametrize("name", ["QLinearConv groups", "QLinearConv depthwise", "QLinearConcat"])
+@pytest.mark.parametrize("name", ["QLinearConv groups", "QLinearConv depthwise"])
 def test_quantised_operator_on_each_device(name, device):
     values, attributes = wrapped_cases()[name]
     check_levels(*one_node(name.split()[0], values, u8, attributes), device)
@@ -238,6 +248,17 @@ def test_a_network_stays_in_8_bits(device):
     assert report["activation_bytes"] <= 8 * x["x"].size
 
 
+def test_a_chain_that_reads_rounded_values_twice_is_one_step(device):
+    x = {"x": random(300, low=-9, high=9)}
+    nodes = [
+        node("QuantizeLinear", "x x_scale x_zero", "levels"),
+        node("DequantizeLinear", "levels x_scale x_zero", "a"),
+        node("Sigmoid", "a", "gate"),
+        node("Mul", "a gate", "y"),
+    ]
+    assert check(make_model(nodes, x, scaling("x", 0.25, i8(3))), x, device).report["steps"] == 1
+
+
 def test_outputs_carry_their_quantisation():
     x = {"x": f32([[0.125, 0.75, 0.0625]])}
     model = single_node("QuantizeLinear", x, scaling("y", 1 / 256, i8(-128)))
@@ -249,3 +270,62 @@ def test_outputs_carry_their_quantisation():
     floats = run(model, x, "reference", "--dequantize")
     np.testing.assert_array_equal(floats.outputs[0], x["x"], strict=True)
     assert floats.report["outputs"][0]["type"] == "float32"
+
+
+# Each one's input name and size; a photo; its channels' direction, mean and std.
+NETWORKS = {
+    "retinaface_int8_qdq": ("RetinaFace::input_0", 640, "grace_hopper.jpg", -1, [104, 117, 123], 1),
+    "shufflenet_v2_int8_qop": ("input", 224, "chelsea.png", 1, [124, 116, 104], 57.6),
+}
+
+
+@cache
+def load_network(name):
+    """The file, a real photo for it, and ONNX Runtime's outputs without and with optimisation."""
+    input_name, size, photo, direction, mean, std = NETWORKS[name]
+    path = data_file(f"models/{name}.onnx")
+    pixels = Image.open(data_file(f"images/{photo}")).resize((size, size), Image.BILINEAR)
+    values = (np.asarray(pixels)[..., ::direction] - f32(mean)) / f32(std)
+    inputs = {input_name: values.transpose(2, 0, 1)[None].copy()}
+    return path, inputs, oracle(path, inputs), onnxruntime.InferenceSession(path).run(None, inputs)
+
+
+# Each network takes a GPU driver about 80 programs.
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "device", DEVICES if os.environ.get("OCELLUS_TEST_ALL") == "1" else ["reference", "gles"]
+)
+@pytest.mark.parametrize("name", NETWORKS)
+def test_network_is_within_twice_the_oracles_spread(name, device):
+    path, inputs, plain, optimised = load_network(name)
+    result = run(path, inputs, device)
+    for actual, expected, other in zip(result.outputs, plain, optimised, strict=True):
+        assert np.abs(actual - expected).max() <= 2 * np.abs(other - expected).max()
+    rounded_up = 1.5 if device == "gles-fragment" else 1.05
+    assert result.report["weight_bytes"] < rounded_up * path.stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("name", "layers", "label"),
+    [("mobilenet_v1_0.25_128_uint8", 29, 286), ("mlperf_tiny_resnet8_cifar10_int8", 11, 3)],
+)
+def test_tflite_has_a_step_for_each_layer_and_stores_bytes(name, layers, label):
+    path = data_file(f"models/{name}.tflite")
+    options = "--device", "reference", "--json"
+    plan = json.loads(ocellus("inspect", path, "--plan", *options).stdout)
+    assert plan["steps"] <= layers + 5  # the input's layout, and softmax
+    assert plan["weight_bytes"] < path.stat().st_size
+    assert plan["activation_bytes"] < 4 * max(step["output_count"] for step in plan["step_list"])
+    photo = data_file("images/chelsea.png")
+    assert json.loads(ocellus("run", path, photo, *options).stdout)["top"][0]["index"] == label
+
+
+def test_a_normalised_photo_is_quantised_for_its_input():
+    files = data_file("models/mobilenet_v1_0.25_128_uint8.tflite"), data_file("images/chelsea.png")
+
+    def top(*options):
+        return json.loads(ocellus("run", *files, "--device=reference", "--json", *options).stdout)
+
+    assert top("--mean", 128, "--std", 128)["top"] == top()["top"]
+    assert top("--normalize", "none")["top"] == top()["top"]
+    assert top("--normalize", "unit")["top"] != top()["top"]

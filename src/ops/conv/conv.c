@@ -42,20 +42,18 @@ static oc_storage *pack_weights(oc_builder *builder, const convolution *conv) {
                    (tensor_layout){1, conv->output.size[1], terms});
 }
 
-// As part of the step itself, so that the large sums are never stored.
 static void finish_sums(oc_builder *builder, const convolution *conv, oc_step *step) {
     step->quantised[1] = conv->input_levels;
     step->quantised[2] = conv->weight_levels;
-    if (builder->sums_integers) {
+    int count = conv->scales.storage ? oc_count(conv->scales.shape) : 0;
+    epilogue_stage scaling = {.operation = OP_MULTIPLY,
+                              .constant = count == 1 ? *oc_read_bits(builder, conv->scales) : 0};
+    if (builder->sums_integers)
         oc_step_add_stage(step, (epilogue_stage){.operation = OP_TO_INT}, NULL);
-    } else if (conv->scales.storage) {
-        int count = oc_count(conv->scales.shape);
-        epilogue_stage scaling = {.operation = OP_MULTIPLY,
-                                  .constant = count > 1 ? 0 : *oc_read_bits(builder, conv->scales)};
-        oc_step_add_stage(step, scaling,
-                          count > 1 ? oc_arrange(builder, conv->scales, oc_plain_layout(count))
-                                    : NULL);
-    }
+    else if (count > 1)
+        oc_step_add_stage(step, scaling, oc_arrange(builder, conv->scales, oc_plain_layout(count)));
+    else if (count == 1 && scaling.constant != oc_bits_of(OC_FLOAT32, 1))
+        oc_step_add_stage(step, scaling, NULL);
 }
 
 static oc_view emit_pass(oc_builder *builder, const convolution *conv, oc_type type) {

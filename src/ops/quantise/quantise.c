@@ -129,20 +129,24 @@ static oc_view round_and_saturate(oc_builder *builder, oc_view levels, oc_view z
     return oc_cast(builder, oc_apply_number(builder, OP_MINIMUM, levels, lowest + count - 1), type);
 }
 
+oc_view oc_quantise_levels(oc_builder *builder, oc_view levels, oc_scaling scaling, oc_type type) {
+    check_scaling(builder, scaling, type, levels.shape);
+    oc_view integers = round_and_saturate(builder, levels, scaling.zero_point, type);
+    integers.storage->quantised = uniform_quantisation(builder, scaling);
+    return integers;
+}
+
 oc_view oc_quantise(oc_builder *builder, oc_view values, oc_scaling scaling, oc_type type) {
     check_scaling(builder, scaling, type, values.shape);
-    quantisation uniform = uniform_quantisation(builder, scaling);
     oc_storage *source = values.storage->integers;
     if (source && source->type == type &&
-        oc_same_quantisation(values.storage->quantised, uniform)) {
+        oc_same_quantisation(values.storage->quantised, uniform_quantisation(builder, scaling))) {
         values.storage = source;
         return values;
     }
     oc_view levels =
         apply_if_given(builder, OP_DIVIDE, oc_cast(builder, values, OC_FLOAT32), scaling.scale);
-    oc_view integers = round_and_saturate(builder, levels, scaling.zero_point, type);
-    integers.storage->quantised = uniform;
-    return integers;
+    return oc_quantise_levels(builder, levels, scaling, type);
 }
 
 static oc_view bound_with_zero(oc_builder *builder, int operation, oc_view values) {

@@ -13,6 +13,8 @@ typedef struct oc_scaling {
 // oc_storage.integers.
 oc_view oc_dequantise(oc_builder *builder, oc_view integers, oc_scaling scaling);
 oc_view oc_quantise(oc_builder *builder, oc_view values, oc_scaling scaling, oc_type type);
+// The same for float32 values that are divided by the scale already.
+oc_view oc_quantise_levels(oc_builder *builder, oc_view levels, oc_scaling scaling, oc_type type);
 // To uint8, with the scaling that just covers the values and zero.
 oc_view oc_quantise_to_fit(oc_builder *builder, oc_view values, oc_scaling *scaling);
 

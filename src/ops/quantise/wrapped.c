@@ -56,26 +56,26 @@ static int find_role(const wrapping *form, char role, int nth) {
     return found ? (int)(found - form->roles) + (repeats ? 3 * nth : 0) : -1;
 }
 
-// The axis that a vector of scales runs along: a product's rows, or its outputs.
-static int scaled_axis(const oc_lowering *op, const wrapping *form, int operand) {
-    if (!strcmp(form->operator_name, "Conv"))
+static bool is_conv(const wrapping *form) {
+    return !strcmp(form->operator_name, "Conv");
+}
+
+// A product sums whole numbers, and is scaled afterwards. That rounds as integer kernels do.
+static bool is_product(const wrapping *form) {
+    return is_conv(form) || !strcmp(form->operator_name, "MatMul") ||
+           !strcmp(form->operator_name, "Gemm");
+}
+
+// The axis that a vector of zero points runs along: a product's rows, or its outputs.
+static int operand_axis(const oc_lowering *op, const wrapping *form, int operand) {
+    if (is_conv(form))
         return operand == 0;
     return operand == 0 || oc_int_attribute(op, "transB", 0) ? -2 : -1;
 }
 
-static oc_view read_bias(const oc_lowering *op, const wrapping *form) {
-    oc_builder *builder = op->builder;
-    oc_view bias = oc_cast(builder, op->inputs[find_role(form, 'b', 0)], OC_FLOAT32);
-    for (int nth = 0; nth < 2; nth++) {
-        oc_view scale = oc_float_input(op, find_role(form, 's', nth));
-        bias = oc_apply(builder, OP_MULTIPLY, bias,
-                        oc_reshape(builder, scale, OC_SHAPE(builder, oc_count(scale.shape))));
-    }
-    return oc_apply_number(builder, OP_MULTIPLY, bias, oc_float_attribute(op, "alpha", 1));
-}
-
-// Returns their count.
-static int read_operands(const oc_lowering *op, const wrapping *form, oc_view *operands) {
+// Returns their count. `factor` gets the scale of an operand that is quantised to fit.
+static int read_operands(const oc_lowering *op, const wrapping *form, oc_view *operands,
+                         oc_view *factor) {
     oc_builder *builder = op->builder;
     int count = 0;
     if (form->roles[0] == 'c')
@@ -83,20 +83,42 @@ static int read_operands(const oc_lowering *op, const wrapping *form, oc_view *o
     if (form->roles[0] == 'd') {
         oc_scaling fitted;
         oc_view integers = oc_quantise_to_fit(builder, oc_float_input(op, 0), &fitted);
-        operands[count++] = oc_dequantise(builder, integers, fitted);
+        *factor = fitted.scale;
+        operands[count++] =
+            oc_dequantise(builder, integers, (oc_scaling){.zero_point = fitted.zero_point});
     }
     for (int nth = 0, index; (index = find_role(form, 'x', nth)) >= 0; nth++) {
         if (nth > 0 && index >= op->input_count)
             break;
         oc_view integers = oc_input(op, index);
-        oc_scaling scaling =
-            oc_read_scaling(op, find_role(form, 's', nth), find_role(form, 'z', nth),
-                            integers.shape, scaled_axis(op, form, count));
+        oc_scaling scaling = oc_read_scaling(op, is_product(form) ? -1 : find_role(form, 's', nth),
+                                             find_role(form, 'z', nth), integers.shape,
+                                             operand_axis(op, form, count));
         operands[count++] = oc_dequantise(builder, integers, scaling);
     }
-    if (oc_has_input(op, find_role(form, 'b', 0)))
-        operands[count++] = read_bias(op, form);
+    int bias = find_role(form, 'b', 0);
+    if (oc_has_input(op, bias)) {
+        oc_view units = oc_cast(builder, op->inputs[bias], OC_FLOAT32);
+        operands[count++] =
+            oc_apply_number(builder, OP_MULTIPLY, units, oc_float_attribute(op, "alpha", 1));
+    }
     return count;
+}
+
+// `factor` times the operands' scales, shaped to broadcast over their product.
+static oc_view product_scale(const oc_lowering *op, const wrapping *form, oc_view factor,
+                             oc_shape product) {
+    for (int nth = 0, index; (index = find_role(form, 's', nth)) >= 0; nth++) {
+        int right = find_role(form, 'x', nth + 1);
+        bool is_rows = right >= 0 && oc_input(op, right).shape.rank > 1;
+        if (is_conv(form) && is_rows && oc_count(oc_input(op, index).shape) != 1)
+            OC_INVALID_MODEL(op->builder, "its input has more than one scale");
+        int axis = is_conv(form) ? 1 : is_rows ? -2 : -1;
+        factor = oc_apply(
+            op->builder, OP_MULTIPLY, factor,
+            oc_cast(op->builder, oc_read_scaling(op, index, -1, product, axis).scale, OC_FLOAT32));
+    }
+    return factor;
 }
 
 // Takes the last axis to the place of the channels.
@@ -106,9 +128,9 @@ static oc_order channels_first(int rank) {
 }
 
 // The float operator reads the node's own attributes.
-static oc_view lower_floats(const oc_lowering *op, const wrapping *form) {
+static oc_view lower_floats(const oc_lowering *op, const wrapping *form, oc_view *factor) {
     oc_view *operands = OC_NEW(op->builder->scope, oc_view, op->input_count + 1);
-    int count = read_operands(op, form, operands);
+    int count = read_operands(op, form, operands, factor);
     int rank = operands[0].shape.rank;
     bool is_channels_last = oc_int_attribute(op, "channels_last", 0) && rank > 2;
     if (is_channels_last)
@@ -117,8 +139,6 @@ static oc_view lower_floats(const oc_lowering *op, const wrapping *form) {
     oc_node node = *op->node;
     node.version = (int)oc_int_attribute(op, "opset", 21);
     const oc_operator *row = oc_find_operator(form->operator_name);
-    if (!row)
-        OC_NOT_SUPPORTED(op->builder, "%s is not supported", form->operator_name);
     oc_lowering inner = *op;
     inner.node = &node;
     inner.settings = row->settings;
@@ -130,22 +150,39 @@ static oc_view lower_floats(const oc_lowering *op, const wrapping *form) {
                : op->outputs[0];
 }
 
+static oc_view finish(const oc_lowering *op, const wrapping *form, oc_view result, oc_view factor) {
+    oc_builder *builder = op->builder;
+    int scale = find_role(form, 'S', 0);
+    bool is_quantised = oc_has_input(op, scale);
+    oc_scaling scaling = {0};
+    if (is_quantised)
+        scaling = oc_read_scaling(op, scale, scale + 1, result.shape, is_conv(form) ? 1 : -2);
+    oc_type type = oc_type_of(scaling.zero_point.storage ? scaling.zero_point
+                                                         : oc_input(op, find_role(form, 'x', 0)));
+    if (!is_product(form))
+        return oc_quantise(builder, result, scaling, type);
+
+    factor = product_scale(op, form, factor, result.shape);
+    if (is_quantised)
+        factor = oc_apply(builder, OP_DIVIDE, factor, oc_cast(builder, scaling.scale, OC_FLOAT32));
+    result = oc_apply(builder, OP_MULTIPLY, result, oc_broadcast(builder, factor, result.shape));
+    int added = find_role(form, 'f', 0);
+    if (oc_has_input(op, added))
+        result = oc_apply(builder, OP_ADD, result, oc_float_input(op, added));
+    return is_quantised ? oc_quantise_levels(builder, result, scaling, type) : result;
+}
+
 static void lower_wrapped(const oc_lowering *op) {
     oc_builder *builder = op->builder;
     const wrapping *form = &wrappings[op->settings[0]];
-    oc_type type = oc_type_of(oc_input(op, find_role(form, 'x', 0)));
+    if (strchr(form->roles, 'S') && form != &wrappings[GEMM])
+        oc_input(op, find_role(form, 'S', 0));
+    oc_view factor = oc_filled(builder, OC_FLOAT32, (oc_shape){0}, 1);
     bool is_exact = builder->sums_integers = !strchr(form->roles, 's');
-    oc_view result = lower_floats(op, form);
+    oc_view result = lower_floats(op, form, &factor);
     builder->sums_integers = false;
-    int added = find_role(form, 'f', 0);
-    int scale = find_role(form, 'S', 0);
-    if (oc_has_input(op, added))
-        result = oc_apply(builder, OP_ADD, result, oc_float_input(op, added));
-    if (oc_has_input(op, scale))
-        result =
-            oc_quantise(builder, result, oc_read_scaling(op, scale, scale + 1, result.shape, -2),
-                        oc_has_input(op, scale + 1) ? oc_type_of(op->inputs[scale + 1]) : type);
-    op->outputs[0] = is_exact ? oc_cast(builder, result, OC_INT32) : result;
+    op->outputs[0] =
+        is_exact ? oc_cast(builder, result, OC_INT32) : finish(op, form, result, factor);
 }
 
 const oc_operator oc_wrapped_operators[] = {

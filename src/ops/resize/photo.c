@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "ops/conv/conv.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/quantise/quantise.h"
 #include "ops/resize/resample.h"
 
 #include <locale.h>
@@ -55,20 +56,27 @@ static int read_choice(oc_builder *builder, const oc_graph *graph, const char *k
     OC_INVALID_MODEL(builder, "the model's metadata has the unknown %s \"%s\"", key, text);
 }
 
-static void settle_normalisation(oc_builder *builder, const oc_graph *graph, oc_type type,
-                                 oc_photo_params *photo) {
-    if (photo->std[0] != 0 || photo->std[1] != 0 || photo->std[2] != 0)
-        return;
+static bool is_all(const float values[3], float value) {
+    return values[0] == value && values[1] == value && values[2] == value;
+}
+
+// The normalisation under which an 8-bit input gets the pixels, less 128 if it is signed.
+static void pass_pixels(const oc_tensor *input, oc_photo_params *photo) {
+    for (int channel = 0; channel < 3; channel++) {
+        photo->mean[channel] = (float)(input->zero_point + (input->type == OC_INT8 ? 128 : 0));
+        photo->std[channel] = input->scale != 0 ? 1 / input->scale : 1;
+    }
+}
+
+static void read_normalisation(oc_builder *builder, const oc_graph *graph, oc_photo_params *photo) {
     const char *mean = oc_graph_metadata(graph, "mean");
     const char *std = oc_graph_metadata(graph, "std");
-    bool takes_pixels = type == OC_UINT8 || type == OC_INT8;
-    if (!takes_pixels && !(mean && std))
+    if (!mean || !std)
         OC_INVALID_MODEL(
             builder,
             "the model does not state its normalisation, so a photo needs a mean and a std");
-    parse_triple(builder, "mean", takes_pixels ? (type == OC_INT8 ? "128" : "0") : mean,
-                 photo->mean);
-    parse_triple(builder, "std", takes_pixels ? "1" : std, photo->std);
+    parse_triple(builder, "mean", mean, photo->mean);
+    parse_triple(builder, "std", std, photo->std);
 }
 
 static void check_normalisation(oc_builder *builder, const oc_photo_params *photo) {
@@ -90,7 +98,7 @@ static void check_normalisation(oc_builder *builder, const oc_photo_params *phot
                          photo->mean[0], photo->std[0]);
 }
 
-oc_photo_params oc_settle_photo(oc_builder *builder, const oc_graph *graph, oc_type type,
+oc_photo_params oc_settle_photo(oc_builder *builder, const oc_graph *graph, const oc_tensor *input,
                                 const oc_photo_params *given) {
     static const char *const fits[] = {"stretch", "crop", "letterbox", NULL};
     static const char *const orders[] = {"rgb", "bgr", NULL};
@@ -104,7 +112,14 @@ oc_photo_params oc_settle_photo(oc_builder *builder, const oc_graph *graph, oc_t
         photo.fit = (oc_fit)read_choice(builder, graph, "fit", fits);
     if (photo.model_order == OC_ORDER_DEFAULT)
         photo.model_order = (oc_channel_order)read_choice(builder, graph, "channel_order", orders);
-    settle_normalisation(builder, graph, type, &photo);
+    bool is_left_open = is_all(photo.std, 0);
+    if ((input->type == OC_UINT8 || input->type == OC_INT8) &&
+        (is_left_open || (is_all(photo.mean, 0) && is_all(photo.std, 1)))) {
+        pass_pixels(input, &photo);
+        return photo;
+    }
+    if (is_left_open)
+        read_normalisation(builder, graph, &photo);
     check_normalisation(builder, &photo);
     return photo;
 }
@@ -129,30 +144,67 @@ void oc_size_for_photo(oc_builder *builder, oc_tensor *input, const oc_photo_par
                                                       : 1;
 }
 
-// The photo's `length` is scaled by `scale`, and centred on the output.
-static oc_axis_resize fit_axis(oc_builder *builder, int length, int size, double scale) {
-    int covered = (int)fmax(fmin(round(length * scale), size), 1);
-    bool is_cut = length * scale > size;
-    double step = is_cut ? 1 / scale : (double)length / covered;
-    int first = (size - covered) / 2;
-    double *centres = OC_NEW(builder->scope, double, size);
-    for (int position = 0; position < size; position++)
-        centres[position] =
-            position < first || position >= first + covered
-                ? NAN
-                : (length - covered * step) / 2 + (position - first + 0.5) * step - 0.5;
-    return (oc_axis_resize){size, centres, step};
+// The photo fills `count` positions of the input from `first` on. Position 0 begins at `origin`
+// in the photo, and each takes `step` of its pixels.
+typedef struct axis_fit {
+    int size;
+    int first;
+    int count;
+    double origin;
+    double step;
+} axis_fit;
+
+// The photo's `length` is scaled by `scale`, and centred on the input.
+static axis_fit fit_axis(int length, int size, double scale) {
+    int count = (int)fmax(fmin(round(length * scale), size), 1);
+    double step = length * scale > size ? 1 / scale : (double)length / count;
+    int first = (size - count) / 2;
+    return (axis_fit){size, first, count, (length - count * step) / 2 - first * step, step};
 }
 
-static oc_view resize_photo(oc_builder *builder, oc_view planes, const oc_photo_params *photo,
-                            int width, int height) {
+static void fit_photo(const oc_photo_params *photo, int width, int height, axis_fit *columns,
+                      axis_fit *rows) {
     double across = (double)width / photo->width;
     double down = (double)height / photo->height;
     if (photo->fit != OC_FIT_STRETCH)
         across = down = photo->fit == OC_FIT_CROP ? fmax(across, down) : fmin(across, down);
+    *columns = fit_axis(photo->width, width, across);
+    *rows = fit_axis(photo->height, height, down);
+}
+
+oc_photo_frame oc_frame_photo(oc_builder *builder, const oc_tensor *input,
+                              const oc_photo_params *photo) {
+    image_axes axes = find_image_axes(builder, input->rank, input->shape);
+    if (oc_tensor_count(input) == 0)
+        OC_INVALID_MODEL(builder, "it takes no photo: it is empty");
+    axis_fit columns;
+    axis_fit rows;
+    fit_photo(photo, (int)input->shape[axes.width], (int)input->shape[axes.height], &columns,
+              &rows);
+    return (oc_photo_frame){columns.size,
+                            rows.size,
+                            axes.channels < 0 ? 1 : (int)input->shape[axes.channels],
+                            {(float)columns.origin, (float)rows.origin,
+                             (float)(columns.size * columns.step), (float)(rows.size * rows.step)}};
+}
+
+static oc_axis_resize sample_axis(oc_builder *builder, axis_fit fit) {
+    double *centres = OC_NEW(builder->scope, double, fit.size);
+    for (int position = 0; position < fit.size; position++)
+        centres[position] = position < fit.first || position >= fit.first + fit.count
+                                ? NAN
+                                : fit.origin + (position + 0.5) * fit.step - 0.5;
+    return (oc_axis_resize){fit.size, centres, fit.step};
+}
+
+static oc_view resize_photo(oc_builder *builder, oc_view planes, const oc_photo_params *photo,
+                            int width, int height) {
+    axis_fit columns;
+    axis_fit rows;
+    fit_photo(photo, width, height, &columns, &rows);
     oc_resize resize = {.filter = OC_FILTER_LINEAR, .excludes_outside = true, .fill = photo->pad};
-    resize.axes[2] = fit_axis(builder, photo->height, height, down);
-    resize.axes[3] = fit_axis(builder, photo->width, width, across);
+    resize.axes[2] = sample_axis(builder, rows);
+    resize.axes[3] = sample_axis(builder, columns);
     return oc_resample(builder, planes, &resize);
 }
 
@@ -179,28 +231,25 @@ static oc_view to_grey(oc_builder *builder, oc_view colour) {
     return oc_reshape(builder, grey, colour.shape);
 }
 
-static oc_view round_to(oc_builder *builder, oc_view view, oc_type type) {
+static oc_view to_input_type(oc_builder *builder, oc_view view, const oc_tensor *input) {
+    oc_type type = input->type;
     if (oc_is_float(type))
         return oc_cast(builder, view, type);
-    view = oc_apply_number(builder, OP_ROUND, view, 0);
-    if (oc_type_size(type) == 1) {
-        view = oc_apply_number(builder, OP_MAXIMUM, view, type == OC_INT8 ? INT8_MIN : 0);
-        view = oc_apply_number(builder, OP_MINIMUM, view, type == OC_INT8 ? INT8_MAX : UINT8_MAX);
-    }
-    return oc_cast(builder, view, type);
+    if (type == OC_BOOL || oc_type_size(type) > 4)
+        return oc_cast(builder, oc_apply_number(builder, OP_ROUND, view, 0), type);
+    oc_scaling scaling = {0};
+    if (input->scale != 0)
+        scaling = (oc_scaling){oc_filled(builder, OC_FLOAT32, (oc_shape){0}, input->scale),
+                               oc_filled(builder, type, (oc_shape){0}, input->zero_point)};
+    return oc_quantise(builder, view, scaling, type);
 }
 
 oc_view oc_photo_to_tensor(oc_builder *builder, oc_storage *pixels, const oc_photo_params *photo,
-                           oc_type type, oc_shape shape) {
-    int64_t sizes[OC_MAX_RANK] = {0};
-    for (int axis = 0; axis < shape.rank; axis++)
-        sizes[axis] = shape.size[axis];
-    image_axes axes = find_image_axes(builder, shape.rank, sizes);
-    if (oc_count(shape) == 0)
-        OC_INVALID_MODEL(builder, "it takes no photo: it is empty");
-    int channels = axes.channels < 0 ? 1 : shape.size[axes.channels];
+                           const oc_tensor *input) {
+    oc_photo_frame frame = oc_frame_photo(builder, input, photo);
+    int channels = frame.channels;
     oc_view view = colour_planes(builder, pixels, photo, channels);
-    view = resize_photo(builder, view, photo, shape.size[axes.width], shape.size[axes.height]);
+    view = resize_photo(builder, view, photo, frame.width, frame.height);
     if (view.shape.size[1] != channels)
         view = to_grey(builder, view);
     oc_shape one_a_channel = OC_SHAPE(builder, channels, 1, 1);
@@ -208,8 +257,9 @@ oc_view oc_photo_to_tensor(oc_builder *builder, oc_storage *pixels, const oc_pho
                     oc_constant(builder, OC_FLOAT32, one_a_channel, photo->mean));
     view = oc_apply(builder, OP_DIVIDE, view,
                     oc_constant(builder, OC_FLOAT32, one_a_channel, photo->std));
-    view = round_to(builder, view, type);
+    view = to_input_type(builder, view, input);
+    image_axes axes = find_image_axes(builder, input->rank, input->shape);
     if (axes.channels > axes.width)
         view = oc_permute(view, (oc_order){{0, 2, 3, 1}});
-    return oc_reshape(builder, view, shape);
+    return oc_reshape(builder, view, oc_make_shape(builder, input->rank, input->shape));
 }

@@ -7,12 +7,15 @@
 int oc_pixel_bytes(oc_pixel_format format);
 
 // Checks the parameters, and fills in their defaults from the model's metadata.
-oc_photo_params oc_settle_photo(oc_builder *builder, const oc_graph *graph, oc_type type,
+oc_photo_params oc_settle_photo(oc_builder *builder, const oc_graph *graph, const oc_tensor *input,
                                 const oc_photo_params *given);
 
 // Closes the open sizes of an image input: a batch of one, and the photo's own size.
 void oc_size_for_photo(oc_builder *builder, oc_tensor *input, const oc_photo_params *photo);
 
-// From the bytes of the photo's rows, with no gaps, to an input of that type and shape.
+// The rest take settled parameters, and an input with every size known.
+oc_photo_frame oc_frame_photo(oc_builder *builder, const oc_tensor *input,
+                              const oc_photo_params *photo);
+// From the bytes of the photo's rows, with no gaps.
 oc_view oc_photo_to_tensor(oc_builder *builder, oc_storage *pixels, const oc_photo_params *photo,
-                           oc_type type, oc_shape shape);
+                           const oc_tensor *input);
