@@ -1,9 +1,8 @@
-// Cuts and damages the TFLite models of the test data, and keeps the manual's list current.
+// Cuts and damages the TFLite models of the test data.
 #include "base/numbers.h"
-#include "import/tflite/tflite.h"
+#include "import/file.h"
 #include "support/graphs.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,8 +14,6 @@ static oc_scope scratch;
 
 static oc_bytes map_model(const char *name) {
     const char *folder = getenv("OCELLUS_TEST_DATA");
-    if (!folder)
-        skip();
     return oc_map_file(&scratch, oc_format(&scratch, "%s/models/%s.tflite", folder, name));
 }
 
@@ -134,28 +131,8 @@ static void damage_gives_an_error_or_a_sound_graph(void **state) {
     oc_device_close(device);
 }
 
-static void the_manual_lists_the_operators(void **state) {
-    (void)state;
-    OC_LIST(const char *) names = {0};
-    for (int i = 0; oc_tflite_operator(i); i++)
-        OC_PUSH(&scratch, names, oc_tflite_operator(i));
-    oc_operator_uses sorted = oc_count_operators(&scratch, names.items, names.count);
-    oc_text table = {0};
-    oc_append(&scratch, &table, "| | | | |\n|---|---|---|---|\n");
-    for (int i = 0; i < sorted.count; i++)
-        oc_append(&scratch, &table, "| `%s` %s", strrchr(sorted.items[i].name, '.') + 1,
-                  i % 4 == 3 || i == sorted.count - 1 ? "|\n" : "");
-    oc_bytes manual = oc_map_file(&scratch, PROJECT_FOLDER "/docs/tflite.md");
-    if (!strstr(oc_copy(&scratch, manual.data, manual.size),
-                oc_format(&scratch, "-->\n\n%s\n", table.chars))) {
-        puts(table.chars);
-        fail_msg("docs/tflite.md should have the table above");
-    }
-}
-
 static void run_group(void *failures) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_manual_lists_the_operators),
         cmocka_unit_test(weights_are_not_copied),
         cmocka_unit_test(a_cut_gives_an_error_or_a_sound_graph),
         cmocka_unit_test(damage_gives_an_error_or_a_sound_graph),
@@ -164,6 +141,8 @@ static void run_group(void *failures) {
 }
 
 int main(void) {
+    if (!getenv("OCELLUS_TEST_DATA"))
+        return 77;
     int failures = 1;
     oc_try(&scratch, run_group, &failures, NULL);
     oc_scope_release(&scratch);

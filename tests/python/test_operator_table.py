@@ -4,10 +4,9 @@ import operator_table
 from harness import BINARY, ocellus
 
 
-def test_the_page_is_current():
-    assert operator_table.PAGE.read_text() == operator_table.updated_page(BINARY), (
-        "run scripts/operator_table.py"
-    )
+def test_the_pages_are_current():
+    for page, text in operator_table.updated_pages(BINARY).items():
+        assert page.read_text() == text, "run scripts/operator_table.py"
 
 
 def test_each_operator_is_listed_once():
