@@ -1,2 +1,4 @@
 add_executable(bench_variants variants.c)
 target_link_libraries(bench_variants PRIVATE ocellus_objects)
+add_executable(bench_tiles tiles.c)
+target_link_libraries(bench_tiles PRIVATE ocellus_objects)

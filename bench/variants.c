@@ -70,6 +70,8 @@ static bool is_repeat(const oc_plan *plan, int index) {
 }
 
 static oc_status sweep_plan(oc_plan *plan, int count, oc_error *error) {
+    if (oc_uses_textures(plan->device))
+        return oc_fail(error, OC_INVALID, "for fragment shaders, use bench_tiles");
     size_t bytes = oc_plan_input(plan, 0)->bytes;
     float *input = malloc(bytes);
     for (size_t i = 0; input && i < bytes / sizeof *input; i++)

@@ -2,6 +2,7 @@
 #include "compiler/ir.h"
 
 #include <fp16.h>
+#include <math.h>
 
 static ir_type type_of(const ir_program *program, ir_value value) {
     return ir_at(program, value)->type;
@@ -26,9 +27,22 @@ static int compare_ranges(ir_opcode opcode, ir_range a, ir_range b) {
     return a.lowest == a.highest && b.lowest == b.highest ? opcode == IR_EQUAL : -1;
 }
 
+// Floats that are not negative are in the order of their bits. Denormals are the driver's matter.
+static int compare_floats(const ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
+    ir_range ranges[2];
+    for (int i = 0; i < 2; i++) {
+        const ir_operation *side = ir_at(program, i ? b : a);
+        float value = fp32_from_bits(side->immediate);
+        if (side->opcode != IR_CONSTANT || (side->immediate && !(isnormal(value) && value > 0)))
+            return -1;
+        ranges[i] = (ir_range){side->immediate, side->immediate};
+    }
+    return compare_ranges(opcode, ranges[0], ranges[1]);
+}
+
 static ir_value compare(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
     int result = type_of(program, a) == IR_FLOAT
-                     ? -1
+                     ? compare_floats(program, opcode, a, b)
                      : compare_ranges(opcode, ir_range_of(program, a), ir_range_of(program, b));
     return result >= 0 ? boolean(program, result)
                        : ir_append(program, (ir_operation){opcode, IR_BOOL, 0, {a, b}});
@@ -140,6 +154,53 @@ static ir_value divide_signed(ir_program *program, ir_opcode opcode, ir_value a,
     return opcode == IR_DIVIDE ? negate_if(program, b_is_negative, result) : result;
 }
 
+// A value as whole * divisor + rest. Neither part is negative.
+typedef struct division {
+    ir_value whole;
+    ir_value rest;
+} division;
+
+static bool is_multiple(const ir_program *program, ir_value value, uint32_t divisor) {
+    return ir_is_constant(program, value) && ir_range_of(program, value).lowest >= 0 &&
+           ir_at(program, value)->immediate % divisor == 0;
+}
+
+// Takes out of a sum the terms that are plainly multiples of the constant `divisor`. It looks
+// `depth` additions deep.
+static division take_multiples(ir_program *program, ir_value value, ir_value divisor, int depth) {
+    ir_operation source = *ir_at(program, value);
+    const ir_value *parts = source.operands;
+    uint32_t by = ir_at(program, divisor)->immediate;
+    ir_value zero = ir_constant(program, IR_INT, 0);
+    if (source.opcode == IR_CONSTANT)
+        return (division){ir_constant(program, IR_INT, source.immediate / by),
+                          ir_constant(program, IR_INT, source.immediate % by)};
+    if (source.opcode == IR_MULTIPLY && is_multiple(program, parts[1], by)) {
+        ir_value factor = ir_binary(program, IR_DIVIDE, parts[1], divisor);
+        return (division){ir_binary(program, IR_MULTIPLY, parts[0], factor), zero};
+    }
+    if (source.opcode == IR_LOOP && is_multiple(program, parts[0], by) &&
+        is_multiple(program, parts[2], by))
+        return (division){divide_signed(program, IR_DIVIDE, value, divisor), zero};
+    if (source.opcode != IR_ADD || depth == 0 || ir_range_of(program, parts[0]).lowest < 0 ||
+        ir_range_of(program, parts[1]).lowest < 0)
+        return (division){zero, value};
+    division first = take_multiples(program, parts[0], divisor, depth - 1);
+    division second = take_multiples(program, parts[1], divisor, depth - 1);
+    ir_value whole = ir_binary(program, IR_ADD, first.whole, second.whole);
+    return (division){whole, ir_binary(program, IR_ADD, first.rest, second.rest)};
+}
+
+// An index is often taken apart again by the sizes that it was put together with.
+static ir_value divide_ints(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
+    if (!ir_is_constant(program, b) || ir_range_of(program, b).lowest < 2 ||
+        ir_range_of(program, a).lowest < 0)
+        return divide_signed(program, opcode, a, b);
+    division parts = take_multiples(program, a, b, 4);
+    ir_value result = divide_signed(program, opcode, parts.rest, b);
+    return opcode == IR_DIVIDE ? ir_binary(program, IR_ADD, parts.whole, result) : result;
+}
+
 static ir_value as_vector(ir_program *program, ir_value value) {
     if (ir_is_vector(type_of(program, value)))
         return value;
@@ -167,7 +228,7 @@ ir_value ir_binary(ir_program *program, ir_opcode opcode, ir_value a, ir_value b
     if (opcode >= IR_LESS)
         return compare(program, opcode, a, b);
     if (type == IR_INT && (opcode == IR_DIVIDE || opcode == IR_REMAINDER))
-        return divide_signed(program, opcode, a, b);
+        return divide_ints(program, opcode, a, b);
     ir_value folded = 0;
     if (type == IR_BOOL)
         folded = fold_logic(program, opcode, a, b);

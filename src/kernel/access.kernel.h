@@ -46,27 +46,38 @@ static inline uint4 encode_vector(int format, uint4 bits) {
     return (uint4){bytes[0] | bytes[1] << 8u | bytes[2] << 16u | bytes[3] << 24u, 0u, 0u, 0u};
 }
 
+// The words of one of the vectors that share a texel.
+static inline uint4 part_of_texel(int format, uint4 words, int part) {
+    if (format == FORMAT_HALF)
+        return (uint4){part == 0 ? words[0] : words[2], part == 0 ? words[1] : words[3], 0u, 0u};
+    return format == FORMAT_WORD ? words : (uint4){words[part], 0u, 0u, 0u};
+}
+
 // Tile number n of a texture's writer covers the pixels n % pixel_tiles + k * pixel_tiles, and the
 // groups from n / pixel_tiles * tile_groups on. Tiles past one layer's texels start another page.
+// Where the width is pixel_tiles, the divisions by it fold away: x is the pixel and y the group.
+// Gives x, y, the layer, and which of the texel's vectors it is.
 static inline int4 locate_texel(const tensor *t, int outer, int group, int inner) {
     const texture_layout *texture = &t->texture;
-    int targets = texture->tile_pixels * texture->tile_groups;
-    int texel = vector_index(t, outer, group, inner);
+    int group_targets = texture->tile_groups / texture->texel_groups;
+    int texel = vector_index(t, outer, group, inner) / texture->texel_inners;
     int target = 0;
-    if (targets > 1) {
+    if (texture->tile_pixels * texture->tile_groups > 1) {
         int pixel = outer * t->layout.inner + inner;
         int pixel_tiles = divide_up(pixel_count(t), texture->tile_pixels);
-        texel = group / texture->tile_groups * pixel_tiles + pixel % pixel_tiles;
-        target = pixel / pixel_tiles * texture->tile_groups + group % texture->tile_groups;
+        int bundle = group / texture->texel_groups;
+        texel = bundle / group_targets * pixel_tiles + pixel % pixel_tiles;
+        target = pixel / pixel_tiles * group_targets + bundle % group_targets;
     }
     int row = texel / texture->width;
-    return (int4){texel % texture->width, row % texture->height,
-                  row / texture->height * targets + target, 0};
+    int first_layer = row / texture->height * texture->tile_pixels * group_targets;
+    return (int4){texel % texture->width, row % texture->height, first_layer + target,
+                  group % texture->texel_groups + inner % texture->texel_inners};
 }
 
 static inline uint4 read_texel(const tensor *t, int outer, int group, int inner) {
     int4 at = locate_texel(t, outer, group, inner);
-    return read_texture(t->memory, at[0], at[1], at[2]);
+    return part_of_texel(t->format, read_texture(t->memory, at[0], at[1], at[2]), at[3]);
 }
 
 // As floats if the tensor is quantised, and then too with zeros past the last channel.

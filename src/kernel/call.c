@@ -18,7 +18,7 @@ tensor *oc_call_binding(oc_kernel_call *call, int slot) {
 }
 
 uint64_t oc_call_hash(const oc_kernel_call *call) {
-    _Static_assert(sizeof(tensor) == sizeof(tensor_memory) + 10 * sizeof(int), "padding is hashed");
+    _Static_assert(sizeof(tensor) == sizeof(tensor_memory) + 12 * sizeof(int), "padding is hashed");
     uint64_t hash = oc_hash(call->input_count, call->kernel->name, strlen(call->kernel->name));
     if (call->kernel->text)
         hash = oc_hash(hash, call->kernel->text, strlen(call->kernel->text));

@@ -97,7 +97,18 @@ static inline void run_gather(const kernel_launch *launch, const void *params, i
     }
 }
 
-// One fragment computes one tile, and each of its vectors goes to its own render target. Rows are
+static inline uint4 encode_texel(const tensor *output, const tile_values *values, int i, int j) {
+    int words = output->format == FORMAT_WORD ? 4 : output->format == FORMAT_HALF ? 2 : 1;
+    uint4 texel = splat_bits(0u);
+    unrolled_for (int part = 0; part < output->texture.texel_groups; part++) {
+        uint4 encoded = encode_vector(output->format, values->at[i][j + part]);
+        unrolled_for (int word = 0; word < words; word++)
+            texel[part * words + word] = encoded[word];
+    }
+    return texel;
+}
+
+// One fragment computes one tile, and each of its texels goes to its own render target. Rows are
 // counted through all pages. This is the inverse of read_texel.
 static inline void run_fragment(const kernel_launch *launch, const void *params, int row,
                                 int column) {
@@ -120,8 +131,9 @@ static inline void run_fragment(const kernel_launch *launch, const void *params,
     place_tile(launch, &origin, &t);
     compute_tile(launch, params, &t, &values);
     unrolled_for (int i = 0; i < t.pixels; i++)
-        unrolled_for (int j = 0; j < t.groups; j++)
-            write_target(i * t.groups + j, encode_vector(output->format, values.at[i][j]));
+        unrolled_for (int j = 0; j < t.groups; j += output->texture.texel_groups)
+            write_target((i * t.groups + j) / output->texture.texel_groups,
+                         encode_texel(output, &values, i, j));
 }
 
 #include <kernel/host_entry.h>

@@ -34,8 +34,11 @@ typedef struct tensor_layout {
 typedef struct texture_layout {
     int width;
     int height;
-    int tile_pixels; // the tile of the step that wrote it: each of its vectors has its own layer
+    int tile_pixels; // the tile of the step that wrote it: each of its texels has its own layer
     int tile_groups;
+    // A fetch costs the same whatever it holds, so narrow vectors share a texel. One of these is 1.
+    int texel_groups; // neighbouring groups of a tile
+    int texel_inners; // neighbours along `inner`, in a constant
 } texture_layout;
 
 // Bytes that stand for floats: loads give (byte - zero_point) * scale. A scale of 0 for none.

@@ -10,6 +10,12 @@ enum {
     SMALL_CONSTANT = 256 // elements; halving so few gains nothing
 };
 
+static bool is_square(const oc_step *step, const epilogue_stage *product) {
+    if (product->operand != OPERAND_KEPT)
+        return oc_stage_operand(step, product) == step->bindings[1];
+    return product->keep == KEEP_VALUE || product == step->call.launch.stages;
+}
+
 // Whether the stage keeps its result in range, and does not magnify the error of what it reads.
 static bool is_tame(const oc_step *step, const epilogue_stage *stage) {
     const oc_storage *operand = oc_stage_operand(step, stage);
@@ -26,16 +32,18 @@ static bool is_tame(const oc_step *step, const epilogue_stage *stage) {
     case OP_GELU:
     case OP_TANH_GELU:
     case OP_ELU:
+    case OP_CELU:
     case OP_SOFTPLUS:
+    case OP_SOFTSIGN:
     case OP_MISH:
     case OP_ERF:
     case OP_ABSOLUTE:
     case OP_NEGATE:
+    case OP_MINIMUM_OR_NAN:
+    case OP_MAXIMUM_OR_NAN:
         return true;
-    case OP_MULTIPLY: // unless it squares
-        return operand != step->bindings[1] &&
-               (stage->operand != OPERAND_KEPT ||
-                (stage->keep == KEEP_SAME && stage != step->call.launch.stages));
+    case OP_MULTIPLY:
+        return !is_square(step, stage);
     case OP_DIVIDE:
         return !stage->reversed &&
                (operand ? operand->is_constant : stage->operand == OPERAND_CONSTANT);

@@ -2,6 +2,7 @@
 // cache, the link to the next one, or one thread's chain of loads. The constants are fitted to
 // what bench/variants.c measured on an NVIDIA H100.
 #include "base/numbers.h"
+#include "plan/plan.h"
 #include "plan/variant.h"
 
 #include <math.h>
@@ -57,4 +58,25 @@ double oc_estimate_cycles(const oc_device_info *info, const oc_step *step, kerne
     double busiest = fmax(fmax(arithmetic, near_cache), far_cache);
     return OC_LAUNCH_CYCLES + 47 * unit_blocks + fmax(busiest, chain) +
            0.22 * fmin(busiest, chain) + 0.021 * (arithmetic + near_cache + far_cache);
+}
+
+// Fitted with bench/tiles.c. A fragment shader is bound by its fetches while there are plenty of
+// fragments, and by the wait for each turn of its loop when there are few.
+double oc_estimate_fetches(const oc_step *step, kernel_variant variant) {
+    const oc_step_traits *traits = &step->traits;
+    const double fragments_in_flight = 500;
+    double pixels = variant.tile_pixels;
+    double groups = variant.tile_groups;
+    double fetches = 0;
+    if (traits->pixel_loads)
+        fetches += 1.2 * traits->pixel_loads * pixels /
+                   fmin(variant.unroll, oc_texel_room(step->bindings[1]));
+    if (traits->scaled_binding)
+        fetches +=
+            traits->group_loads * groups / oc_texel_room(step->bindings[traits->scaled_binding]);
+    double fragments = (double)oc_layout_tiles(step->bindings[0]->layout, variant.tile_pixels,
+                                               variant.tile_groups);
+    double term = (fragments + fragments_in_flight) * (fetches + pixels * groups / 2) +
+                  fragments_in_flight * 2 / variant.unroll;
+    return term * (double)(oc_divide_up(oc_max(traits->terms, 1), variant.unroll) * variant.unroll);
 }

@@ -129,9 +129,11 @@ oc_status oc_run_cpu_step(const oc_plan *plan, const planned_step *planned, oc_e
 // ---- storage.c
 
 bool oc_uses_textures(const oc_device *device);
+int oc_texel_room(const oc_storage *storage); // the most of its vectors that a texel can hold
 // For a storage written in tiles of that size; all zero on a device with buffers.
-texture_layout oc_texture_layout(const oc_device *device, tensor_layout layout, int tile_pixels,
-                                 int tile_groups);
+texture_layout oc_texture_layout(const oc_device *device, const oc_storage *storage,
+                                 int tile_pixels, int tile_groups);
+int oc_texture_targets(texture_layout texture); // layers in one page
 oc_memory_shape oc_memory_shape_of(const oc_storage *storage, texture_layout texture);
 
 // ---- record.c

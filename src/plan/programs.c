@@ -11,7 +11,7 @@ typedef OC_LIST(oc_program *) program_list;
 static void find_program(oc_plan *plan, planned_step *planned, program_list *unbuilt) {
     const oc_storage *output = planned->step->bindings[0];
     if (planned->is_on_cpu) {
-        placement_of(plan, output)->texture = oc_texture_layout(plan->device, output->layout, 1, 1);
+        placement_of(plan, output)->texture = oc_texture_layout(plan->device, output, 1, 1);
         return;
     }
     oc_kernel_call call = oc_step_call(&plan->scope, planned->step);
@@ -21,11 +21,10 @@ static void find_program(oc_plan *plan, planned_step *planned, program_list *unb
         const oc_storage *storage = planned->step->bindings[slot];
         texture_layout *texture = &placement_of(plan, storage)->texture;
         if (slot == 0)
-            *texture =
-                oc_texture_layout(plan->device, storage->layout, planned->variant.tile_pixels,
-                                  planned->variant.tile_groups);
+            *texture = oc_texture_layout(plan->device, storage, planned->variant.tile_pixels,
+                                         planned->variant.tile_groups);
         else if (storage->is_constant || storage->is_input)
-            *texture = oc_texture_layout(plan->device, storage->layout, 1, 1);
+            *texture = oc_texture_layout(plan->device, storage, 1, 1);
         oc_call_binding(&call, slot)->texture = *texture;
         oc_memory_check_shape(&plan->scope, plan->device, oc_memory_shape_of(storage, *texture));
     }

@@ -2,34 +2,70 @@
 #include "base/numbers.h"
 #include "plan/plan.h"
 
+enum {
+    THINNEST = 4,
+    WIDEST_TARGET = 2048 // a row is the least that one draw can do
+};
+
 bool oc_uses_textures(const oc_device *device) {
     return device->backend->language == OC_LANGUAGE_GLSL_FRAGMENT;
 }
 
-// Roughly square, since some GPUs misplace texels in thin targets, and a power of two wide, which
-// makes finding a texel cheap.
-texture_layout oc_texture_layout(const oc_device *device, tensor_layout layout, int tile_pixels,
-                                 int tile_groups) {
+int oc_texel_room(const oc_storage *storage) {
+    return 4 / oc_format_words(storage->format);
+}
+
+// A row of texels for each group needs no arithmetic to find a texel, and gives a block of
+// fragments few pixels and few weights to read. Other textures are roughly square, since fragments
+// run in 2x2 quads and some GPUs misplace texels in thin targets, and a power of two wide.
+static int texture_width(int64_t texels, int64_t row, int most, bool is_rendered) {
+    if (row >= THINNEST && texels / row >= THINNEST &&
+        row <= (is_rendered ? oc_min(most, WIDEST_TARGET) : most))
+        return (int)row;
+    int width = 1;
+    while ((int64_t)width * width < texels && 2 * width <= most)
+        width *= 2;
+    return width;
+}
+
+texture_layout oc_texture_layout(const oc_device *device, const oc_storage *storage,
+                                 int tile_pixels, int tile_groups) {
     if (!oc_uses_textures(device))
         return (texture_layout){0};
-    int64_t tiles = oc_layout_tiles(layout, tile_pixels, tile_groups);
-    int width = 1;
-    while ((int64_t)width * width < tiles && 2 * width <= device->info.limits.texture_size)
-        width *= 2;
-    return (texture_layout){width, (int)oc_min(oc_divide_up(tiles, width), width), tile_pixels,
-                            tile_groups};
+    tensor_layout layout = storage->layout;
+    int room = oc_texel_room(storage);
+    texture_layout texture = {
+        .tile_pixels = tile_pixels,
+        .tile_groups = tile_groups,
+        .texel_groups = (int)oc_min(room, tile_groups),
+        .texel_inners = storage->is_constant && layout.inner % room == 0 ? room : 1,
+    };
+    int64_t texels = oc_layout_tiles(layout, tile_pixels, tile_groups) / texture.texel_inners;
+    int64_t row = tile_pixels * tile_groups == 1
+                      ? layout.inner / texture.texel_inners
+                      : oc_divide_up((int64_t)layout.outer * layout.inner, tile_pixels);
+    int most = device->info.limits.texture_size;
+    texture.width = texture_width(texels, row, most, !storage->is_constant);
+    int64_t rows = oc_divide_up(texels, texture.width);
+    texture.height = (int)oc_divide_up(rows, oc_divide_up(rows, most));
+    return texture;
+}
+
+int oc_texture_targets(texture_layout texture) {
+    return texture.tile_pixels * texture.tile_groups / texture.texel_groups;
 }
 
 oc_memory_shape oc_memory_shape_of(const oc_storage *storage, texture_layout texture) {
     if (texture.width == 0)
         return (oc_memory_shape){.bytes = oc_storage_bytes(storage)};
     int64_t page = (int64_t)texture.width * texture.height;
-    int64_t pages = oc_divide_up(
-        oc_layout_tiles(storage->layout, texture.tile_pixels, texture.tile_groups), page);
+    int64_t tiles = oc_layout_tiles(storage->layout, texture.tile_pixels, texture.tile_groups);
+    int64_t pages = oc_divide_up(tiles / texture.texel_inners, page);
     oc_memory_shape shape = {.width = texture.width,
                              .height = texture.height,
-                             .layers = (int)pages * texture.tile_pixels * texture.tile_groups,
-                             .texel_words = oc_format_words(storage->format)};
+                             .layers = (int)pages * oc_texture_targets(texture),
+                             .texel_words = oc_format_words(storage->format) *
+                                            texture.texel_groups * texture.texel_inners};
     shape.bytes = (size_t)page * shape.layers * shape.texel_words * 4;
     return shape;
 }

@@ -16,8 +16,8 @@ static void reorder(const oc_plan *plan, const oc_storage *storage, char *texels
         for (int group = 0; group < group_count(&t); group++) {
             for (int inner = 0; inner < t.layout.inner; inner++, contents += bytes) {
                 int4 at = locate_texel(&t, outer, group, inner);
-                char *texel =
-                    texels + (((size_t)at[2] * shape.height + at[1]) * shape.width + at[0]) * bytes;
+                size_t index = ((size_t)at[2] * shape.height + at[1]) * shape.width + at[0];
+                char *texel = texels + index * shape.texel_words * 4 + at[3] * bytes;
                 memcpy(to_texels ? texel : contents, to_texels ? contents : texel, bytes);
             }
         }

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "device/host/host.h"
+#include "plan/plan.h"
 
 #include <stdlib.h>
 
@@ -28,7 +29,15 @@ typedef struct variant_search {
     OC_LIST(ranked_variant) found;
 } variant_search;
 
-static bool suits_family(const gpu_family *family, kernel_variant variant) {
+static bool suits_family(const variant_search *search, kernel_variant variant) {
+    const gpu_family *family = search->family;
+    if (oc_uses_textures(search->device)) {
+        // Terms that share a texel cost few more registers than one.
+        int vectors = variant.tile_pixels * variant.tile_groups;
+        return vectors <= family->tile_vectors &&
+               (family->shares_sums || variant.unroll == 1 ||
+                (variant.unroll == 2 && oc_texel_room(search->step->bindings[1]) > 1));
+    }
     if (variant.matrix.threads)
         return family->shares_sums;
     return oc_variant_threads(variant) <= family->group_threads &&
@@ -38,7 +47,7 @@ static bool suits_family(const gpu_family *family, kernel_variant variant) {
 
 // What does not suit the family stays in the list, behind all that does, for tuners and tests.
 static void consider(variant_search *search, kernel_variant variant, double cycles) {
-    cycles *= suits_family(search->family, variant) ? 1 : 1e9;
+    cycles *= suits_family(search, variant) ? 1 : 1e9;
     ranked_variant ranked = {variant, cycles, search->found.count};
     if (search->all || search->found.count == 0)
         OC_PUSH(search->scope, search->found, ranked);
@@ -90,6 +99,23 @@ static void consider_groups(variant_search *search, kernel_variant variant) {
     }
 }
 
+static void consider_fragment(variant_search *search, kernel_variant variant) {
+    const oc_step *step = search->step;
+    const oc_storage *output = step->bindings[0];
+    int vectors = variant.tile_pixels * variant.tile_groups;
+    texture_layout texture =
+        oc_texture_layout(search->device, output, variant.tile_pixels, variant.tile_groups);
+    // What is read back must have its texels in order.
+    if (oc_texture_targets(texture) > search->device->info.limits.render_targets ||
+        (vectors > 1 && (output->is_output || output->is_read_back)))
+        return;
+    int64_t most_unroll =
+        oc_clamp(step->traits.pixel_loads ? step->traits.terms : 1, 1, MAX_UNROLL);
+    for (; variant.unroll <= most_unroll; variant.unroll *= 2)
+        if (variant.unroll * vectors <= 2 * MAX_TILE_VECTORS)
+            consider(search, variant, oc_estimate_fetches(step, variant));
+}
+
 static void consider_tile(variant_search *search, int pixels, int groups) {
     const oc_storage *output = search->step->bindings[0];
     kernel_variant variant = {pixels, groups, 1, 1, 1, 1, {0}};
@@ -98,11 +124,8 @@ static void consider_tile(variant_search *search, int pixels, int groups) {
     case OC_LANGUAGE_HOST:
         consider(search, oc_host_variant(output->layout, pixels, groups), loads);
         break;
-    case OC_LANGUAGE_GLSL_FRAGMENT: // an output is read back, so its texels lie in order
-        if (pixels * groups <= (output->is_output || output->is_read_back
-                                    ? 1
-                                    : search->device->info.limits.render_targets))
-            consider(search, variant, loads);
+    case OC_LANGUAGE_GLSL_FRAGMENT:
+        consider_fragment(search, variant);
         break;
     default:
         consider_groups(search, variant);

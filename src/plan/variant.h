@@ -40,3 +40,5 @@ enum {
 
 // A guess in clock cycles, good only for ranking the variants of one step.
 double oc_estimate_cycles(const oc_device_info *info, const oc_step *step, kernel_variant variant);
+// The same for a fragment shader, in fetches.
+double oc_estimate_fetches(const oc_step *step, kernel_variant variant);

@@ -38,7 +38,7 @@ DEVICE_TEST(every_construct_means_what_it_does_in_c) {
     oc_host_run(NULL, &call, 0, oc_call_blocks(&call));
     assert_int_equal(expected[0], -8 / 3 + -8 % 3 * 100);
 
-    call.launch.output.texture = oc_texture_layout(f->device, output.layout, 1, 1);
+    call.launch.output.texture = oc_texture_layout(f->device, &output, 1, 1);
     oc_program *program = oc_program_create(&f->scope, f->device, &call);
     oc_programs_build(&f->scope, f->device, &program, 1);
     if (program->status != OC_OK)
