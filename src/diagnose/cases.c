@@ -2,9 +2,7 @@
 
 #include "base/numbers.h"
 #include "diagnose/seeded.h"
-#include "ops/builder.h"
 
-#include <math.h>
 #include <string.h>
 
 // Each table ends with a null name.
@@ -78,24 +76,6 @@ oc_plan *oc_case_run(const oc_case *chosen, oc_device *device, const oc_plan_par
     return NULL;
 }
 
-static oc_status compare_output(const oc_tensor *actual, const oc_tensor *expected,
-                                double tolerance, int levels, oc_error *error) {
-    if (oc_is_float(expected->type)) {
-        double off = oc_tensor_error(actual, expected);
-        if (off > tolerance)
-            return oc_fail(error, OC_WRONG_RESULT,
-                           "%s is off the reference by %.2g of its largest value; %g is allowed",
-                           actual->name, off, tolerance);
-        return OC_OK;
-    }
-    for (int64_t i = 0; i < oc_tensor_count(expected); i++)
-        if (fabs(oc_tensor_element(actual, i) - oc_tensor_element(expected, i)) > levels)
-            return oc_fail(error, OC_WRONG_RESULT, "element %lld of %s is %.0f instead of %.0f",
-                           (long long)i, actual->name, oc_tensor_element(actual, i),
-                           oc_tensor_element(expected, i));
-    return OC_OK;
-}
-
 oc_status oc_case_check(const oc_case *chosen, oc_device *device, const oc_plan_params *params,
                         oc_error *error) {
     oc_error why = {0};
@@ -103,10 +83,10 @@ oc_status oc_case_check(const oc_case *chosen, oc_device *device, const oc_plan_
         oc_device_open(&(oc_device_params){.name = "reference", .threads = 1}, &why);
     oc_plan *expected = reference ? oc_case_run(chosen, reference, NULL, &why) : NULL;
     oc_plan *actual = expected ? oc_case_run(chosen, device, params, &why) : NULL;
-    oc_status status = actual ? OC_OK : why.status;
-    for (int i = 0; status == OC_OK && oc_plan_output(actual, i); i++)
-        status = compare_output(oc_plan_output(actual, i), oc_plan_output(expected, i),
-                                oc_plan_describe(actual)->tolerance, chosen->levels, &why);
+    oc_status status =
+        actual ? oc_compare_outputs(actual, expected, oc_plan_describe(actual)->tolerance,
+                                    chosen->levels, &why)
+               : why.status;
     oc_plan_destroy(actual);
     oc_plan_destroy(expected);
     oc_device_close(reference);

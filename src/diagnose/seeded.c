@@ -4,6 +4,7 @@
 #include "plan/plan.h"
 
 #include <fp16.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -76,5 +77,32 @@ oc_status oc_run_seeded(oc_plan *plan, oc_error *error) {
     if (status == OC_OK)
         status = oc_try(&plan->scope, poison_and_run, plan, error);
     oc_device_leave(plan->device);
+    return status;
+}
+
+static oc_status compare_output(const oc_tensor *actual, const oc_tensor *expected,
+                                double tolerance, int levels, oc_error *error) {
+    if (oc_is_float(expected->type)) {
+        double off = oc_tensor_error(actual, expected);
+        if (off > tolerance)
+            return oc_fail(error, OC_WRONG_RESULT,
+                           "%s is off the reference by %.2g of its largest value; %g is allowed",
+                           actual->name, off, tolerance);
+        return OC_OK;
+    }
+    for (int64_t i = 0; i < oc_tensor_count(expected); i++)
+        if (fabs(oc_tensor_element(actual, i) - oc_tensor_element(expected, i)) > levels)
+            return oc_fail(error, OC_WRONG_RESULT, "element %lld of %s is %.0f instead of %.0f",
+                           (long long)i, actual->name, oc_tensor_element(actual, i),
+                           oc_tensor_element(expected, i));
+    return OC_OK;
+}
+
+oc_status oc_compare_outputs(const oc_plan *actual, const oc_plan *expected, double tolerance,
+                             int levels, oc_error *error) {
+    oc_status status = OC_OK;
+    for (int i = 0; status == OC_OK && oc_plan_output(actual, i); i++)
+        status = compare_output(oc_plan_output(actual, i), oc_plan_output(expected, i), tolerance,
+                                levels, error);
     return status;
 }

@@ -132,4 +132,6 @@ def test_bench_allows_for_halves_only_where_there_are_some(device, tmp_path):
     report = bench(model, "--precision", "fp16")
     assert report["checked"]
     assert 1e-4 < report["error"] < report["tolerance"] == 1e-2
+    scores = make_model([node("Sigmoid", "x", "y")], {"x": random(9, dtype=np.float16)})
+    assert bench(scores)["tolerance"] == 1e-1
     assert bench(single_node("Tanh", {"x": random(999, dtype=np.float16)}))["checked"]
