@@ -1,4 +1,5 @@
 // What a plan tells of itself.
+#include "kernel/operation_codes.kernel.h"
 #include "ops/elementwise/elementwise.h"
 #include "plan/plan.h"
 #include "plan/variant.h"
@@ -11,17 +12,29 @@ static const char *kernel_text(oc_scope *scope, const oc_kernel_call *call) {
     return text.chars;
 }
 
+static bool ends_in_exponential(const oc_step *step) {
+    bool has_one = false;
+    for (int i = 0; i < step->call.launch.stage_count; i++) {
+        int operation = step->call.launch.stages[i].operation;
+        has_one |= operation == OP_EXP || operation == OP_SIGMOID;
+    }
+    return has_one && (step->bindings[0]->is_output || step->bindings[0]->stays_wide);
+}
+
 // A driver may round a half either way, by up to 2^-10 of it. Such errors add up like a random
-// walk, so the hundred or so roundings on a path through a deep network reach ten times that.
-// Floats are 2^13 times finer, but their sums are long, and differ in order between devices.
+// walk, so the hundred or so roundings on a path through a deep network reach ten times that. A
+// final sigmoid or softmax turns the absolute error of a logit, whose size is about ten, into the
+// relative error of a score. Floats are 2^13 times finer, but sums differ in order between devices.
 static double tolerance_of(const oc_plan *plan) {
+    bool has_halves = false;
+    bool has_scores = false;
     for (int i = 0; i < plan->info.steps; i++) {
         const oc_step *step = plan->steps[i].step;
+        has_scores |= ends_in_exponential(step);
         for (int slot = 0; slot < oc_call_binding_count(&step->call); slot++)
-            if (step->bindings[slot]->format == FORMAT_HALF)
-                return 1e-2;
+            has_halves |= step->bindings[slot]->format == FORMAT_HALF;
     }
-    return 1e-4;
+    return !has_halves ? 1e-4 : has_scores ? 1e-1 : 1e-2;
 }
 
 static const char *placing_text(oc_scope *scope, const planned_step *planned) {

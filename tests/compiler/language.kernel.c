@@ -109,6 +109,20 @@ static inline int4 functions(int a, int b) {
                   (int)unpack_high_half(halves)};
 }
 
+// Divisions and comparisons that the compiler takes apart or decides.
+static inline int4 folds(const language_params *p, int a, int b) {
+    int row = a + 8;
+    int column = b + 8;
+    int index = (row * 6 + column) * 4 + 7;
+    int sum = 0;
+    for (int i = 4; i < 20; i += 4)
+        sum = sum * 5 + (i + 3) / 2 + (i + column) % 4 + (i + 1) / 3;
+    int truths = (int)(p->scale == 0.0f) + 2 * (int)(0.0f < p->scale) + 4 * (int)(-2.0f < -1.0f) +
+                 8 * (int)(0.0f == -0.0f);
+    return (int4){index / 2 * 100 + index % 8, (row * 6 + column) / 6 * 100 + (row * 6 + b) % 3,
+                  sum, (a * 4 + 3) / 2 * 100 + truths};
+}
+
 static inline int4 experiment(const language_params *p, int number, int a, int b) {
     if (number == 0)
         return divisions(a, b);
@@ -120,6 +134,8 @@ static inline int4 experiment(const language_params *p, int number, int a, int b
         return pointers(a, b);
     if (number == 4)
         return logic(p, a, b);
+    if (number == 7)
+        return folds(p, a, b);
     return number == 5 ? floats(p, a, b) : functions(a, b) + EXPERIMENTS;
 }
 

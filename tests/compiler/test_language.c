@@ -26,7 +26,7 @@ DEVICE_TEST(every_construct_means_what_it_does_in_c) {
         float scale;
         uint mask;
     } params = {{5, -6, 7, 11}, 0.5f, 0xfff0ffffu};
-    oc_storage output = {.layout = {.outer = 17, .channels = 4 * 7, .inner = 17}};
+    oc_storage output = {.layout = {.outer = 17, .channels = 4 * 8, .inner = 17}};
     size_t bytes = oc_storage_bytes(&output);
     oc_kernel kernel = oc_kernel_language;
     kernel.text = read_text(f, kernel.path);

@@ -1,4 +1,5 @@
 // What plans promise beyond the right numbers.
+#include "diagnose/seeded.h"
 #include "support/driver_fixture.h"
 #include "support/graphs.h"
 
@@ -41,6 +42,49 @@ static void one_convolution_feeds_another_as_fragment_shaders(void **state) {
         assert_true(plan->steps[i].program->shader.target_count > 1);
     }
     oc_plan_destroy(plan);
+}
+
+static void fill_three_convolutions(oc_graph *graph, void *context) {
+    (void)context;
+    const oc_value *x = FLOAT_INPUT(graph, 2, 6, 9, 7);
+    x = OC_NODE(graph, "Conv", x, RANDOM_CONSTANT(graph, 55, 6, 1, 1));
+    x = OC_NODE(graph, "Conv", x, RANDOM_CONSTANT(graph, 19, 55, 2, 1));
+    oc_compose_output(graph, OC_NODE(graph, "Conv", x, RANDOM_CONSTANT(graph, 3, 19, 1, 1)));
+}
+
+static int choose_at_random(void *context, const oc_step *step, const kernel_variant *variants,
+                            int count) {
+    (void)context, (void)step, (void)variants;
+    return random_int(0, count - 1);
+}
+
+// With the largest texture at 12, rows wrap and go on in further layers.
+static void halves_share_texels_in_any_tile(void **state) {
+    (void)state;
+    oc_graph *graph = compose_graph(fill_three_convolutions, NULL);
+    oc_plan *expected = run_on("reference", graph, NULL);
+    oc_plan_params params = {.strict = true, .precision = OC_PRECISION_FP16};
+    int shared = 0;
+    seed_random(1);
+    for (int round = 0; round < 8; round++) {
+        oc_error error = {0};
+        oc_device *device = open_test_device("gles-fragment");
+        if (round % 2)
+            device->info.limits.texture_size = 12;
+        oc_plan *plan = oc_plan_create_advised(device, graph, &params,
+                                               (plan_advice){.choose = choose_at_random}, &error);
+        assert_ok(error.status, error);
+        run_poisoned(plan);
+        assert_ok(oc_compare_outputs(plan, expected, 2e-3, 0, &error), error);
+        oc_storage *const *bindings = plan->steps[2].step->bindings;
+        assert_int_equal(placement_of(plan, bindings[2])->texture.texel_inners, 2);
+        shared += placement_of(plan, bindings[1])->texture.texel_groups == 2;
+        oc_plan_destroy(plan);
+        oc_device_close(device);
+    }
+    assert_true(shared >= 2);
+    oc_plan_destroy(expected);
+    oc_graph_destroy(graph);
 }
 
 static void shrink(oc_limits *limits) {
@@ -130,6 +174,7 @@ static void plans_share_packed_weights_and_check_what_is_bound(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_convolution_feeds_another_as_fragment_shaders),
+        cmocka_unit_test(halves_share_texels_in_any_tile),
         ON_DRIVERS(steps_are_cut_to_small_limits),
         cmocka_unit_test(groups_follow_each_programs_own_limit),
         cmocka_unit_test(plans_share_packed_weights_and_check_what_is_bound),
