@@ -70,11 +70,11 @@ static void lower_affine_grid(const oc_lowering *op) {
     float *points = OC_NEW(builder->scope, float, oc_count(listed));
     float *next = points;
     for (int point = 0; point < listed.size[0]; point++) {
-        for (int axis = axes - 1, rest = point; axis >= 0; rest /= image.size[axis--]) {
+        for (int axis = axes - 1; axis >= 0; axis--) {
             int size = image.size[axis];
-            *next++ = size == aligns
-                          ? -1
-                          : (float)((2.0 * (rest % size) + !aligns) / (size - aligns) - 1);
+            int position = point / oc_product(image, axis + 1, axes) % size;
+            *next++ =
+                size > aligns ? (float)((2.0 * position + !aligns) / (size - aligns) - 1) : -1;
         }
         *next++ = 1;
     }

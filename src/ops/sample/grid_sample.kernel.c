@@ -26,7 +26,7 @@ static inline void place_taps(const grid_sample_params *p, int axis, float given
     float far = 2.0f * (float)size + 4.0f;
     x = x > -far ? min(x, far) : -far;
     float whole = p->taps == 1 ? rintf(x) : floorf(x);
-    unrolled_for (int tap = 0; tap < p->taps; tap++) {
+    unrolled_for (int tap = 0; tap < 4; tap++) {
         int step = tap - p->taps / 4;
         int position = (int)whole + step;
         if (p->outside == OUTSIDE_REFLECTED) {
