@@ -60,7 +60,9 @@ def test_agrees_with_onnx_runtime(load, name, device):
     report = check(*load(name), device).report
     if name == "resnet50":
         assert report["steps"] <= 60
-        assert report["activation_bytes"] <= 16_000_000
+        # A texture is reused only in its own shape, so each of the network's stages has its own.
+        most = 24_000_000 if device == "gles-fragment" else 16_000_000
+        assert report["activation_bytes"] <= most
 
 
 @pytest.mark.slow
