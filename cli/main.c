@@ -4,7 +4,8 @@
 #include <string.h>
 
 static const command *const commands[] = {
-    &devices_command, &inspect_command, &run_command, &bench_command, &tune_command,
+    &devices_command, &inspect_command, &run_command,  &verify_command,
+    &doctor_command,  &bench_command,   &tune_command,
 };
 
 static void print_overview(void) {

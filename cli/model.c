@@ -5,6 +5,8 @@
 #include "photo.h"
 #include "tensors.h"
 
+#include <ocellus/diagnose.h>
+
 #include <string.h>
 
 enum {
@@ -30,6 +32,31 @@ static void destroy_graph(void *graph) {
     oc_graph_destroy(graph);
 }
 
+static bool is_output(const oc_graph *graph, const char *name) {
+    for (int i = 0; oc_graph_output(graph, i); i++)
+        if (!strcmp(oc_graph_output(graph, i)->name, name))
+            return true;
+    return false;
+}
+
+static void expose_tensors(model *loaded, text_list wanted) {
+    if (wanted.count == 1 && !strcmp(wanted.items[0], "*")) {
+        wanted.count = oc_graph_tensor_names(loaded->graph, NULL, 0);
+        wanted.items = NEW(const char *, wanted.count);
+        oc_graph_tensor_names(loaded->graph, wanted.items, wanted.count);
+    }
+    const char **added = NEW(const char *, wanted.count);
+    int count = 0;
+    for (int i = 0; i < wanted.count; i++)
+        if (!is_output(loaded->graph, wanted.items[i]))
+            added[count++] = wanted.items[i];
+    oc_error error;
+    loaded->graph = oc_graph_expose(loaded->graph, added, count, &error);
+    if (!loaded->graph)
+        fail_with(&error);
+    at_finish(destroy_graph, loaded->graph);
+}
+
 model *load_model(const arguments *given) {
     oc_error error;
     model *loaded = NEW(model, 1);
@@ -39,6 +66,8 @@ model *load_model(const arguments *given) {
     if (!loaded->graph)
         fail_with(&error);
     at_finish(destroy_graph, loaded->graph);
+    if (given->options & OPTION(TENSOR))
+        expose_tensors(loaded, given->values[OPTION_TENSOR]);
     loaded->input_count = oc_graph_input_count(loaded->graph);
     loaded->output_count = oc_graph_output_count(loaded->graph);
     loaded->inputs = NEW(model_input, loaded->input_count);

@@ -22,6 +22,9 @@ typedef enum option_id {
     OPTION_PAD,
     OPTION_LABELS,
     OPTION_OUT,
+    OPTION_TENSOR,
+    OPTION_EXPECT,
+    OPTION_REPRODUCE,
     OPTION_DEQUANTIZE,
     OPTION_OPERATORS,
     OPTION_BOXES,
@@ -71,7 +74,8 @@ typedef struct command {
     exit_status (*run)(const arguments *given);
 } command;
 
-extern const command bench_command, devices_command, inspect_command, run_command, tune_command;
+extern const command bench_command, devices_command, inspect_command, run_command, tune_command,
+    verify_command, doctor_command;
 
 // `words[0]` is the command's name. Finishes the process after --help or bad usage.
 const arguments *parse_arguments(const command *chosen, int count, char **words);

@@ -75,7 +75,8 @@ static exit_status run(const arguments *given) {
         outputs[i] = given->options & OPTION(DEQUANTIZE) ? dequantised(output) : *output;
     }
     const char *folder = option_text(given, OPTION_OUT);
-    const char **paths = folder ? save_outputs(loaded, outputs, folder) : NULL;
+    const char **paths =
+        folder ? save_tensors(loaded, outputs, loaded->output_count, folder) : NULL;
     ranking top = rank_classes(&found, oc_plan_output(plan, 0));
     const char *picture = option_text(given, OPTION_DRAW);
     const char *shown = draw_picture(loaded, plan, objects.found);
@@ -100,7 +101,7 @@ const command run_command = {
     .summary = "Runs a model on JPEG, PNG or .npy files; gives classes, boxes, pictures or arrays.",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = MODEL_OPTIONS | OPTION(LABELS) | OPTION(OUT) | OPTION(DEQUANTIZE) | BOX_OPTIONS |
-               OPTION(DRAW) | OPTION(CLASSES),
+    .options = MODEL_OPTIONS | OPTION(LABELS) | OPTION(OUT) | OPTION(TENSOR) | OPTION(DEQUANTIZE) |
+               BOX_OPTIONS | OPTION(DRAW) | OPTION(CLASSES),
     .run = run,
 };

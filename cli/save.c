@@ -33,19 +33,18 @@ static bool is_taken(const char *const *names, int count, const char *name) {
     return false;
 }
 
-static const char **choose_names(const model *loaded) {
-    int count = loaded->output_count;
+static const char **choose_names(const char *const *given, int count) {
     const char **names = NEW(const char *, count);
     // Names that are safe as they stand go first, so that an altered one never takes their place.
     for (int i = 0; i < count; i++) {
-        const char *name = oc_graph_output(loaded->graph, i)->name;
+        const char *name = given[i];
         if (!strcmp(name, safe_name(name)) && !is_taken(names, count, name))
             names[i] = name;
     }
     for (int i = 0; i < count; i++) {
         if (names[i])
             continue;
-        const char *stem = safe_name(oc_graph_output(loaded->graph, i)->name);
+        const char *stem = safe_name(given[i]);
         const char *name = stem;
         for (int number = i; is_taken(names, count, name); number += count)
             name = formatted("%s-%d", stem, number);
@@ -70,10 +69,10 @@ void refuse_overwriting(const model *loaded, const char *path) {
         refuse_same_file(path, loaded->inputs[input].path);
 }
 
-static const char **choose_paths(const model *loaded, const char *folder) {
-    const char **paths = choose_names(loaded);
+const char **tensor_paths(const char *const *names, int count, const char *folder) {
+    const char **paths = choose_names(names, count);
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    for (int i = 0; i < loaded->output_count; i++)
+    for (int i = 0; i < count; i++)
         paths[i] = formatted("%s%s%s.npy", folder, slash, paths[i]);
     return paths;
 }
@@ -88,12 +87,22 @@ static void make_folders(const char *folder) {
     }
 }
 
-const char **save_outputs(const model *loaded, const oc_tensor *outputs, const char *folder) {
-    const char **paths = choose_paths(loaded, folder);
+const char **save_tensors(const model *loaded, const oc_tensor *tensors, int count,
+                          const char *folder) {
+    const char **names = NEW(const char *, count);
+    for (int i = 0; i < count; i++)
+        names[i] = tensors[i].name;
+    const char **paths = tensor_paths(names, count, folder);
     make_folders(folder); // first, since "new/.." leads nowhere until "new" is there
-    for (int i = 0; i < loaded->output_count; i++)
+    for (int i = 0; i < count; i++)
         refuse_overwriting(loaded, paths[i]);
     oc_error error;
-    check(oc_npy_save(outputs, paths, loaded->output_count, &error), &error);
+    check(oc_npy_save(tensors, paths, count, &error), &error);
     return paths;
+}
+
+void save_bytes(const model *loaded, const char *path, const void *data, size_t bytes) {
+    oc_error error;
+    refuse_overwriting(loaded, path);
+    check(oc_bytes_save(data, bytes, path, &error), &error);
 }

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -44,7 +45,7 @@ static exit_status tune(const arguments *given) {
     check(status, &error);
     at_finish(release_tuning, tuning);
     if (path)
-        check(oc_text_save(tuning->text, path, &error), &error);
+        save_bytes(loaded, path, tuning->text, strlen(tuning->text));
 
     // Planning it once more leaves its programs and its verdict in the cache.
     plan_params.tuning = tuning->text;

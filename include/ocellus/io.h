@@ -62,7 +62,7 @@ OC_API void oc_labels_destroy(oc_labels *labels);
 // A whole file, to be freed with free().
 OC_API char *oc_text_load(const char *path, oc_error *error);
 // After a failure the path holds what it held before.
-OC_API oc_status oc_text_save(const char *text, const char *path, oc_error *error);
+OC_API oc_status oc_bytes_save(const void *data, size_t bytes, const char *path, oc_error *error);
 
 // The length in bytes of the UTF-8 character at the start of a string, whose code point goes to
 // `code`; 0 if the bytes there are not UTF-8. A model's names may hold any bytes.

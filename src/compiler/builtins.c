@@ -21,6 +21,7 @@ static const builtin builtins[] = {
     {"logf", "ff", IR_LOG, 0},
     {"sinf", "ff", IR_SINE, 0},
     {"cosf", "ff", IR_COSINE, 0},
+    {"tanhf", "ff", IR_TANH, 0},
     {"to_bits", "uf", IR_BITCAST, 0},
     {"from_bits", "fu", IR_BITCAST, 0},
     {"to_bits4", "UF", IR_BITCAST, 0},

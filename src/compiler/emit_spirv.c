@@ -79,6 +79,7 @@ static const by_lane_type maths_functions[IR_OPCODE_COUNT] = {
     [IR_LOG] = {0, 0, 0, GLSLstd450Log},
     [IR_SINE] = {0, 0, 0, GLSLstd450Sin},
     [IR_COSINE] = {0, 0, 0, GLSLstd450Cos},
+    [IR_TANH] = {0, 0, 0, GLSLstd450Tanh},
 };
 
 static spirv_id type_id(emitter *state, ir_type type) {

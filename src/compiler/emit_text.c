@@ -38,6 +38,7 @@ static const char *const common_patterns[IR_OPCODE_COUNT] = {
     [IR_LOG] = "log($0)",
     [IR_SINE] = "sin($0)",
     [IR_COSINE] = "cos($0)",
+    [IR_TANH] = "tanh($0)",
     [IR_SELECT] = "$0 ? $1 : $2",
     [IR_COPY] = "$0",
     [IR_CONVERT] = "$C($0)",

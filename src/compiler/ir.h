@@ -70,6 +70,7 @@ typedef enum ir_opcode {
     IR_LOG,
     IR_SINE,
     IR_COSINE,
+    IR_TANH,
 
     IR_SELECT,      // bool, if true, if false
     IR_COPY,        // with a narrower range

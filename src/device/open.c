@@ -8,6 +8,8 @@
 #include "device/profile.h"
 #include "device/vulkan/vulkan.h"
 
+#include <ocellus/diagnose.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -154,6 +156,10 @@ oc_status oc_device_list(const oc_device_params *params, oc_device_visitor *visi
         }
     }
     return status;
+}
+
+const char *oc_device_kind(int index) {
+    return index >= 0 && index < OC_COUNT(backends) ? backends[index]->name : NULL;
 }
 
 oc_device *oc_device_retain(oc_device *device) {

@@ -31,7 +31,8 @@ typedef OC_LIST(const char *) name_list;
 static void list_operators(oc_scope *scope, const oc_nodes *nodes, name_list *names) {
     for (int index = 0; index < nodes->count; index++) {
         const oc_node *node = &nodes->items[index];
-        OC_PUSH(scope, *names, node->operator_name);
+        if (!node->own_operator)
+            OC_PUSH(scope, *names, node->operator_name);
         for (int i = 0; i < node->attributes.count; i++)
             if (node->attributes.items[i].graph)
                 list_operators(scope, &node->attributes.items[i].graph->nodes, names);

@@ -36,6 +36,7 @@ typedef OC_LIST(const oc_value *) oc_values;
 typedef struct oc_node {
     const char *name; // never empty: a node without one takes its first output's
     const char *operator_name;
+    const struct oc_operator *own_operator; // for one that is in no table
     const char *file_operator; // for messages, if the node translates part of another operator
     int version;               // of the operator set
     oc_values inputs;          // null for one that is left out; so for outputs

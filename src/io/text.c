@@ -37,12 +37,12 @@ char *oc_text_load(const char *path, oc_error *error) {
     return text.chars;
 }
 
-static void write_text(oc_scope *scope, FILE *stream, int index, const void *text) {
+static void write_bytes(oc_scope *scope, FILE *stream, int index, const void *contents) {
     (void)scope;
     (void)index;
-    fputs(text, stream);
+    fwrite(((const oc_tensor *)contents)->data, 1, ((const oc_tensor *)contents)->bytes, stream);
 }
 
-oc_status oc_text_save(const char *text, const char *path, oc_error *error) {
-    return oc_write_files(&path, 1, write_text, text, error);
+oc_status oc_bytes_save(const void *data, size_t bytes, const char *path, oc_error *error) {
+    return oc_write_files(&path, 1, write_bytes, &(oc_tensor){.data = data, .bytes = bytes}, error);
 }

@@ -4,7 +4,7 @@
 #include "kernel/host_types.h"
 
 #include <fp16.h>
-#include <math.h> // fabsf, floorf, ceilf, rintf, sqrtf, expf, logf, sinf, cosf
+#include <math.h> // fabsf, floorf, ceilf, rintf, sqrtf, expf, logf, sinf, cosf, tanhf
 #include <stddef.h>
 
 #define unrolled_for for

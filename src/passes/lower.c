@@ -58,7 +58,8 @@ static void lower_node(graph_walk *job, const oc_node *node) {
         is_counted |= inputs[i].count != NULL;
     }
     oc_view *outputs = OC_NEW(scope, oc_view, node->outputs.count + 1);
-    const oc_operator *row = oc_find_operator(node->operator_name);
+    const oc_operator *row =
+        node->own_operator ? node->own_operator : oc_find_operator(node->operator_name);
     oc_lowering op = {
         builder,   node, row->settings, inputs, node->inputs.count, outputs, node->outputs.count,
         &job->walk};

@@ -115,7 +115,7 @@ static void seed_inputs(oc_scope *scope, const oc_plan *plan) {
     }
 }
 
-static uint64_t hash_outputs(oc_scope *scope, const oc_plan *plan) {
+uint64_t oc_hash_outputs(oc_scope *scope, const oc_plan *plan) {
     uint64_t hash = 0;
     for (int i = 0; i < plan->info.steps; i++) {
         const oc_storage *output = plan->steps[i].step->bindings[0];
@@ -129,13 +129,12 @@ uint64_t oc_fingerprint(oc_plan *plan) {
     oc_scope *scope = oc_subscope(&plan->scope);
     seed_inputs(scope, plan);
     oc_check(scope, oc_run_steps(plan, scope->error));
-    uint64_t hash = hash_outputs(scope, plan);
+    uint64_t hash = oc_hash_outputs(scope, plan);
     oc_scope_release(scope);
     return hash;
 }
 
-// So that a step that starts too early cannot find the right values left from the run before.
-static void poison_results(const oc_plan *plan, oc_scope *scope) {
+void oc_poison_results(oc_scope *scope, const oc_plan *plan) {
     oc_map done = {0};
     for (int i = 0; i < plan->info.steps; i++) {
         oc_memory *memory = placement_of(plan, plan->steps[i].step->bindings[0])->memory;
@@ -151,12 +150,12 @@ bool oc_check_recording(oc_plan *plan, uint64_t *fingerprint) {
     seed_inputs(scope, plan);
     for (int i = 0; i < plan->info.steps; i++)
         oc_check(scope, oc_launch_alone(scope, plan, &plan->steps[i], scope->error));
-    *fingerprint = hash_outputs(scope, plan);
+    *fingerprint = oc_hash_outputs(scope, plan);
     bool agrees = true;
     for (int run = 0; run < 2 && agrees; run++) {
-        poison_results(plan, scope);
+        oc_poison_results(scope, plan);
         oc_check(scope, oc_run_steps(plan, scope->error));
-        agrees = hash_outputs(scope, plan) == *fingerprint;
+        agrees = oc_hash_outputs(scope, plan) == *fingerprint;
     }
     oc_scope_release(scope);
     return agrees;

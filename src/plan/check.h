@@ -4,6 +4,8 @@
 
 #include "plan/plan.h"
 
+#include <ocellus/diagnose.h>
+
 // ---- transfer.c: wherever the storage lives, and however a texture orders it
 
 void *oc_download(oc_scope *scope, const oc_plan *plan, const oc_storage *storage);
@@ -19,15 +21,6 @@ void oc_poison(oc_scope *scope, oc_memory *memory);
 void *oc_seeded_contents(oc_scope *scope, const oc_storage *storage, uint64_t seed, bool positive);
 
 // ---- judge.c
-
-typedef enum oc_fault {
-    OC_FAULT_NONE,
-    OC_FAULT_WRONG,
-    OC_FAULT_ZEROS,
-    OC_FAULT_NAN,
-    OC_FAULT_UNWRITTEN,
-    OC_FAULT_SHIFTED,
-} oc_fault;
 
 typedef struct oc_judgement {
     oc_fault fault;
@@ -59,7 +52,10 @@ oc_status oc_launch_alone(oc_scope *scope, const oc_plan *plan, const planned_st
 bool oc_check_step(oc_plan *plan, const planned_step *planned);
 // Returns whether all pass.
 bool oc_check_programs(oc_plan *plan);
-// A hash of the outputs for seeded inputs.
+uint64_t oc_hash_outputs(oc_scope *scope, const oc_plan *plan);
+// So that a step that starts too early cannot find the right values left from the run before.
+void oc_poison_results(oc_scope *scope, const oc_plan *plan);
+// That hash for seeded inputs.
 uint64_t oc_fingerprint(oc_plan *plan);
 // Whether the recorded plan, twice, gives bit for bit what the steps give one at a time. Also
 // gives the fingerprint.

@@ -37,7 +37,7 @@ static const kernel_variant *pick(oc_plan *plan, oc_scope *scope, planned_step *
     int count = 0;
     for (int i = 0; i < listed.count; i++) {
         const char *form = oc_form_of(planned->step->call.kernel, listed.items[i]);
-        bool has_crashed = oc_has_crashed_in(plan->device, form);
+        bool has_crashed = !plan->advice.forgets && oc_has_crashed_in(plan->device, form);
         if (has_crashed && i == 0)
             oc_note_fault(
                 plan, planned, OC_DEVICE_FAILED,

@@ -64,6 +64,7 @@ typedef struct plan_advice {
     // Picks among the variants that fit the device, the likeliest to be fastest first.
     int (*choose)(void *context, const oc_step *step, const kernel_variant *variants, int count);
     void *context;
+    bool forgets; // it is checked in full, whatever the cache holds of verdicts and crashes
 } plan_advice;
 
 struct oc_plan {
@@ -148,6 +149,7 @@ oc_status oc_write_placed(const oc_plan *plan, const oc_storage *storage, const 
                           size_t bytes, oc_error *error);
 oc_status oc_read_placed(const oc_plan *plan, const oc_storage *storage, void *data, size_t bytes,
                          oc_error *error);
+oc_status oc_upload_inputs(const oc_plan *plan, oc_error *error); // those that are bound
 oc_status oc_run_steps(const oc_plan *plan, oc_error *error);
 
 // ---- timing.c

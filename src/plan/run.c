@@ -164,10 +164,17 @@ static oc_status download(const oc_plan *plan, plan_output *output, oc_error *er
     return status;
 }
 
-oc_status oc_plan_run(oc_plan *plan, oc_error *error) {
-    oc_status status = oc_device_enter(plan->device, error);
+oc_status oc_upload_inputs(const oc_plan *plan, oc_error *error) {
+    oc_status status = OC_OK;
     for (int i = 0; i < plan->input_count && status == OC_OK; i++)
         status = upload(plan, &plan->inputs[i], error);
+    return status;
+}
+
+oc_status oc_plan_run(oc_plan *plan, oc_error *error) {
+    oc_status status = oc_device_enter(plan->device, error);
+    if (status == OC_OK)
+        status = oc_upload_inputs(plan, error);
     if (status == OC_OK)
         status = oc_run_steps(plan, error);
     for (int i = 0; i < plan->output_count && status == OC_OK; i++)

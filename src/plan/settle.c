@@ -101,6 +101,10 @@ static void check_in_full(settling *job) {
     // The binaries were to blame only if the same programs from source are as they were.
     job->verdict.distrusts_binaries &= fingerprint == job->verdict.fingerprint;
     job->verdict.fingerprint = fingerprint;
+}
+
+static void remember(const settling *job) {
+    oc_plan *plan = job->plan;
     oc_save_verdict(plan, job->key, job->verdict);
     for (int i = 0; i < plan->info.steps; i++)
         if (!plan->steps[i].is_on_cpu)
@@ -120,11 +124,16 @@ static void store_programs(oc_plan *plan) {
 void oc_settle_plan(oc_plan *plan, const oc_graph *graph, bool checks) {
     settling job = {.plan = plan};
     checks &= plan->device->backend != &oc_reference_backend;
-    if (checks)
+    if (plan->device->backend != &oc_reference_backend)
         oc_load_strikes(&plan->scope, plan->device);
     oc_choose_variants(plan);
     if (!checks) {
+        plan->takes_binaries = !oc_has_crashed_in(plan->device, OC_STORED_FORM);
         oc_arrange_plan(plan);
+        return;
+    }
+    if (plan->advice.forgets) {
+        check_in_full(&job);
         return;
     }
     job.key = plan->device->cache.folder[0] ? oc_verdict_key(plan, graph) : 0;
@@ -133,6 +142,7 @@ void oc_settle_plan(oc_plan *plan, const oc_graph *graph, bool checks) {
         if (plan->is_recalled)
             start_afresh(plan);
         check_in_full(&job);
+        remember(&job);
     }
     if (!job.verdict.distrusts_binaries && !oc_has_crashed_in(plan->device, OC_STORED_FORM))
         store_programs(plan);

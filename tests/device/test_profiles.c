@@ -186,7 +186,7 @@ static void a_plan_learns_of_the_kernels_limit_by_building(void **state) {
     (void)state;
     int offered = 0;
     oc_plan *plan =
-        plan_heavy("opencl", "mali-t628", (plan_advice){choose_largest_group, &offered});
+        plan_heavy("opencl", "mali-t628", (plan_advice){choose_largest_group, &offered, false});
     assert_int_equal(offered, 256);
     assert_int_equal(plan->steps[1].program->shader.threads, 64);
     oc_plan_destroy(plan);

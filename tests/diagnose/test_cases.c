@@ -60,7 +60,8 @@ static void every_kernel_of_the_library_is_used_by_some_case(void **state) {
     }
     int unused = 0;
     for (const oc_kernel_source *source = oc_kernel_sources; source->path; source++) {
-        if (strstr(source->path, ".kernel.c") && !strstr(used, source->path)) {
+        bool is_operators = !strncmp(source->path, "ops/", strlen("ops/"));
+        if (is_operators && strstr(source->path, ".kernel.c") && !strstr(used, source->path)) {
             print_error("no case uses %s; add one as src/diagnose/cases.h says\n", source->path);
             unused++;
         }

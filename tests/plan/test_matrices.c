@@ -76,7 +76,7 @@ static void matrix_variants_agree_with_the_host(void **state) {
         oc_error error = {0};
         oc_plan *plan = oc_plan_create_advised(
             *state, graph, &(oc_plan_params){.strict = true, .precision = OC_PRECISION_FP16},
-            (plan_advice){draw_matrix_variant, NULL}, &error);
+            (plan_advice){.choose = draw_matrix_variant}, &error);
         assert_ok(error.status, error);
         assert_mentions(oc_plan_step(plan, 2)->variant, "matrix");
         if (getenv("OCELLUS_TEST_NEW_MESA"))

@@ -80,7 +80,7 @@ static void compare_variants(oc_device *device, oc_device *reference, int number
     oc_plan *expected = plan_graph(reference, graph, (plan_advice){0});
     run_poisoned(expected);
     for (int i = 0; i < VARIANTS_A_CASE; i++) {
-        oc_plan *plan = plan_graph(device, graph, (plan_advice){choose_untried, tried});
+        oc_plan *plan = plan_graph(device, graph, (plan_advice){choose_untried, tried, false});
         run_poisoned(plan);
         assert_same_outputs(plan, expected);
         oc_plan_destroy(plan);

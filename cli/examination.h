@@ -1,0 +1,23 @@
+// Probing a device in a child process, so that a driver's crash or hang is a finding.
+#pragma once
+
+#include "process.h"
+
+#include <ocellus/diagnose.h>
+
+typedef struct probe_result {
+    oc_probe probe;
+    const char *failure; // null if it passed
+} probe_result;
+
+typedef struct examination {
+    oc_device_info info;  // only the name, if it did not open
+    const char *missing;  // why it did not open, or null
+    bool died_on_opening; // as opposed to not being there
+    probe_result *results;
+    int result_count;
+} examination;
+
+// A child that is silent for `seconds` is stopped. After a death a new one goes on with the next
+// probe.
+examination examine_device(const oc_device_params *params, int seconds);
