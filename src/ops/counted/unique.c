@@ -25,7 +25,7 @@ static oc_view transposed(oc_view matrix) {
 // Entry (i, j) is the higher, the earlier item i has an element below that of item j; 0 for none.
 static oc_view precedence(oc_builder *builder, oc_view items) {
     int count = items.shape.size[0];
-    int width = count ? oc_count(items.shape) / count : 0;
+    int width = oc_product(items.shape, 1, items.shape.rank);
     if ((double)count * count * width > MOST_COMPARISONS)
         OC_NOT_SUPPORTED(builder, "it compares %.0f pairs of values, and the limit is %d",
                          (double)count * count * width, MOST_COMPARISONS);
@@ -58,6 +58,11 @@ void oc_lower_unique(const oc_lowering *op) {
     if (!oc_attribute_of(op, "axis", OC_ATTRIBUTE_INTS))
         data = oc_reshape(builder, data, OC_SHAPE(builder, oc_count(data.shape)));
     int axis = oc_axis(op, oc_int_attribute(op, "axis", 0), data.shape.rank);
+    if (data.shape.size[axis] == 0) {
+        for (int i = 0; i < op->output_count; i++)
+            op->outputs[i] = i ? oc_filled(builder, OC_INT64, OC_SHAPE(builder, 0), 0) : data;
+        return;
+    }
     oc_view items = data;
     for (int place = axis; place > 0; place--)
         items = oc_swap_axes(items, place, place - 1);
