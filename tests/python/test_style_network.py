@@ -7,7 +7,7 @@ from harness import RUN_ALL, check, random
 
 @pytest.mark.slow
 def test_agrees_with_onnx_runtime(device):
-    """The full size takes minutes on software drivers."""
+    """CI takes a narrow, shallow one, to spare its software drivers."""
     sizes = {} if RUN_ALL else {"width": 6, "blocks": 1}
     check(
         style_network.build(**sizes),
