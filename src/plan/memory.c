@@ -63,12 +63,24 @@ static oc_memory *create_memory(oc_plan *plan, oc_memory_shape shape, oc_memory_
     return oc_memory_create(plan->arrangement, plan->device, shape, use);
 }
 
+// A run writes only the elements, and the lanes past the last one must hold zero.
+static oc_memory *create_input_memory(oc_plan *plan, const oc_storage *input) {
+    oc_memory *memory = create_memory(plan, shape_of(plan, input), OC_MEMORY_INPUT);
+    if (input->layout.channels % 4 != 0) {
+        oc_scope *scratch = oc_subscope(plan->arrangement);
+        size_t bytes = oc_storage_bytes(input);
+        oc_check(scratch,
+                 oc_memory_write(memory, oc_allocate(scratch, bytes, 1), bytes, scratch->error));
+        oc_scope_release(scratch);
+    }
+    return memory;
+}
+
 static void place_step(oc_plan *plan, const oc_step *step, arena_slot *slot) {
     for (int binding = 1; binding < oc_call_binding_count(&step->call); binding++) {
         const oc_storage *input = step->bindings[binding];
         if (!input->is_constant && !placement_of(plan, input)->memory)
-            placement_of(plan, input)->memory =
-                create_memory(plan, shape_of(plan, input), OC_MEMORY_INPUT);
+            placement_of(plan, input)->memory = create_input_memory(plan, input);
     }
     placement *output = placement_of(plan, step->bindings[0]);
     if (slot && !slot->memory)

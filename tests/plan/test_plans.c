@@ -1,7 +1,10 @@
 // What plans promise beyond the right numbers.
+#include "device/host/host.h"
 #include "diagnose/seeded.h"
 #include "support/driver_fixture.h"
 #include "support/graphs.h"
+
+#include <string.h>
 
 static void fill_two_convolutions(oc_graph *graph, void *context) {
     (void)context;
@@ -171,8 +174,40 @@ static void plans_share_packed_weights_and_check_what_is_bound(void **state) {
     oc_plan_destroy(plan);
 }
 
+static oc_status create_full_of_nan(oc_memory *memory, oc_error *error) {
+    void *nans = memset(test_malloc(memory->shape.bytes), 0xff, memory->shape.bytes);
+    assert_ok(oc_reference_backend.create_memory(memory, error), *error);
+    oc_status status = oc_memory_write(memory, nans, memory->shape.bytes, error);
+    test_free(nans);
+    return status;
+}
+
+static void fill_odd_product(oc_graph *graph, void *context) {
+    (void)context;
+    const oc_value *x = FLOAT_INPUT(graph, 1, 7);
+    oc_compose_output(graph, OC_NODE(graph, "MatMul", x, RANDOM_CONSTANT(graph, 7, 5)));
+}
+
+static void what_lies_past_an_input_does_not_count(void **state) {
+    (void)state;
+    oc_device *device = open_test_device("reference");
+    oc_backend dirty = oc_reference_backend;
+    dirty.create_memory = create_full_of_nan;
+    device->backend = &dirty;
+    oc_graph *graph = compose_graph(fill_odd_product, NULL);
+    oc_plan *plans[] = {oc_plan_create(device, graph, &(oc_plan_params){.unchecked = true}, NULL),
+                        run_on("gles-fragment", graph, NULL)};
+    run_poisoned(plans[0]);
+    assert_same_outputs(plans[0], plans[1]);
+    oc_plan_destroy(plans[0]);
+    oc_plan_destroy(plans[1]);
+    oc_graph_destroy(graph);
+    oc_device_close(device);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_lies_past_an_input_does_not_count),
         cmocka_unit_test(one_convolution_feeds_another_as_fragment_shaders),
         cmocka_unit_test(halves_share_texels_in_any_tile),
         ON_DRIVERS(steps_are_cut_to_small_limits),
