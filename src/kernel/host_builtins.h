@@ -11,7 +11,10 @@
 
 // For a large function, of which the host should have one copy. A shader inlines every call.
 #ifdef _OPENACC
-#define out_of_line inline
+// A directive cannot follow `static`, so an idle declaration uses that word up.
+#define out_of_line                                                                                \
+    int idle_declaration __attribute__((unused));                                                  \
+    _Pragma("acc routine seq") static __attribute__((noinline, flatten))
 #else
 #define out_of_line __attribute__((noinline, unused))
 #endif
@@ -75,17 +78,30 @@ static inline int known_below(int value, int bound) {
     return value;
 }
 
-// Item `index` of an array whose items are 1, 2 or 4 words; the other lanes are zero. A model's
-// weights may be unaligned.
+// On the host a model's weights may be unaligned. An accelerator would load those byte by byte, and
+// has only copies.
+#ifdef _OPENACC
+typedef uint stored_word;
+typedef uint4 stored_vector __attribute__((may_alias));
+#else
+typedef uint stored_word __attribute__((aligned(1), may_alias));
+typedef uint4 stored_vector __attribute__((aligned(1), may_alias));
+#endif
+
+// Item `index` of an array whose items are 1, 2 or 4 words; the other lanes are zero.
 static inline uint4 read_buffer(tensor_memory memory, int words, int index) {
-    uint4 item = {0, 0, 0, 0};
-    __builtin_memcpy(&item, (const char *)memory.address + (size_t)index * words * 4,
-                     (size_t)words * 4);
-    return item;
+    if (words == 4)
+        return ((const stored_vector *)memory.address)[index];
+    const stored_word *item = (const stored_word *)memory.address + (size_t)index * words;
+    return (uint4){item[0], words == 2 ? item[1] : 0, 0, 0};
 }
 
 static inline void write_buffer(tensor_memory memory, int words, int index, uint4 item) {
-    __builtin_memcpy((char *)memory.address + (size_t)index * words * 4, &item, (size_t)words * 4);
+    if (words == 4)
+        ((stored_vector *)memory.address)[index] = item;
+    else
+        for (int word = 0; word < words; word++)
+            ((stored_word *)memory.address)[(size_t)index * words + word] = item[word];
 }
 
 // The host has no textures and runs no cooperative kernel: it only checks such code.

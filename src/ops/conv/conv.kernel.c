@@ -4,6 +4,8 @@
 #include "kernel/gather.kernel.h"
 #include "ops/window_position.kernel.h"
 
+#include <ops/conv/conv_usual.h>
+
 typedef struct tap_sources {
     int position[MAX_TILE_PIXELS];
     bool inside[MAX_TILE_PIXELS];
