@@ -55,15 +55,17 @@ static bool egl_finds_core_functions(const egl_api *egl, EGLDisplay display) {
                               "EGL_KHR_get_all_proc_addresses");
 }
 
+void *oc_egl_companion(const egl_api *egl, const oc_library *library, oc_error *error) {
+    if (!oc_library_setting(library) && dlsym(egl->library, library->entry_point))
+        return egl->library;
+    return oc_library_open(library, error);
+}
+
 static oc_status bind_core(void *table, const char *const *names, const egl_api *egl,
                            EGLDisplay display, oc_error *error) {
-    if (!oc_library_setting(&gles_library)) {
-        if (egl_finds_core_functions(egl, display))
-            return oc_library_bind(table, names, find_through_egl, (void *)egl, error);
-        if (dlsym(egl->library, gles_library.entry_point)) // a vendor's one library for all
-            return oc_library_bind(table, names, dlsym, egl->library, error);
-    }
-    void *library = oc_library_open(&gles_library, error);
+    if (!oc_library_setting(&gles_library) && egl_finds_core_functions(egl, display))
+        return oc_library_bind(table, names, find_through_egl, (void *)egl, error);
+    void *library = oc_egl_companion(egl, &gles_library, error);
     return library ? oc_library_bind(table, names, dlsym, library, error) : OC_NO_DEVICE;
 }
 

@@ -16,8 +16,10 @@
     X(eglChooseConfig)                                                                             \
     X(eglCreateContext)                                                                            \
     X(eglCreatePbufferSurface)                                                                     \
+    X(eglCreateWindowSurface)                                                                      \
     X(eglDestroyContext)                                                                           \
     X(eglDestroySurface)                                                                           \
+    X(eglGetConfigAttrib)                                                                          \
     X(eglGetCurrentContext)                                                                        \
     X(eglGetCurrentDisplay)                                                                        \
     X(eglGetCurrentSurface)                                                                        \
@@ -109,6 +111,8 @@ typedef struct gles_api {
 } gles_api;
 
 oc_status oc_egl_load(egl_api *egl, oc_error *error);
+// As oc_library_open, but a vendor's one library for all goes before the system's of that name.
+void *oc_egl_companion(const egl_api *egl, const oc_library *library, oc_error *error);
 // Needs a current context on the display, and refuses one that is too old.
 oc_status oc_gles_load(gles_api *gl, const egl_api *egl, EGLDisplay display, bool compute,
                        oc_error *error);

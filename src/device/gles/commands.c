@@ -63,6 +63,12 @@ static void use_program(const gles_api *gl, const oc_dispatch *dispatch, int fir
     }
 }
 
+void oc_gles_barrier(const gles_device *device, GLbitfield bits) {
+    device->gl.glMemoryBarrier(bits);
+    if (device->flushes_barriers)
+        device->gl.glFlush();
+}
+
 static oc_status end_submission(gles_device *device, const char *call, oc_error *error) {
     device->gl.glFlush();
     oc_gles_check(device, call);
@@ -76,7 +82,7 @@ oc_status oc_gles_submit_dispatches(oc_commands *base, oc_error *error) {
     for (int i = 0; i < base->count; i++) {
         const oc_dispatch *dispatch = &base->dispatches[i];
         if (i == 0 || dispatch->waits)
-            gl->glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
+            oc_gles_barrier(device, GL_SHADER_STORAGE_BARRIER_BIT);
         use_program(gl, dispatch, dispatch->first_block);
         for (int slot = 0; slot < dispatch->program->shader.binding_count; slot++) {
             if (bound[slot] != dispatch->bindings[slot])

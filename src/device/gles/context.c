@@ -8,6 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    GBM_USE_RENDERING = 1 << 2
+};
+
 static const oc_library gbm_library = {
     .title = "GBM",
     .setting = "OCELLUS_GBM_LIBRARY",
@@ -16,51 +20,75 @@ static const oc_library gbm_library = {
     .advice = "install the one that belongs to the GPU's EGL",
 };
 
-static oc_status open_gbm_device(gles_context *context, const char *path, oc_error *error) {
-    static const char *const names[] = {"gbm_create_device", "gbm_device_destroy", NULL};
-    struct {
-        void *(*create)(int file);
-        void (*destroy)(void *gbm_device);
-    } gbm;
-    void *library = oc_library_open(&gbm_library, error);
-    if (!library || oc_library_bind(&gbm, names, dlsym, library, error) != OC_OK)
+static oc_status open_gbm_device(gles_context *context, const egl_api *egl, const char *path,
+                                 oc_error *error) {
+    static const char *const names[] = {"gbm_create_device", "gbm_device_destroy",
+                                        "gbm_surface_create", "gbm_surface_destroy", NULL};
+    void *library = oc_egl_companion(egl, &gbm_library, error);
+    if (!library || oc_library_bind(&context->gbm, names, dlsym, library, error) != OC_OK)
         return OC_NO_DEVICE;
-    context->render_node = open(path, O_RDWR | O_CLOEXEC);
-    if (context->render_node < 0)
+    context->node = open(path, O_RDWR | O_CLOEXEC);
+    if (context->node < 0)
         return oc_fail(error, OC_NO_DEVICE, "%s", strerror(errno));
-    context->destroy_gbm_device = gbm.destroy;
-    context->gbm_device = gbm.create(context->render_node);
+    context->gbm_device = context->gbm.create_device(context->node);
     if (context->gbm_device)
         return OC_OK;
-    close(context->render_node);
+    close(context->node);
     return oc_fail(error, OC_NO_DEVICE, "gbm_create_device failed");
 }
 
 static oc_status open_display(gles_context *context, const egl_api *egl, gles_place place,
                               oc_error *error) {
     if (place.platform == EGL_PLATFORM_GBM_KHR) {
-        if (open_gbm_device(context, place.native, error) != OC_OK)
+        if (open_gbm_device(context, egl, place.native, error) != OC_OK)
             return OC_NO_DEVICE;
         place.native = context->gbm_device;
     }
-    context->display = place.platform
+    // An EGL that is older than platforms takes a GBM device as its native display.
+    bool by_platform = place.platform && egl->eglGetPlatformDisplayEXT;
+    context->display = by_platform
                            ? egl->eglGetPlatformDisplayEXT(place.platform, place.native, NULL)
-                           : egl->eglGetDisplay(EGL_DEFAULT_DISPLAY);
+                           : egl->eglGetDisplay((EGLNativeDisplayType)place.native);
     if (!context->display)
-        return oc_egl_fail(egl, place.platform ? "eglGetPlatformDisplayEXT" : "eglGetDisplay",
-                           error);
+        return oc_egl_fail(egl, by_platform ? "eglGetPlatformDisplayEXT" : "eglGetDisplay", error);
     return egl->eglInitialize(context->display, NULL, NULL)
                ? OC_OK
                : oc_egl_fail(egl, "eglInitialize", error);
 }
 
-// Null if there is none.
+// Null if there is none. Without EGL_KHR_create_context, version 3 has no bit of its own.
 static EGLConfig choose_config(const egl_api *egl, EGLDisplay display, EGLint surface_type) {
-    const EGLint wanted[] = {EGL_RENDERABLE_TYPE, EGL_OPENGL_ES3_BIT, EGL_SURFACE_TYPE,
-                             surface_type, EGL_NONE};
-    EGLConfig config = NULL;
-    EGLint count = 0;
-    return egl->eglChooseConfig(display, wanted, &config, 1, &count) && count ? config : NULL;
+    static const EGLint versions[] = {EGL_OPENGL_ES3_BIT, EGL_OPENGL_ES2_BIT};
+    for (int i = 0; i < OC_COUNT(versions); i++) {
+        const EGLint wanted[] = {EGL_RENDERABLE_TYPE, versions[i], EGL_SURFACE_TYPE, surface_type,
+                                 EGL_NONE};
+        EGLConfig config = NULL;
+        EGLint count = 0;
+        if (egl->eglChooseConfig(display, wanted, &config, 1, &count) && count)
+            return config;
+    }
+    return NULL;
+}
+
+// These two return the surface's config, or null.
+static EGLConfig create_pbuffer(gles_context *context, const egl_api *egl) {
+    static const EGLint one_pixel[] = {EGL_WIDTH, 1, EGL_HEIGHT, 1, EGL_NONE};
+    EGLConfig config = choose_config(egl, context->display, EGL_PBUFFER_BIT);
+    if (config)
+        context->surface = egl->eglCreatePbufferSurface(context->display, config, one_pixel);
+    return context->surface ? config : NULL;
+}
+
+static EGLConfig create_gbm_window(gles_context *context, const egl_api *egl) {
+    EGLConfig config = choose_config(egl, context->display, EGL_WINDOW_BIT);
+    EGLint format;
+    if (config && egl->eglGetConfigAttrib(context->display, config, EGL_NATIVE_VISUAL_ID, &format))
+        context->gbm_surface =
+            context->gbm.create_surface(context->gbm_device, 1, 1, format, GBM_USE_RENDERING);
+    if (context->gbm_surface)
+        context->surface = egl->eglCreateWindowSurface(
+            context->display, config, (EGLNativeWindowType)context->gbm_surface, NULL);
+    return context->surface ? config : NULL;
 }
 
 static oc_status create_handle(gles_context *context, const egl_api *egl, EGLConfig config,
@@ -91,12 +119,17 @@ oc_status oc_gles_context_create(gles_context *context, const egl_api *egl, gles
     if (status != OC_OK)
         return status;
     // Nothing is drawn to the surface, but PowerVR drivers have crashed without one.
-    static const EGLint one_pixel[] = {EGL_WIDTH, 1, EGL_HEIGHT, 1, EGL_NONE};
-    EGLConfig config = choose_config(egl, context->display, EGL_PBUFFER_BIT);
-    if (config)
-        context->surface = egl->eglCreatePbufferSurface(context->display, config, one_pixel);
-    else
-        config = choose_config(egl, context->display, 0);
+    EGLConfig config = create_pbuffer(context, egl);
+    const char *extensions = egl->eglQueryString(context->display, EGL_EXTENSIONS);
+    if (!config && oc_lists_extension(extensions, "EGL_KHR_surfaceless_context"))
+        return create_handle(context, egl, choose_config(egl, context->display, 0), minor_version,
+                             error);
+    if (!config && context->gbm_device)
+        config = create_gbm_window(context, egl);
+    if (!config)
+        return oc_fail(error, OC_NO_DEVICE,
+                       "a context needs a surface there, and it has no pbuffer%s",
+                       context->gbm_device ? " or GBM window" : "");
     return create_handle(context, egl, config, minor_version, error);
 }
 
@@ -109,8 +142,10 @@ void oc_gles_context_destroy(gles_context *context, const egl_api *egl) {
     if (context->gbm_device) {
         if (context->display)
             egl->eglTerminate(context->display);
-        context->destroy_gbm_device(context->gbm_device);
-        close(context->render_node);
+        if (context->gbm_surface)
+            context->gbm.destroy_surface(context->gbm_surface);
+        context->gbm.destroy_device(context->gbm_device);
+        close(context->node);
     }
     *context = (gles_context){0};
 }

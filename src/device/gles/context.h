@@ -6,7 +6,7 @@
 // Where to get a display.
 typedef struct gles_place {
     EGLenum platform; // 0 for the default display
-    void *native;     // an EGL device, or for GBM the path of a render node
+    void *native;     // an EGL device, or for GBM the path of a DRM node
 } gles_place;
 
 // What a thread has current.
@@ -18,14 +18,24 @@ typedef struct egl_binding {
     EGLContext context;
 } egl_binding;
 
+// In the order of their names in context.c.
+typedef struct gbm_api {
+    void *(*create_device)(int file);
+    void (*destroy_device)(void *device);
+    void *(*create_surface)(void *device, uint32_t width, uint32_t height, uint32_t format,
+                            uint32_t flags);
+    void (*destroy_surface)(void *surface);
+} gbm_api;
+
 typedef struct gles_context {
     EGLDisplay display;
     EGLSurface surface;
     EGLContext handle;
     egl_binding previous; // between enter and leave
+    gbm_api gbm;
     void *gbm_device;
-    void (*destroy_gbm_device)(void *gbm_device);
-    int render_node; // open while there is a GBM device
+    void *gbm_surface;
+    int node; // open while there is a GBM device
 } gles_context;
 
 // Asks for OpenGL ES 3.`minor_version`, and may get 3.0. Destroy must follow, even if this fails.

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_ERROR_FLAGS = 8 // a lost context may never stop reporting
@@ -96,6 +97,8 @@ static oc_status set_up(gles_device *device, oc_error *error) {
     if (oc_lists_extension((const char *)device->gl.glGetString(GL_EXTENSIONS),
                            "GL_NV_shader_thread_group"))
         info->compute_units = limit(device, SM_COUNT_NV);
+    // Older Adreno drivers let a dispatch see stale data unless its barrier is flushed.
+    device->flushes_barriers = strstr(info->gpu, "Adreno");
     oc_gles_load_extensions(&device->gl, &device->egl, &device->base);
     if (device->gl.glMaxShaderCompilerThreadsKHR)
         GL_CALL(device, glMaxShaderCompilerThreadsKHR,

@@ -10,6 +10,7 @@ extern const oc_backend oc_gles_fragment_backend;
 typedef struct gles_device {
     oc_device base;
     bool compute;
+    bool flushes_barriers;
     egl_api egl;
     gles_api gl;
     gles_context context;
@@ -75,6 +76,8 @@ void oc_gles_build_programs(oc_device *base, oc_program *const *programs, int co
 oc_blob oc_gles_save_program(oc_scope *scope, oc_program *base);
 void oc_gles_destroy_program(oc_program *base);
 
+// The caller checks for errors.
+void oc_gles_barrier(const gles_device *device, GLbitfield bits);
 oc_status oc_gles_record(oc_commands *base, oc_error *error);
 void oc_gles_destroy_commands(oc_commands *base);
 oc_status oc_gles_submit_dispatches(oc_commands *base, oc_error *error);

@@ -62,8 +62,9 @@ void oc_gles_destroy_buffer(oc_memory *base) {
 }
 
 // This is part of every run, so the caller checks for errors, once.
-static void copy_buffer(const gles_api *gl, GLuint from, GLuint to, size_t bytes) {
-    gl->glMemoryBarrier(GL_BUFFER_UPDATE_BARRIER_BIT);
+static void copy_buffer(const gles_device *device, GLuint from, GLuint to, size_t bytes) {
+    const gles_api *gl = &device->gl;
+    oc_gles_barrier(device, GL_BUFFER_UPDATE_BARRIER_BIT);
     gl->glBindBuffer(GL_COPY_READ_BUFFER, from);
     gl->glBindBuffer(GL_COPY_WRITE_BUFFER, to);
     gl->glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, 0, 0, (GLsizeiptr)bytes);
@@ -97,12 +98,12 @@ oc_status oc_gles_write_buffer(oc_memory *base, const void *data, size_t bytes, 
         if (status != OC_OK)
             return status;
         memcpy(memory->mapped, data, bytes);
-        copy_buffer(&device->gl, memory->staging, memory->name, bytes);
+        copy_buffer(device, memory->staging, memory->name, bytes);
         fence_staging(&device->gl, memory);
         device->gl.glFlush(); // the copy runs while the host issues the dispatches
         oc_gles_check(device, "glCopyBufferSubData");
     } else {
-        GL_CALL(device, glMemoryBarrier, GL_BUFFER_UPDATE_BARRIER_BIT);
+        oc_gles_barrier(device, GL_BUFFER_UPDATE_BARRIER_BIT);
         GL_CALL(device, glBindBuffer, GL_COPY_WRITE_BUFFER, memory->name);
         GL_CALL(device, glBufferSubData, GL_COPY_WRITE_BUFFER, 0, (GLsizeiptr)bytes, data);
     }
@@ -112,7 +113,7 @@ oc_status oc_gles_write_buffer(oc_memory *base, const void *data, size_t bytes, 
 void oc_gles_fetch(oc_memory *base) {
     gles_memory *memory = (gles_memory *)base;
     gles_device *device = (gles_device *)base->device;
-    copy_buffer(&device->gl, memory->name, memory->staging, base->shape.bytes);
+    copy_buffer(device, memory->name, memory->staging, base->shape.bytes);
     fence_staging(&device->gl, memory);
     memory->fetched = true;
 }
@@ -132,7 +133,7 @@ static oc_status read_through_new_buffer(gles_memory *memory, void *data, size_t
                                          oc_error *error) {
     gles_device *device = (gles_device *)memory->base.device;
     GLuint copy = create_readable_buffer(device, bytes);
-    copy_buffer(&device->gl, memory->name, copy, bytes);
+    copy_buffer(device, memory->name, copy, bytes);
     oc_gles_check(device, "glCopyBufferSubData");
     oc_status status = oc_gles_wait(&device->base, error);
     if (status == OC_OK)

@@ -4,6 +4,7 @@
 #include "device/driver.h"
 #include "device/gles/gles.h"
 
+#include <dlfcn.h>
 #include <glob.h>
 #include <string.h>
 
@@ -77,11 +78,21 @@ static void try_default_display(device_search *search) {
     try_place(search, "the default display", (gles_place){0});
 }
 
+// An EGL with no platforms cannot say that it takes GBM, unless it brings its own.
+static bool takes_gbm(const device_search *search) {
+    const egl_api *egl = &search->device->egl;
+    if (!egl->eglGetPlatformDisplayEXT)
+        return dlsym(egl->library, "gbm_create_device");
+    return has_platform(search, "EGL_KHR_platform_gbm") ||
+           has_platform(search, "EGL_MESA_platform_gbm");
+}
+
 static void try_render_nodes(device_search *search) {
-    if (!has_platform(search, "EGL_KHR_platform_gbm") &&
-        !has_platform(search, "EGL_MESA_platform_gbm"))
+    if (!takes_gbm(search))
         return;
-    glob("/dev/dri/renderD*", 0, NULL, &search->render_nodes);
+    // The first to open a card becomes its master, so that is for kernels with no render node.
+    if (glob("/dev/dri/renderD*", 0, NULL, &search->render_nodes) == GLOB_NOMATCH)
+        glob("/dev/dri/card*", 0, NULL, &search->render_nodes);
     for (size_t i = 0; i < search->render_nodes.gl_pathc; i++) {
         char *path = search->render_nodes.gl_pathv[i];
         try_place(search, path, (gles_place){EGL_PLATFORM_GBM_KHR, path});
@@ -117,8 +128,12 @@ oc_status oc_gles_open(oc_device *base, int index, int *count, oc_error *error) 
     status = oc_try(&search.scope, find_and_open, &search, error);
     bool ended_early = search.gpu_count > index;
     *count = search.gpu_count + search.software.count + ended_early;
+    // The nodes that GBM was tried on may be cards, which are none of the usual files.
+    bool tried_cards =
+        search.render_nodes.gl_pathc && strstr(search.render_nodes.gl_pathv[0], "/card");
     if (*count == 0)
-        oc_hint_at_permissions(oc_gpu_files, error);
+        oc_hint_at_permissions(
+            tried_cards ? (const char *const *)search.render_nodes.gl_pathv : oc_gpu_files, error);
     globfree(&search.render_nodes);
     oc_scope_release(&search.scope);
     return status;
