@@ -61,13 +61,17 @@ static void fill_case(oc_graph *graph, void *chosen) {
     }
 }
 
+oc_graph *oc_case_graph(const oc_case *chosen, oc_error *error) {
+    return oc_graph_build(fill_case, (void *)chosen, error);
+}
+
 oc_plan *oc_case_run(const oc_case *chosen, oc_device *device, const oc_plan_params *params,
                      oc_error *error) {
     oc_plan_params own = params ? *params : (oc_plan_params){0};
     own.inputs = &(oc_input_params){.photo = chosen->photo};
     own.input_count = chosen->photo != NULL;
     own.strict = true;
-    oc_graph *graph = oc_graph_build(fill_case, (void *)chosen, error);
+    oc_graph *graph = oc_case_graph(chosen, error);
     oc_plan *plan = graph ? oc_plan_create(device, graph, &own, error) : NULL;
     oc_graph_destroy(graph);
     if (!plan || oc_run_seeded(plan, error) == OC_OK)

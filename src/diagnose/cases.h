@@ -17,6 +17,7 @@ typedef struct oc_case {
 // Null past the last one.
 const oc_case *oc_case_at(int index);
 
+oc_graph *oc_case_graph(const oc_case *chosen, oc_error *error);
 // The case's plan, after one run by oc_run_seeded. `params` may be null; its inputs are ignored.
 oc_plan *oc_case_run(const oc_case *chosen, oc_device *device, const oc_plan_params *params,
                      oc_error *error);
