@@ -24,7 +24,7 @@ static const oc_step_info *find_source(const oc_plan *plan, const char *wanted) 
     const oc_step_info *step = find_step(plan, wanted);
     if (!step->source)
         fail(EXIT_BAD_INPUT,
-             "step %s runs on the CPU, so no program is generated for it; name a GPU API with "
+             "step %s runs as compiled C, so no program is generated for it; name a GPU API with "
              "--device",
              printable(wanted));
     return step;

@@ -1,2 +1,11 @@
 add_executable(camera_loop camera_loop.c)
 target_link_libraries(camera_loop PRIVATE ocellus)
+
+add_executable(classify_es30 classify_es30.c)
+target_link_libraries(classify_es30 PRIVATE ocellus ocellus-io)
+
+if(TARGET ocellus_openacc_flags)
+  add_executable(openacc_convolution openacc_convolution.c)
+  target_link_libraries(openacc_convolution PRIVATE ocellus ocellus_openacc_flags)
+  set_target_properties(openacc_convolution PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endif()

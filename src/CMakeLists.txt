@@ -6,7 +6,7 @@ find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb REQUIRED)
 find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/src/io/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/(io|device/openacc/module)/[^/]*$")
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kernel.c *.kernel.h)
 
 # Tests link these objects, and so reach what the shared library hides.
@@ -23,3 +23,8 @@ target_link_libraries(ocellus PRIVATE ocellus_objects)
 target_link_options(ocellus PRIVATE LINKER:--exclude-libs,ALL)
 target_include_directories(ocellus PUBLIC ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(ocellus PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
+
+include(${PROJECT_SOURCE_DIR}/cmake/openacc.cmake)
+if(TARGET ocellus_openacc_flags)
+  add_subdirectory(device/openacc/module)
+endif()

@@ -40,3 +40,15 @@ target_link_libraries(faulty_driver PRIVATE ocellus ${CMAKE_DL_LIBS})
 target_sources(test_compiler_language PRIVATE compiler/language.kernel.c)
 ocellus_name_kernel(${CMAKE_CURRENT_SOURCE_DIR}/compiler/language.kernel.c ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_compiler_language PRIVATE TEST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+
+# These programs hold the library's code, so it looks for its OpenACC module beside them.
+foreach(file libocellus-openacc.so ocellus-openacc-probe)
+  file(CREATE_LINK ../${file} ${CMAKE_CURRENT_BINARY_DIR}/${file} SYMBOLIC)
+endforeach()
+add_dependencies(test_support ocellus)
+
+add_executable(float_targets device/float_targets.c)
+target_link_libraries(float_targets PRIVATE test_support)
+set_target_properties(float_targets PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+include(device/boards/boards.cmake)

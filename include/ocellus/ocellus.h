@@ -157,8 +157,8 @@ typedef struct oc_profile {
 OC_API const oc_profile *oc_profile_at(int index);
 
 typedef struct oc_device_params {
-    // "vulkan", "opencl", "gles" or "reference", with ":N" to pick among several; "gpu" for the
-    // best real GPU; "auto" (default) for that, or the CPU where there is none.
+    // A name from oc_device_list, such as "vulkan" or "opencl:1"; "gpu" for the best real GPU;
+    // "auto" (default) for that, or the CPU where there is none. Neither picks "openacc".
     const char *name;
     int threads; // CPU threads; default: one a core
     // At most one of these lowers the device to another GPU's limits. Host devices ignore them.

@@ -16,12 +16,18 @@
 //
 // A driver may drop a uniform or a binding that the shader does not use.
 typedef enum oc_language {
-    OC_LANGUAGE_HOST, // nothing is compiled
+    OC_LANGUAGE_HOST,
+    OC_LANGUAGE_OPENACC,
     OC_LANGUAGE_OPENCL_C,
     OC_LANGUAGE_GLSL_COMPUTE,
     OC_LANGUAGE_GLSL_FRAGMENT,
     OC_LANGUAGE_SPIRV, // the only one that is not text
 } oc_language;
+
+// False where kernels run as the host compiler built them.
+static inline bool oc_has_shaders(oc_language language) {
+    return language != OC_LANGUAGE_HOST && language != OC_LANGUAGE_OPENACC;
+}
 
 typedef struct oc_shader {
     const char *code; // followed by a zero byte

@@ -4,6 +4,7 @@
 #include "device/driver.h"
 #include "device/gles/gles.h"
 #include "device/host/host.h"
+#include "device/openacc/openacc.h"
 #include "device/opencl/opencl.h"
 #include "device/profile.h"
 #include "device/vulkan/vulkan.h"
@@ -20,8 +21,8 @@ enum {
 
 // In order of preference.
 static const oc_backend *const backends[] = {
-    &oc_vulkan_backend,        &oc_opencl_backend,    &oc_gles_backend,
-    &oc_gles_fragment_backend, &oc_reference_backend,
+    &oc_vulkan_backend,        &oc_opencl_backend,  &oc_gles_backend,
+    &oc_gles_fragment_backend, &oc_openacc_backend, &oc_reference_backend,
 };
 
 static void destroy_device(oc_device *device) {
@@ -63,7 +64,7 @@ static oc_device *open_best_gpu(const oc_device_params *params, oc_error *error)
     oc_error reasons;
     oc_fail(&reasons, OC_NO_DEVICE, "no real GPU was found");
     for (int i = 0; i < OC_COUNT(backends); i++) {
-        if (backends[i]->language == OC_LANGUAGE_HOST)
+        if (!oc_has_shaders(backends[i]->language))
             continue;
         int count;
         oc_error why;

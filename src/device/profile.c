@@ -55,7 +55,7 @@ static void lower_limits(oc_limits *own, const oc_limits *other) {
 oc_status oc_open_within(oc_device *device, const oc_profile *profile, int index, int *count,
                          oc_error *error) {
     const oc_backend *backend = device->backend;
-    if (!profile || backend->language == OC_LANGUAGE_HOST)
+    if (!profile || !oc_has_shaders(backend->language))
         return backend->open(device, index, count, error);
     const oc_profile_api *api = NULL;
     for (int i = 0; i < profile->api_count && !api; i++)

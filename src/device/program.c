@@ -27,7 +27,7 @@ oc_program *oc_program_create(oc_scope *scope, oc_device *device, const oc_kerne
     program->call.params = oc_copy(scope, call->params, call->params_bytes);
     for (int slot = 0; slot < oc_call_binding_count(call); slot++)
         oc_call_binding(&program->call, slot)->memory.slot = slot;
-    if (device->backend->language != OC_LANGUAGE_HOST)
+    if (oc_has_shaders(device->backend->language))
         program->shader = oc_compile(scope, &program->call, device->backend->language);
     oc_defer(scope, destroy_program, program);
     return program;

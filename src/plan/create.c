@@ -48,8 +48,8 @@ static void add_output(oc_builder *builder, plan_output *output, const oc_tensor
 static oc_precision precision_of(const plan_job *job) {
     if ((unsigned)job->params->precision > OC_PRECISION_FP16)
         oc_throw(&job->plan->scope, OC_INVALID, "the precision is out of range");
-    return job->plan->device->backend->language == OC_LANGUAGE_HOST ? OC_PRECISION_FP32
-                                                                    : job->params->precision;
+    return !oc_has_shaders(job->plan->device->backend->language) ? OC_PRECISION_FP32
+                                                                 : job->params->precision;
 }
 
 static void lower_to_steps(const plan_job *job, oc_builder *builder) {

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "device/host/host.h"
+#include "device/openacc/openacc.h"
 #include "plan/plan.h"
 
 #include <stdlib.h>
@@ -126,6 +127,10 @@ static void consider_tile(variant_search *search, int pixels, int groups) {
         break;
     case OC_LANGUAGE_GLSL_FRAGMENT:
         consider_fragment(search, variant);
+        break;
+    case OC_LANGUAGE_OPENACC:
+        if (pixels * groups == 1)
+            consider(search, oc_openacc_variant(output->layout), loads);
         break;
     default:
         consider_groups(search, variant);

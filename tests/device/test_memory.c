@@ -80,6 +80,7 @@ int main(void) {
         ON_DEVICE(buffers_larger_than_one_transfer_round_trip, "vulkan"),
         ON_DEVICE(buffers_round_trip, "opencl"),
         ON_DEVICE(buffers_round_trip, "gles"),
+        ON_DEVICE(buffers_round_trip, "openacc"),
         ON_DEVICE(buffers_round_trip, "reference"),
         ON_DEVICE(buffers_work_without_persistent_mapping, "gles"),
         ON_DEVICE(textures_round_trip_at_every_size, "gles-fragment"),

@@ -105,15 +105,21 @@ static int run_case(const oc_case *chosen, oc_device *device, variant_wish *wish
     oc_error error = {0};
     oc_plan_params params = {.inputs = &(oc_input_params){.photo = chosen->photo},
                              .input_count = chosen->photo != NULL,
+                             .strict = true,
                              .unchecked = true};
     oc_graph *graph = oc_case_graph(chosen, &error);
-    oc_plan *plan =
-        oc_plan_create_advised(device, graph, &params, (plan_advice){choose_variant, wish}, &error);
-    assert_ok(error.status, error);
+    plan_advice advice = {.choose = choose_variant, .context = wish};
+    oc_plan *plan = oc_plan_create_advised(device, graph, &params, advice, &error);
+    if (!plan) { // Oclgrind lacks some functions that its optimiser calls
+        setenv("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable", 1);
+        plan = oc_plan_create_advised(device, graph, &params, advice, &error);
+    }
+    assert_ok(plan ? OC_OK : error.status, error);
+    assert_int_equal(plan->info.cpu_steps, 0);
     run_poisoned(plan);
     int sharing = 0;
     for (int i = 0; i < plan->info.steps; i++)
-        sharing += !plan->steps[i].is_on_cpu && plan->steps[i].program->shader.shared_bytes > 0;
+        sharing += plan->steps[i].program->shader.shared_bytes > 0;
     oc_plan_destroy(plan);
     oc_graph_destroy(graph);
     return sharing;

@@ -26,7 +26,9 @@ def pytest_collection_modifyitems(config, items):
     kept, dropped = [], []
     for item in items:
         device = item.callspec.params.get("device") if hasattr(item, "callspec") else None
-        (dropped if device in unwanted else kept).append(item)
+        # On one CPU thread whole networks take too long for CI.
+        waits = device == "openacc" and item.get_closest_marker("slow") and not harness.RUN_ALL
+        (dropped if device in unwanted or waits else kept).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
 

@@ -22,7 +22,7 @@ from onnx import helper, numpy_helper
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("OCELLUS_BINARY", ROOT / "build" / "ocellus")).resolve()
 DRIVERS = ["vulkan", "opencl", "gles", "gles-fragment"]  # the devices that take a shader
-DEVICES = ["reference", *DRIVERS]
+DEVICES = ["reference", "openacc", *DRIVERS]
 RUN_ALL = os.environ.get("OCELLUS_TEST_ALL") == "1"  # sweeps that are too long for CI
 SWEPT_DEVICES = DEVICES if RUN_ALL else ["reference", "gles"]  # for tests of many programs
 TOLERANCE = 1e-4  # of an output's largest value

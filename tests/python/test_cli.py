@@ -193,8 +193,8 @@ def test_plan_and_source(device):
     assert found["weight_bytes"] >= 4 * 4 * 3 * 3 * 4
     assert found["activation_bytes"] >= 4 * 6 * 6 * 4
     assert "no step" in failure(*arguments, "--source", found["steps"])
-    if device == "reference":
-        assert "runs on the CPU" in failure(*arguments, "--source", "stem")
+    if device in ("reference", "openacc"):
+        assert "runs as compiled C" in failure(*arguments, "--source", "stem")
         return
     assert found["programs"] >= 1
     number = [step["name"] for step in found["step_list"]].index("stem")

@@ -1,0 +1,26 @@
+# The kernels once more, with -fopenacc. A folder of its own gives the same files other flags.
+set(root ${PROJECT_SOURCE_DIR}/src)
+set(kernels ${kernel_files})
+list(FILTER kernels INCLUDE REGEX "\\.c$")
+
+add_library(ocellus-openacc SHARED queue.c runtime.c ${kernels})
+ocellus_add_kernels(ocellus-openacc ${root} ${kernel_files})
+target_include_directories(ocellus-openacc PRIVATE . PUBLIC ${root} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(ocellus-openacc PRIVATE ocellus_openacc_flags)
+# Clang's tools know none of these flags.
+set_target_properties(ocellus-openacc PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+# Loops over a vector's lanes are unrolled, so that no array is indexed at run time. Offloaded code
+# is optimised when it is linked.
+set(peeling --param=max-completely-peel-times=4 --param=max-completely-peeled-insns=4000
+  --param=max-peel-branches=1000)
+target_compile_options(ocellus-openacc PRIVATE -fpeel-loops ${peeling})
+if(OCELLUS_OPENACC STREQUAL nvptx)
+  target_compile_definitions(ocellus-openacc PRIVATE OC_OFFLOADS)
+  list(TRANSFORM peeling PREPEND -foffload-options=)
+  target_link_options(ocellus-openacc PRIVATE ${peeling})
+endif()
+
+add_executable(ocellus-openacc-probe probe.c)
+target_link_libraries(ocellus-openacc-probe PRIVATE ocellus-openacc)
+add_dependencies(ocellus ocellus-openacc-probe)
