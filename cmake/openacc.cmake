@@ -10,9 +10,7 @@ set(link_flags "")
 if(OCELLUS_OPENACC STREQUAL host)
   list(APPEND flags -foffload=disable) # or it would use any offload compiler that is installed
 elseif(OCELLUS_OPENACC STREQUAL nvptx)
-  # Forward propagation makes vector conversions, on which GCC 12's offload compiler crashes.
-  list(APPEND flags -foffload=nvptx-none -fcf-protection=none -fno-stack-protector
-    -fno-tree-forwprop)
+  list(APPEND flags -foffload=nvptx-none -fcf-protection=none -fno-stack-protector)
   # GCC would have ptxas check its output, and a recent ptxas refuses GCC's default GPU. The table
   # of offloaded functions is not position-independent.
   set(link_flags -foffload-options=-lm -foffload-options=nvptx-none=-Wa,--no-verify -Wl,-z,notext)

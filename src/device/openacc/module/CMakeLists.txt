@@ -17,6 +17,13 @@ set(peeling --param=max-completely-peel-times=4 --param=max-completely-peeled-in
 target_compile_options(ocellus-openacc PRIVATE -fpeel-loops ${peeling})
 if(OCELLUS_OPENACC STREQUAL nvptx)
   target_compile_definitions(ocellus-openacc PRIVATE OC_OFFLOADS)
+  # Where the host has an instruction for it, GCC 12 joins conversions of lanes into one of a
+  # vector, on which its offload compiler crashes. Turning the whole pass off makes slower code.
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    target_compile_options(ocellus-openacc PRIVATE -mno-sse2)
+  else()
+    target_compile_options(ocellus-openacc PRIVATE -fno-tree-forwprop)
+  endif()
   list(TRANSFORM peeling PREPEND -foffload-options=)
   target_link_options(ocellus-openacc PRIVATE ${peeling})
 endif()
