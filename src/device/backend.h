@@ -98,6 +98,7 @@ struct oc_device {
 typedef struct oc_backend {
     const char *name;
     oc_language language;
+    bool overlaps_dispatches; // those that do not wait may run beside the ones before
     size_t device_bytes;
     size_t memory_bytes;
     size_t program_bytes;

@@ -26,6 +26,16 @@ static void grouped_and_depthwise(oc_graph *graph) {
     OC_NODE(graph, "Mul", x, OC_SEEDED(graph, OC_FLOAT32, 18, 1, 1));
 }
 
+// Steps this small are joined on devices with work-groups.
+static void separable_and_excited(oc_graph *graph) {
+    const oc_value *x = convolve(graph, OC_INPUT(graph, OC_FLOAT32, 2, 10, 7, 5), 10, 1, 3);
+    OC_INTS(graph, "group", 10);
+    OC_INTS(graph, "strides", 2, 1);
+    x = convolve(graph, OC_NODE(graph, "HardSwish", x), 6, 10, 1);
+    const oc_value *gate = OC_NODE(graph, "Sigmoid", OC_NODE(graph, "GlobalAveragePool", x));
+    convolve(graph, OC_NODE(graph, "Mul", x, gate), 7, 6, 1);
+}
+
 // More terms than one step may sum.
 static void long_sum(oc_graph *graph) {
     OC_NODE(graph, "Gemm", OC_INPUT(graph, OC_FLOAT32, 1, 16400),
@@ -92,6 +102,7 @@ static void quantised(oc_graph *graph) {
 const oc_case oc_network_cases[] = {
     {.name = "residual-block", .compose = residual_block},
     {.name = "grouped-and-depthwise", .compose = grouped_and_depthwise},
+    {.name = "separable-and-excited", .compose = separable_and_excited},
     {.name = "long-sum", .compose = long_sum},
     {.name = "matrix-batch", .compose = matrix_batch},
     {.name = "pools", .compose = pools},

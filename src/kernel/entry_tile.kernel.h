@@ -38,16 +38,8 @@ static inline uint4 finish_vector(const kernel_launch *launch, int outer, int gr
     uint4 kept = computed;
     unrolled_for (int i = 0; i < launch->stage_count; i++) {
         const epilogue_stage *stage = &launch->stages[i];
-        if (stage->keep != KEEP_SAME) {
-            uint4 earlier = kept;
-            kept = value;
-            value = stage->keep == KEEP_EXCHANGE ? earlier : value;
-        }
-        uint4 other = stage->operand == OPERAND_KEPT ? kept : splat_bits(stage->constant);
-        if (stage->operand >= 0)
-            other = load_repeated_bits4(&launch->operands[stage->operand], outer, group, inner);
-        value = apply4(stage->operation, stage->reversed != 0 ? other : value,
-                       stage->reversed != 0 ? value : other);
+        value = apply_stage(stage, &launch->operands[max(stage->operand, 0)], outer, group, inner,
+                            value, &kept);
     }
     return clear_spare_lanes(&launch->output, group, value);
 }

@@ -22,3 +22,18 @@ typedef struct tile {
 typedef struct tile_values {
     uint4 at[MAX_TILE_PIXELS][MAX_TILE_GROUPS];
 } tile_values;
+
+// `operand` is read only if the stage has one.
+static inline uint4 apply_stage(const epilogue_stage *stage, const tensor *operand, int outer,
+                                int group, int inner, uint4 given, uint4 *kept) {
+    uint4 value = given;
+    if (stage->keep != KEEP_SAME) {
+        value = stage->keep == KEEP_EXCHANGE ? *kept : given;
+        *kept = given;
+    }
+    uint4 other = stage->operand == OPERAND_KEPT ? *kept : splat_bits(stage->constant);
+    if (stage->operand >= 0)
+        other = load_repeated_bits4(operand, outer, group, inner);
+    return apply4(stage->operation, stage->reversed != 0 ? other : value,
+                  stage->reversed != 0 ? value : other);
+}

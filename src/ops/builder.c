@@ -85,6 +85,8 @@ oc_storage *oc_emit(oc_builder *builder, const oc_step *step, oc_type type, tens
     for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++) {
         check_readable(builder, step->bindings[slot]);
         output->is_constant &= step->bindings[slot]->is_constant;
+        if (!step->bindings[slot]->is_constant && step->bindings[slot]->depth >= output->depth)
+            output->depth = step->bindings[slot]->depth + 1;
         output->is_known &= step->bindings[slot]->is_known;
     }
     if (!output->is_constant)

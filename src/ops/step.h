@@ -29,6 +29,7 @@ typedef struct oc_storage {
     bool decides_shapes; // an input whose values were used while planning
     bool stays_wide;     // see oc_keep_wide
     bool was_clamped;    // a 64-bit constant with values beyond 32 bits
+    int depth;           // the most steps between it and an input
     int readers;         // steps that read it, as the passes last counted
 } oc_storage;
 
@@ -57,6 +58,7 @@ typedef struct oc_step {
     oc_storage *bindings[OC_MAX_BINDINGS];
     quantisation quantised[OC_MAX_BINDINGS]; // for bindings whose bytes are loaded as floats
     oc_step_traits traits;
+    int wave; // see oc_group_in_waves; 0 where steps are not grouped
 } oc_step;
 
 typedef OC_LIST(oc_step *) oc_steps;

@@ -167,8 +167,11 @@ static bool absorb_an_argument(oc_builder *builder, oc_step *step) {
     exchanged.bindings[1] = operand;
     exchanged.bindings[2] = step->bindings[1];
     exchanged.call.launch.stages[0].reversed ^= 1;
+    // The argument that is ready last takes it, so that the other can be computed meanwhile.
+    bool exchanges = operand->depth > step->bindings[1]->depth;
     return absorb_both(builder, step, step) || absorb_both(builder, step, &exchanged) ||
-           absorb(builder, step, step) || absorb(builder, step, &exchanged);
+           absorb(builder, step, exchanges ? &exchanged : step) ||
+           absorb(builder, step, exchanges ? step : &exchanged);
 }
 
 void oc_fuse_steps(oc_builder *builder) {

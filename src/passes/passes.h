@@ -25,3 +25,6 @@ void oc_keep_quantised(oc_builder *builder);
 
 // Stores activations and weights as halves, but for those at risk. It comes after fusion.
 void oc_store_halves(oc_builder *builder);
+
+// Reorders the steps, and numbers their waves: the steps of one wave do not depend on each other.
+void oc_group_in_waves(oc_builder *builder);

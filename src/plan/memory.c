@@ -44,15 +44,18 @@ static arena_slot **assign_slots(oc_plan *plan) {
     arena_slot **slots = OC_NEW(scope, arena_slot *, plan->storage_count);
     int *reads = OC_NEW(scope, int, plan->storage_count);
     slot_list unused = {0};
+    slot_list freed = {0}; // in this wave; writing one now would need a barrier
     for (int i = 0; i < plan->info.steps; i++) {
         const oc_step *step = plan->steps[i].step;
         const oc_storage *output = step->bindings[0];
+        while (freed.count > 0 && (step->wave == 0 || step->wave != plan->steps[i - 1].step->wave))
+            OC_PUSH(scope, unused, freed.items[--freed.count]);
         if (!output->is_output && !placement_of(plan, output)->host)
             slots[output->number] = take_slot(scope, &unused, shape_of(plan, output));
         for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++) {
             const oc_storage *input = step->bindings[slot];
             if (++reads[input->number] == input->readers && slots[input->number])
-                OC_PUSH(scope, unused, slots[input->number]);
+                OC_PUSH(scope, freed, slots[input->number]);
         }
     }
     return slots;

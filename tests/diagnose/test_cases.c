@@ -49,8 +49,12 @@ static void every_output_has_a_number_other_than_zero(void **state) {
 static void every_kernel_of_the_library_is_used_by_some_case(void **state) {
     (void)state;
     char used[1 << 16] = "";
+    oc_device *device = open_test_device("gles"); // the host's plans join no steps
     for (int i = 0; oc_case_at(i); i++) {
-        oc_plan *plan = run_on_reference(oc_case_at(i));
+        oc_error error = {0};
+        oc_plan *plan =
+            oc_case_run(oc_case_at(i), device, &(oc_plan_params){.unchecked = true}, &error);
+        assert_ok(error.status, error);
         for (int step = 0; step < plan->info.steps; step++) {
             const char *path = plan->steps[step].step->call.kernel->path;
             if (path && !strstr(used, path))
@@ -58,6 +62,7 @@ static void every_kernel_of_the_library_is_used_by_some_case(void **state) {
         }
         oc_plan_destroy(plan);
     }
+    oc_device_close(device);
     int unused = 0;
     for (const oc_kernel_source *source = oc_kernel_sources; source->path; source++) {
         bool is_operators = !strncmp(source->path, "ops/", strlen("ops/"));

@@ -205,12 +205,42 @@ static void what_lies_past_an_input_does_not_count(void **state) {
     oc_device_close(device);
 }
 
+static void fill_branches(oc_graph *graph, void *context) {
+    (void)context;
+    seed_random(2);
+    const oc_value *x = FLOAT_INPUT(graph, 1, 4, 6, 5);
+    for (int branch = 0; branch < 3; branch++) {
+        const oc_value *y = OC_NODE(graph, "Conv", x, RANDOM_CONSTANT(graph, 8, 4, 3, 3));
+        y = OC_NODE(graph, "Conv", y, RANDOM_CONSTANT(graph, 8, 1, 3, 3));
+        OC_INTS(graph, "group", 8);
+        oc_compose_output(graph, OC_NODE(graph, "Conv", y, RANDOM_CONSTANT(graph, 4, 8, 1, 1)));
+    }
+}
+
+static void branches_share_barriers_and_separable_pairs_are_joined(void **state) {
+    (void)state;
+    oc_graph *graph = compose_graph(fill_branches, NULL);
+    oc_plan *expected = run_on("reference", graph, NULL);
+    oc_plan *plan = run_on("gles", graph, NULL);
+    assert_same_outputs(plan, expected);
+    assert_int_equal(plan->info.steps, 1 + 3 * 3);
+    assert_string_equal(oc_plan_step(plan, 4)->kernel, "pointwise");
+    int barriers = 0;
+    for (int i = 0; i < plan->steps[0].commands->count; i++)
+        barriers += plan->steps[0].commands->dispatches[i].waits;
+    assert_int_equal(barriers, 3);
+    oc_plan_destroy(plan);
+    oc_plan_destroy(expected);
+    oc_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_lies_past_an_input_does_not_count),
         cmocka_unit_test(one_convolution_feeds_another_as_fragment_shaders),
         cmocka_unit_test(halves_share_texels_in_any_tile),
         ON_DRIVERS(steps_are_cut_to_small_limits),
+        cmocka_unit_test(branches_share_barriers_and_separable_pairs_are_joined),
         cmocka_unit_test(groups_follow_each_programs_own_limit),
         cmocka_unit_test(plans_share_packed_weights_and_check_what_is_bound),
     };

@@ -145,6 +145,7 @@ static void close_device(oc_device *base) {
 const oc_backend oc_gles_backend = {
     .name = "gles",
     .language = OC_LANGUAGE_GLSL_COMPUTE,
+    .overlaps_dispatches = true,
     .create_memory = oc_gles_create_buffer,
     .destroy_memory = oc_gles_destroy_buffer,
     .write_memory = oc_gles_write_buffer,

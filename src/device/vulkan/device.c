@@ -100,6 +100,7 @@ static void close_vulkan(oc_device *base) {
 const oc_backend oc_vulkan_backend = {
     .name = "vulkan",
     .language = OC_LANGUAGE_SPIRV,
+    .overlaps_dispatches = true,
     .device_bytes = sizeof(vulkan_device),
     .memory_bytes = sizeof(vulkan_memory),
     .program_bytes = sizeof(vulkan_program),

@@ -1,0 +1,93 @@
+// Joining a 1x1 convolution with the step before it.
+#include "base/numbers.h"
+#include "ops/conv/conv.h"
+#include "ops/conv/conv.kernel.h"
+#include "ops/conv/pointwise.kernel.h"
+#include "ops/elementwise/elementwise.h"
+
+#include <string.h>
+
+extern const oc_kernel oc_kernel_conv, oc_kernel_depthwise, oc_kernel_pointwise;
+
+enum {
+    MOST_TAPS = 25
+};
+
+static bool reads_only_floats(const oc_step *step) {
+    for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++)
+        if (!oc_is_float(step->bindings[slot]->type))
+            return false;
+    return true;
+}
+
+static bool is_pointwise(const oc_step *step) {
+    if (step->call.kernel != &oc_kernel_conv || !reads_only_floats(step))
+        return false;
+    const conv_params *params = step->call.params;
+    for (int axis = 0; axis < 3; axis++)
+        if (params->window.size[axis] != 1 || params->window.stride[axis] != 1 ||
+            params->window.pad[axis] != 0 ||
+            params->window.input[axis] != params->window.output[axis])
+            return false;
+    return params->span.sets == 1 && params->span.first == 0 &&
+           params->span.count == oc_divide_up(step->bindings[1]->layout.channels, 4);
+}
+
+// The check of a plan allows for rounding only where a step's epilogue jumps or magnifies it.
+static bool is_gentle(const epilogue_stage *stage) {
+    static const int operations[] = {OP_ADD,        OP_SUBTRACT, OP_MULTIPLY,
+                                     OP_MINIMUM,    OP_MAXIMUM,  OP_LEAKY_RELU,
+                                     OP_HARD_SWISH, OP_SIGMOID,  OP_SWISH};
+    for (int i = 0; i < OC_COUNT(operations); i++)
+        if (stage->operation == operations[i])
+            return true;
+    return false;
+}
+
+static bool describe_prologue(const oc_step *earlier, pointwise_params *params) {
+    const kernel_launch *launch = &earlier->call.launch;
+    params->has_window = earlier->call.kernel == &oc_kernel_depthwise;
+    params->window = params->has_window ? ((const depthwise_params *)earlier->call.params)->window
+                                        : oc_point_window(1).slide;
+    if ((!params->has_window && earlier->call.kernel != &oc_kernel_copy) ||
+        !reads_only_floats(earlier) || params->window.input[0] != 1 ||
+        params->window.size[0] != 1 || params->window.output[0] != 1 ||
+        oc_window_taps(&params->window) > MOST_TAPS || launch->stage_count > MAX_PROLOGUE_STAGES ||
+        params->has_window + launch->operand_count > OC_COUNT(params->extras))
+        return false;
+    for (; params->stage_count < launch->stage_count; params->stage_count++) {
+        epilogue_stage *stage = &params->stages[params->stage_count];
+        *stage = launch->stages[params->stage_count];
+        stage->operand += stage->operand >= 0 ? params->has_window : 0;
+        if (!is_gentle(stage))
+            return false;
+    }
+    return true;
+}
+
+bool oc_join_pointwise(oc_builder *builder, const oc_step *later, oc_step *joined) {
+    const oc_storage *between = later->bindings[1];
+    pointwise_params params = {0};
+    if (!is_pointwise(later) || !between->producer || between->is_constant || between->is_output ||
+        between->readers != 1 || !describe_prologue(between->producer, &params))
+        return false;
+    const oc_step *earlier = between->producer;
+    int extras = oc_call_binding_count(&earlier->call) - 2;
+    if (oc_call_binding_count(&later->call) + extras > builder->max_bindings)
+        return false;
+    *joined = (oc_step){.name = later->name,
+                        .call = later->call,
+                        .bindings = {later->bindings[0], earlier->bindings[1], later->bindings[2]}};
+    joined->call.kernel = &oc_kernel_pointwise;
+    joined->call.params = oc_copy(builder->scope, &params, sizeof params);
+    joined->call.params_bytes = sizeof params;
+    joined->call.input_count = 2 + extras;
+    memcpy(&joined->bindings[3], &earlier->bindings[2], extras * sizeof(oc_storage *));
+    memcpy(&joined->bindings[3 + extras], &later->bindings[3],
+           later->call.launch.operand_count * sizeof(oc_storage *));
+    // The depthwise weights are shared by a tile's pixels; counting them for each errs a little.
+    int loads = params.has_window ? 3 * oc_window_taps(&params.window) / 2 : 1 + extras;
+    joined->traits = (oc_step_traits){
+        .turns = 1, .terms = later->traits.terms, .pixel_loads = loads, .group_loads = 4};
+    return true;
+}

@@ -1,0 +1,68 @@
+// A 1x1 convolution that computes its own input: a depthwise convolution, or a squeeze-and-excite
+// scaling, that would otherwise be a step before it. Slices divide the input channels.
+#include "ops/conv/pointwise.kernel.h"
+#include "kernel/gather.kernel.h"
+#include "ops/window_position.kernel.h"
+
+static inline float4 depthwise_at(const pointwise_params *p, int outer, int group, int inner) {
+    const sliding_window *window = &p->window;
+    int corner[3];
+    window_corner(window, inner, corner);
+    float4 sum = splat(0.0f);
+    unrolled_for (int y = 0; y < window->size[1]; y++) {
+        unrolled_for (int x = 0; x < window->size[2]; x++) {
+            int position;
+            bool inside = locate_tap(window, corner, 0, y, x, &position);
+            float4 value = load4(&p->input, outer, group, position);
+            sum += (inside ? value : splat(0.0f)) *
+                   load4(&p->extras[0], 0, group, y * window->size[2] + x);
+        }
+    }
+    return sum;
+}
+
+static inline float4 input_at(const pointwise_params *p, int outer, int group, int inner) {
+    uint4 value = to_bits4(p->has_window != 0 ? depthwise_at(p, outer, group, inner)
+                                              : load4(&p->input, outer, group, inner));
+    uint4 kept = value;
+    unrolled_for (int i = 0; i < p->stage_count; i++) {
+        const epilogue_stage *stage = &p->stages[i];
+        value = apply_stage(stage, &p->extras[max(stage->operand, 0)], outer, group, inner, value,
+                            &kept);
+    }
+    return from_bits4(clear_spare_lanes(&p->input, group, value));
+}
+
+static inline void add_term(const pointwise_params *p, const tile *t, int term,
+                            float4 sums[MAX_TILE_PIXELS][MAX_TILE_GROUPS]) {
+    unrolled_for (int i = 0; i < t->pixels; i++) {
+        float4 value = input_at(p, t->outer[i], term, t->inner[i]);
+        unrolled_for (int j = 0; j < t->groups; j++)
+            unrolled_for (int lane = 0; lane < 4; lane++)
+                sums[i][j] += load4(&p->weights, 0, t->group[j], term * 4 + lane) * value[lane];
+    }
+}
+
+static inline void gather(const pointwise_params *p, const tile *t, tile_values *out) {
+    float4 sums[MAX_TILE_PIXELS][MAX_TILE_GROUPS];
+    unrolled_for (int i = 0; i < t->pixels; i++)
+        unrolled_for (int j = 0; j < t->groups; j++)
+            sums[i][j] = splat(0.0f);
+    for (int first = 0; first < group_count(&p->input); first += t->slices * t->unroll) {
+        unrolled_for (int turn = 0; turn < t->unroll; turn++) {
+            int term = first + turn * t->slices + t->slice;
+            if (term < group_count(&p->input))
+                add_term(p, t, term, sums);
+        }
+    }
+    unrolled_for (int i = 0; i < t->pixels; i++)
+        unrolled_for (int j = 0; j < t->groups; j++)
+            out->at[i][j] = to_bits4(sums[i][j]);
+}
+
+static inline uint4 combine(const pointwise_params *p, uint4 a, uint4 b) {
+    (void)p;
+    return apply4(OP_ADD, a, b);
+}
+
+#include "kernel/entry_sum.kernel.h"
