@@ -3,7 +3,9 @@
 
 #include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     WARM_UP_MILLISECONDS = 500, // for clocks to rise and caches to fill
@@ -16,6 +18,7 @@ enum {
 
 typedef struct measurement {
     double ready_ms;
+    double peak_bytes;
     int runs;
     double *times; // in rising order
     double error;  // of the worst output
@@ -63,6 +66,20 @@ static double p99(const measurement *result) {
     return result->times[(result->runs * 99 + 99) / 100 - 1];
 }
 
+// Resident memory at its highest, or NAN. getrusage() would count that of the parent before exec().
+static double peak_bytes(void) {
+    static const char field[] = "VmHWM:";
+    FILE *status = fopen("/proc/self/status", "r");
+    if (!status)
+        return NAN;
+    double bytes = NAN;
+    for (char line[256]; fgets(line, sizeof line, status);)
+        if (!strncmp(line, field, strlen(field)))
+            bytes = 1024 * strtod(line + strlen(field), NULL);
+    fclose(status);
+    return bytes;
+}
+
 // The outputs compared are those of the last timed run.
 static void compare_with_reference(model *loaded, const oc_plan *plan, measurement *result) {
     oc_plan *reference = plan_model(loaded, "reference");
@@ -103,6 +120,7 @@ static cJSON *describe_measurement(const model *loaded, const oc_plan *plan,
     cJSON *report = cJSON_CreateObject();
     add_plan(report, loaded, plan);
     add_measure(report, "ready_ms", result->ready_ms);
+    add_measure(report, "peak_bytes", result->peak_bytes);
     add_measure(report, "median_ms", median(result));
     add_measure(report, "min_ms", result->times[0]);
     add_measure(report, "p99_ms", p99(result));
@@ -125,6 +143,7 @@ static exit_status bench(const arguments *given) {
     result.ready_ms = milliseconds_since_start();
 
     time_runs(plan, &result);
+    result.peak_bytes = peak_bytes();
     compare_with_reference(loaded, plan, &result);
     if (given->options & OPTION(STEPS)) {
         warm_up(plan); // the device has idled meanwhile

@@ -1,7 +1,7 @@
 """Writes torchvision's classifiers as ONNX files with seeded weights, for tests and benchmarks.
 
 The graphs have the operators and the weight names of PyTorch's exporter, with batch normalisation
-left in. Each takes `input` (1x3x224x224) and gives `output` (1x1000 logits).
+left in. Each takes `input` (1x3x224x224 by default) and gives `output` (1000 logits an image).
 """
 
 import argparse
@@ -34,11 +34,13 @@ class Value(NamedTuple):
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, input_shape: Sequence[int] = INPUT_SHAPE) -> None:
+        self.input_shape = input_shape
+        self.batch = input_shape[0]
         self.random = np.random.default_rng(0)
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[onnx.TensorProto] = []
-        self.input = Value("input", INPUT_SHAPE[1])
+        self.input = Value("input", input_shape[1])
 
     def weight(self, name: str, values: npt.ArrayLike) -> str:
         self.weights.append(numpy_helper.from_array(np.asarray(values, np.float32), name))
@@ -114,18 +116,14 @@ class Builder:
             "Gemm", layer, [x.name, weights, self.offsets(f"{layer}.bias", CLASSES)], transB=1
         )
 
-    def finish(
-        self,
-        name: str,
-        shape: Sequence[int] = (1, CLASSES),
-        input_shape: Sequence[int] = INPUT_SHAPE,
-    ) -> onnx.ModelProto:
+    def finish(self, name: str, item_shape: Sequence[int] = (CLASSES,)) -> onnx.ModelProto:
         """The model whose output is that of the last node."""
+        shape = (self.batch, *item_shape)
         self.nodes[-1].output[0] = "output"
         graph = helper.make_graph(
             self.nodes,
             name,
-            [helper.make_tensor_value_info("input", onnx.TensorProto.FLOAT, input_shape)],
+            [helper.make_tensor_value_info("input", onnx.TensorProto.FLOAT, self.input_shape)],
             [helper.make_tensor_value_info("output", onnx.TensorProto.FLOAT, shape)],
             self.weights,
         )
@@ -232,8 +230,8 @@ ARCHITECTURES: dict[str, Callable[[Builder], None]] = {
 }
 
 
-def build(name: str) -> onnx.ModelProto:
-    net = Builder()
+def build(name: str, input_shape: Sequence[int] = INPUT_SHAPE) -> onnx.ModelProto:
+    net = Builder(input_shape)
     ARCHITECTURES[name](net)
     return net.finish(name)
 

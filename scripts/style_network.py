@@ -1,9 +1,10 @@
 """Writes the style-transfer network of Johnson, Alahi and Fei-Fei (2016) with seeded weights.
 
-It takes `input` and gives `output`, both 1x3x224x224 images.
+It takes `input` and gives `output`, both 1x3x224x224 images by default.
 """
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -29,8 +30,10 @@ def normalised(net: Builder, layer: str, x: Value, *, activated: bool = True) ->
     return net.apply("Relu", layer, x) if activated else x
 
 
-def build(width: int = 32, blocks: int = 5) -> onnx.ModelProto:
-    net = Builder()
+def build(
+    width: int = 32, blocks: int = 5, input_shape: Sequence[int] = INPUT_SHAPE
+) -> onnx.ModelProto:
+    net = Builder(input_shape)
     x = normalised(net, "stem", reflected_conv(net, "stem", net.input, width, 9))
     for layer in ("down1", "down2"):
         x = normalised(net, layer, reflected_conv(net, layer, x, 2 * x.channels, 3, 2))
@@ -48,7 +51,7 @@ def build(width: int = 32, blocks: int = 5) -> onnx.ModelProto:
         name = net.node("ConvTranspose", layer, [x.name, weights], output_padding=[1, 1], **window)
         x = normalised(net, layer, Value(name, channels))
     net.apply("Tanh", "image", reflected_conv(net, "image", x, 3, 9))
-    return net.finish("style", INPUT_SHAPE)
+    return net.finish("style", input_shape[1:])
 
 
 def main() -> None:

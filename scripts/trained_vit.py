@@ -42,7 +42,7 @@ class Transformer(networks.Builder):
         return self.node("Add", layer, [self.offsets(f"{layer}.bias", outputs), x])
 
     def heads(self, layer: str, x: str, order: list[int]) -> str:
-        x = self.combine("Reshape", layer, self.linear(layer, x), [1, TOKENS, HEADS, -1])
+        x = self.combine("Reshape", layer, self.linear(layer, x), [self.batch, TOKENS, HEADS, -1])
         return self.node("Transpose", layer, [x], perm=order)
 
     def attention(self, layer: str, x: str) -> str:
@@ -53,7 +53,7 @@ class Transformer(networks.Builder):
         x = self.combine("Div", layer, x, math.sqrt(WIDTH // HEADS))
         x = self.node("MatMul", layer, [self.node("Softmax", layer, [x], axis=-1), value])
         x = self.node("Transpose", layer, [x], perm=[0, 2, 1, 3])
-        return self.combine("Reshape", layer, x, [1, TOKENS, WIDTH])
+        return self.combine("Reshape", layer, x, [self.batch, TOKENS, WIDTH])
 
     def gelu(self, layer: str, x: str) -> str:
         y = self.node("Erf", layer, [self.combine("Div", layer, x, math.sqrt(2))])
@@ -73,18 +73,19 @@ class Transformer(networks.Builder):
     def embed(self, layer: str) -> str:
         projection = f"{layer}.patch_embeddings.projection"
         patches = self.conv(projection, self.input, WIDTH, PATCH, PATCH, padded=False, biased=True)
-        x = self.combine("Reshape", layer, patches.name, [1, WIDTH, -1])
+        x = self.combine("Reshape", layer, patches.name, [self.batch, WIDTH, -1])
         x = self.node("Transpose", layer, [x], perm=[0, 2, 1])
         first, places = (
             self.weight(f"{layer}.{name}", self.random.uniform(-1, 1, (1, count, WIDTH)))
             for name, count in (("cls_token", 1), ("position_embeddings", TOKENS))
         )
-        x = self.node("Concat", layer, [self.combine("Expand", layer, first, [1, 1, 1]), x], axis=1)
+        first = self.combine("Expand", layer, first, [self.batch, 1, 1])
+        x = self.node("Concat", layer, [first, x], axis=1)
         return self.node("Add", layer, [x, places])
 
 
-def seeded(layers: int) -> onnx.ModelProto:
-    net = Transformer()
+def seeded(layers: int, batch: int = 1) -> onnx.ModelProto:
+    net = Transformer((batch, *networks.INPUT_SHAPE[1:]))
     x = net.embed("vit.embeddings")
     for index in range(layers):
         x = net.block(f"vit.encoder.layer.{index}", x)

@@ -81,14 +81,14 @@ class Detector(Builder):
 
     def distances(self, bins: Value) -> Value:
         """The mean of each side's distribution."""
-        x = self.reshape("dfl.sides", bins, 1, 4, BINS, -1)
+        x = self.reshape("dfl.sides", bins, self.batch, 4, BINS, -1)
         x = self.apply(
             "Softmax", "dfl", self.apply("Transpose", "dfl", x, perm=[0, 2, 1, 3]), axis=1
         )
         x = self.apply(
             "Conv", "dfl", x, self.weight("dfl.weight", np.arange(BINS).reshape(1, -1, 1, 1))
         )
-        return self.reshape("dfl.distances", x, 1, 4, -1)
+        return self.reshape("dfl.distances", x, self.batch, 4, -1)
 
     def head(self, levels: Sequence[Value], height: int, width: int) -> int:
         """Returns the number of cells."""
@@ -98,7 +98,7 @@ class Detector(Builder):
             bins = self.branch(f"head.cv2.{index}", x, finest, 4 * BINS)
             logits = self.branch(f"head.cv3.{index}", x, finest * 5 // 4, CLASSES)
             both = self.join(f"head.{index}", [bins, logits])
-            rows.append(self.reshape(f"head.{index}", both, 1, both.channels, -1).name)
+            rows.append(self.reshape(f"head.{index}", both, self.batch, both.channels, -1).name)
         cells = Value(self.node("Concat", "head.cells", rows, axis=2), 4 * BINS + CLASSES)
         bins, logits = self.split("head", cells, 4 * BINS, CLASSES)
 
@@ -121,8 +121,9 @@ def build(
     width: int = 640,
     widths: Sequence[int] = NANO,
     depths: Sequence[int] = (1, 2, 2, 1),
+    batch: int = 1,
 ) -> onnx.ModelProto:
-    net = Detector()
+    net = Detector((batch, 3, height, width))
     x = net.activated("stem", net.input, widths[0], 3, 2)
     stages = []
     for index, (channels, depth) in enumerate(zip(widths[1:], depths, strict=True)):
@@ -141,7 +142,7 @@ def build(
         smaller = net.activated(f"neck{index}.down", levels[-1], levels[-1].channels, 3, 2)
         levels.append(merge(f"neck{index}", smaller, level))
     cells = net.head(levels, height, width)
-    return net.finish("yolov8", (1, 4 + CLASSES, cells), (1, 3, height, width))
+    return net.finish("yolov8", (4 + CLASSES, cells))
 
 
 def main() -> None:
