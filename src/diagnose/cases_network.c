@@ -36,6 +36,12 @@ static void separable_and_excited(oc_graph *graph) {
     convolve(graph, OC_NODE(graph, "Mul", x, gate), 7, 6, 1);
 }
 
+// On a small GPU this takes Winograd's method.
+static void wide_convolution(oc_graph *graph) {
+    const oc_value *x = convolve(graph, OC_INPUT(graph, OC_FLOAT32, 2, 62, 21, 18), 127, 62, 3);
+    OC_NODE(graph, "Relu", x);
+}
+
 // More terms than one step may sum.
 static void long_sum(oc_graph *graph) {
     OC_NODE(graph, "Gemm", OC_INPUT(graph, OC_FLOAT32, 1, 16400),
@@ -103,6 +109,7 @@ const oc_case oc_network_cases[] = {
     {.name = "residual-block", .compose = residual_block},
     {.name = "grouped-and-depthwise", .compose = grouped_and_depthwise},
     {.name = "separable-and-excited", .compose = separable_and_excited},
+    {.name = "wide-convolution", .compose = wide_convolution},
     {.name = "long-sum", .compose = long_sum},
     {.name = "matrix-batch", .compose = matrix_batch},
     {.name = "pools", .compose = pools},

@@ -47,3 +47,13 @@ bool oc_step_uses_kept(const oc_step *step) {
             return true;
     return false;
 }
+
+void oc_inherit_ending(oc_step *step, const oc_step *from) {
+    step->name = from->name;
+    step->bindings[0] = from->bindings[0];
+    step->call.launch = from->call.launch;
+    for (int i = 1; i <= from->call.launch.operand_count; i++) {
+        step->bindings[step->call.input_count + i] = from->bindings[from->call.input_count + i];
+        step->quantised[step->call.input_count + i] = from->quantised[from->call.input_count + i];
+    }
+}

@@ -81,5 +81,7 @@ oc_kernel_call oc_step_call(oc_scope *scope, const oc_step *step);
 void oc_step_add_stage(oc_step *step, epilogue_stage stage, oc_storage *operand);
 // If so, whoever puts its stages after others must make the first one KEEP_VALUE.
 bool oc_step_uses_kept(const oc_step *step);
+// Gives a step with no epilogue the name, the output and the epilogue of another.
+void oc_inherit_ending(oc_step *step, const oc_step *from);
 // The stage's operand, or null.
 oc_storage *oc_stage_operand(const oc_step *step, const epilogue_stage *stage);

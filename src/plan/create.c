@@ -66,7 +66,7 @@ static void lower_to_steps(const plan_job *job, oc_builder *builder) {
     oc_keep_quantised(builder);
     if (precision_of(job) == OC_PRECISION_FP16)
         oc_store_halves(builder);
-    oc_join_steps(plan);
+    oc_rewrite_steps(plan);
     if (plan->device->backend->overlaps_dispatches)
         oc_group_in_waves(builder);
 

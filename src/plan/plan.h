@@ -101,8 +101,8 @@ static inline placement *placement_of(const oc_plan *plan, const oc_storage *sto
 // inputs.c: settles each input's shape, and returns the views that the graph's nodes read.
 oc_view *oc_plan_inputs(oc_plan *plan, oc_builder *builder, const oc_graph *graph,
                         const oc_plan_params *params);
-// joining.c: the fusions that depend on the device's speed.
-void oc_join_steps(oc_plan *plan);
+// rewrite.c: the changes to the steps that depend on the device's speed.
+void oc_rewrite_steps(oc_plan *plan);
 // settle.c: does all the stages below, as often as it takes to pass the check.
 void oc_settle_plan(oc_plan *plan, const oc_graph *graph, bool checks);
 // Does those after choosing, once.

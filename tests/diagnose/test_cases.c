@@ -49,7 +49,10 @@ static void every_output_has_a_number_other_than_zero(void **state) {
 static void every_kernel_of_the_library_is_used_by_some_case(void **state) {
     (void)state;
     char used[1 << 16] = "";
-    oc_device *device = open_test_device("gles"); // the host's plans join no steps
+    // Some steps are only in the plans of a GPU.
+    oc_device *device =
+        oc_device_open(&(oc_device_params){.name = "gles", .limits = "mali-g610"}, NULL);
+    assert_non_null(device);
     for (int i = 0; oc_case_at(i); i++) {
         oc_error error = {0};
         oc_plan *plan =

@@ -234,6 +234,31 @@ static void branches_share_barriers_and_separable_pairs_are_joined(void **state)
     oc_graph_destroy(graph);
 }
 
+static void fill_wide(oc_graph *graph, void *context) {
+    (void)context;
+    seed_random(3);
+    const oc_value *x = OC_NODE(graph, "Conv", FLOAT_INPUT(graph, 2, 66, 15, 20),
+                                RANDOM_CONSTANT(graph, 126, 66, 3, 3));
+    OC_INTS(graph, "pads", 2, 0, 0, 1);
+    oc_compose_output(graph, OC_NODE(graph, "Add", x, RANDOM_CONSTANT(graph, 126, 1, 1)));
+}
+
+static void a_small_gpu_takes_winograds_method(void **state) {
+    (void)state;
+    oc_graph *graph = compose_graph(fill_wide, NULL);
+    oc_plan *expected = run_on("reference", graph, NULL);
+    oc_device *device =
+        oc_device_open(&(oc_device_params){.name = "gles", .limits = "mali-g71"}, NULL);
+    oc_plan *plan = plan_graph(device, graph, (plan_advice){0});
+    run_poisoned(plan);
+    assert_string_equal(oc_plan_step(plan, 3)->kernel, "winograd+add");
+    assert_same_outputs(plan, expected);
+    oc_plan_destroy(plan);
+    oc_plan_destroy(expected);
+    oc_device_close(device);
+    oc_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_lies_past_an_input_does_not_count),
@@ -241,6 +266,7 @@ int main(void) {
         cmocka_unit_test(halves_share_texels_in_any_tile),
         ON_DRIVERS(steps_are_cut_to_small_limits),
         cmocka_unit_test(branches_share_barriers_and_separable_pairs_are_joined),
+        cmocka_unit_test(a_small_gpu_takes_winograds_method),
         cmocka_unit_test(groups_follow_each_programs_own_limit),
         cmocka_unit_test(plans_share_packed_weights_and_check_what_is_bound),
     };

@@ -25,3 +25,7 @@ oc_view oc_multiply_matrices(oc_builder *builder, oc_view a, oc_view b);
 // If `later` is a 1x1 convolution, and the only reader of a depthwise or an elementwise step, gives
 // one step that does both. It comes after all other fusion.
 bool oc_join_pointwise(oc_builder *builder, const oc_step *later, oc_step *joined);
+// If `direct` is a 3x3 convolution in floats, emits the first two steps of Winograd's method for
+// it, with tensors of at most `most_bytes`, and gives the third.
+bool oc_split_by_winograd(oc_builder *builder, const oc_step *direct, int64_t most_bytes,
+                          oc_step *last);

@@ -75,16 +75,11 @@ bool oc_join_pointwise(oc_builder *builder, const oc_step *later, oc_step *joine
     int extras = oc_call_binding_count(&earlier->call) - 2;
     if (oc_call_binding_count(&later->call) + extras > builder->max_bindings)
         return false;
-    *joined = (oc_step){.name = later->name,
-                        .call = later->call,
-                        .bindings = {later->bindings[0], earlier->bindings[1], later->bindings[2]}};
-    joined->call.kernel = &oc_kernel_pointwise;
-    joined->call.params = oc_copy(builder->scope, &params, sizeof params);
-    joined->call.params_bytes = sizeof params;
-    joined->call.input_count = 2 + extras;
-    memcpy(&joined->bindings[3], &earlier->bindings[2], extras * sizeof(oc_storage *));
-    memcpy(&joined->bindings[3 + extras], &later->bindings[3],
-           later->call.launch.operand_count * sizeof(oc_storage *));
+    oc_storage *inputs[2 + OC_COUNT(params.extras)] = {earlier->bindings[1], later->bindings[2]};
+    memcpy(&inputs[2], &earlier->bindings[2], extras * sizeof(oc_storage *));
+    *joined = oc_new_step(&oc_kernel_pointwise, oc_copy(builder->scope, &params, sizeof params),
+                          sizeof params, inputs, 2 + extras);
+    oc_inherit_ending(joined, later);
     // The depthwise weights are shared by a tile's pixels; counting them for each errs a little.
     int loads = params.has_window ? 3 * oc_window_taps(&params.window) / 2 : 1 + extras;
     joined->traits = (oc_step_traits){
