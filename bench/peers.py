@@ -135,13 +135,29 @@ def restored(folder: Path, outputs: Sequence[Array]) -> list[Array]:
     ]
 
 
+def convert_from_tflite(source: Path, target: Path) -> None:
+    importlib.import_module("tflite2onnx").convert(str(source), str(target))
+    onnx = importlib.import_module("onnx")
+    model = onnx.version_converter.convert_version(onnx.load(target), 13)
+    # pnnx knows Resize only as PyTorch writes it, without empty inputs and unused attributes.
+    empty = {tensor.name for tensor in model.graph.initializer if 0 in tensor.dims}
+    for node in (node for node in model.graph.node if node.op_type == "Resize"):
+        node.input[:] = ["" if name in empty else name for name in node.input]
+        for attribute in list(node.attribute):
+            if attribute.name in ("exclude_outside", "extrapolation_value"):
+                node.attribute.remove(attribute)
+            elif attribute.name == "nearest_mode":
+                attribute.s = b"floor"
+    onnx.save(model, target)
+
+
 def convert_with_pnnx(folder: Path) -> None:
     """Writes the model for ncnn and for PyTorch."""
     source = folder / "model.onnx"
     if (folder / "model_ncnn.py").exists():
         return
     if not source.exists():
-        importlib.import_module("tflite2onnx").convert(str(model_file(folder)), str(source))
+        convert_from_tflite(model_file(folder), source)
     # Importing the package would need PyTorch, which its program does not.
     program = importlib.metadata.distribution("pnnx").locate_file("pnnx/pnnx")
     shape = ",".join(map(str, planar(folder, np.load(folder / INPUT)).shape))

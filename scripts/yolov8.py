@@ -73,7 +73,7 @@ class Detector(Builder):
     def upsample(self, layer: str, x: Value) -> Value:
         scales = self.weight(f"{layer}.scales", [1, 1, 2, 2])
         modes = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-        return self.apply("Resize", layer, x, "", scales, **modes)
+        return self.apply("Resize", layer, x, "", scales, mode="nearest", **modes)
 
     def branch(self, layer: str, x: Value, width: int, channels: int) -> Value:
         x = self.activated(f"{layer}.1", self.activated(f"{layer}.0", x, width, 3), width, 3)
