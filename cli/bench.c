@@ -1,6 +1,8 @@
 #include "plan_report.h"
 #include "tensors.h"
 
+#include <ocellus/diagnose.h>
+
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
@@ -23,6 +25,7 @@ typedef struct measurement {
     double *times; // in rising order
     double error;  // of the worst output
     double tolerance;
+    bool is_checked;
     const char *worst_output;
     double *step_times; // or null
 } measurement;
@@ -80,8 +83,22 @@ static double peak_bytes(void) {
     return bytes;
 }
 
+// Whether a run that is off the reference by `error` has every step right on its own inputs.
+static bool only_jumps_differ(const model *loaded, oc_plan *plan, double error) {
+    oc_error why;
+    oc_report *report = oc_verify(plan, loaded->graph, NULL, 0, &why);
+    if (!report)
+        fail_with(&why);
+    double verified_error = 0;
+    for (int i = 0; i < report->output_count; i++)
+        verified_error = fmax(verified_error, report->outputs[i].error);
+    bool is_explained = report->ok && verified_error == error;
+    oc_report_destroy(report);
+    return is_explained;
+}
+
 // The outputs compared are those of the last timed run.
-static void compare_with_reference(model *loaded, const oc_plan *plan, measurement *result) {
+static void compare_with_reference(model *loaded, oc_plan *plan, measurement *result) {
     oc_plan *reference = plan_model(loaded, "reference");
     bind_inputs(loaded, reference);
     run_plan(reference);
@@ -93,6 +110,9 @@ static void compare_with_reference(model *loaded, const oc_plan *plan, measureme
             result->worst_output = oc_plan_output(plan, i)->name;
         }
     }
+    result->is_checked =
+        result->error <= result->tolerance ||
+        (oc_plan_describe(plan)->has_jumps && only_jumps_differ(loaded, plan, result->error));
 }
 
 static double *time_steps(oc_plan *plan) {
@@ -110,7 +130,7 @@ static void print_measurement(const model *loaded, const oc_plan *plan, const me
     print("median   %.3f ms host to host (fastest %.3f, p99 %.3f, %d runs)\n", median(result),
           result->times[0], p99(result), result->runs);
     print("checked  %s: off the reference by %.2g of the largest value\n",
-          result->error <= result->tolerance ? "yes" : "NO", result->error);
+          result->is_checked ? "yes" : "NO", result->error);
     if (result->step_times)
         print_steps(plan, result->step_times);
 }
@@ -125,7 +145,7 @@ static cJSON *describe_measurement(const model *loaded, const oc_plan *plan,
     add_measure(report, "min_ms", result->times[0]);
     add_measure(report, "p99_ms", p99(result));
     cJSON_AddNumberToObject(report, "runs", result->runs);
-    cJSON_AddBoolToObject(report, "checked", result->error <= result->tolerance);
+    cJSON_AddBoolToObject(report, "checked", result->is_checked);
     add_measure(report, "error", result->error);
     add_measure(report, "tolerance", result->tolerance);
     if (result->step_times)
@@ -154,7 +174,7 @@ static exit_status bench(const arguments *given) {
         print_report(describe_measurement(loaded, plan, &result));
     else
         print_measurement(loaded, plan, &result);
-    if (result.error > result.tolerance)
+    if (!result.is_checked)
         fail(EXIT_WRONG_RESULT,
              "output \"%s\" is off the reference by %.2g of its largest value; %g is allowed",
              printable(result.worst_output), result.error, result.tolerance);

@@ -1,6 +1,7 @@
 #include "device_report.h"
 #include "examination.h"
 #include "model.h"
+#include "shader.h"
 
 #include <string.h>
 
@@ -62,13 +63,37 @@ static bool show(cJSON *report, const examination *found) {
     return passes(found);
 }
 
-static bool examine_all(oc_device_params params, int seconds, cJSON *report) {
+static int find_probe(const char *name) {
+    const char *names = "";
+    oc_probe probe;
+    for (int index = 0; oc_probe_at(index, &probe); index++) {
+        if (!strcmp(probe.name, name))
+            return index;
+        names = formatted("%s%s%s", names, index ? ", " : "", probe.name);
+    }
+    fail_option(OPTION_PROBE, name, formatted("one of %s", names));
+}
+
+static agenda read_agenda(const arguments *given) {
+    const text_list *named = &given->values[OPTION_PROBE];
+    agenda planned = {.count = named->count,
+                      .seconds =
+                          option_integer(given, OPTION_SECONDS, 1, MOST_SECONDS, DEFAULT_SECONDS)};
+    while (!named->count && oc_probe_at(planned.count, &(oc_probe){0}))
+        planned.count++;
+    planned.probes = NEW(int, planned.count);
+    for (int i = 0; i < planned.count; i++)
+        planned.probes[i] = named->count ? find_probe(named->items[i]) : i;
+    return planned;
+}
+
+static bool examine_all(oc_device_params params, const agenda *planned, cJSON *report) {
     bool ok = true;
     for (int kind = 0; oc_device_kind(kind); kind++) {
         for (int index = 0;; index++) {
             params.name =
                 index ? formatted("%s:%d", oc_device_kind(kind), index) : oc_device_kind(kind);
-            examination found = examine_device(&params, seconds);
+            examination found = examine_device(&params, planned);
             if (index == 0 || !found.missing || found.died_on_opening)
                 ok &= show(report, &found);
             if (found.missing)
@@ -80,16 +105,20 @@ static bool examine_all(oc_device_params params, int seconds, cJSON *report) {
 
 static exit_status doctor(const arguments *given) {
     oc_device_params params = device_options(given);
-    int seconds = option_integer(given, OPTION_SECONDS, 1, MOST_SECONDS, DEFAULT_SECONDS);
+    agenda planned = read_agenda(given);
+    if (params.name && !strcmp(params.name, "auto"))
+        params.name = NULL;
+    if (given->options & OPTION(SHADER))
+        return examine_shader(given, params, planned.seconds);
     cJSON *report = given->options & OPTION(JSON) ? create_device_report() : NULL;
     bool ok;
-    if (params.name && strcmp(params.name, "auto") != 0) {
-        examination found = examine_device(&params, seconds);
+    if (params.name) {
+        examination found = examine_device(&params, &planned);
         if (found.missing && !found.died_on_opening)
             fail(EXIT_NO_DEVICE, "%s", found.missing);
         ok = show(report, &found);
     } else {
-        ok = examine_all(params, seconds, report);
+        ok = examine_all(params, &planned, report);
     }
     if (report) {
         cJSON_AddBoolToObject(report, "ok", ok);
@@ -103,6 +132,7 @@ const command doctor_command = {
     .operands = "",
     .summary = "Tests every driver, or that of --device, and says what is broken and what Ocellus "
                "does about it.",
-    .options = OPTION(DEVICE) | OPTION(THREADS) | OPTION(LIMITS) | OPTION(SECONDS),
+    .options = OPTION(DEVICE) | OPTION(THREADS) | OPTION(LIMITS) | OPTION(NO_CACHE) |
+               OPTION(SECONDS) | OPTION(PROBE) | OPTION(SHADER),
     .run = doctor,
 };

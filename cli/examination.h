@@ -18,6 +18,12 @@ typedef struct examination {
     int result_count;
 } examination;
 
-// A child that is silent for `seconds` is stopped. After a death a new one goes on with the next
+typedef struct agenda {
+    int *probes; // as oc_probe_at numbers them
+    int count;
+    int seconds; // for each
+} agenda;
+
+// A child that is silent for too long is stopped. After a death a new one goes on with the next
 // probe.
-examination examine_device(const oc_device_params *params, int seconds);
+examination examine_device(const oc_device_params *params, const agenda *planned);

@@ -21,6 +21,7 @@ oc_device_params device_options(const arguments *given) {
         .profile = profile,
         .name = option_text(given, OPTION_DEVICE),
         .threads = option_integer(given, OPTION_THREADS, 1, MAX_THREADS, 0),
+        .cache_folder = given->options & OPTION(NO_CACHE) ? "" : NULL,
     };
 }
 

@@ -23,6 +23,7 @@ static const struct {
     [OPTION_LIMITS] = {"limits", "P", "keep within another GPU's limits: a profile's name or file"},
     [OPTION_PRECISION] = {"precision", "fp32|fp16", "how a GPU stores activations and weights"},
     [OPTION_TUNING] = {"tuning", "FILE", "use the variants that `tune --save` wrote there"},
+    [OPTION_NO_CACHE] = {"no-cache", NULL, "neither read nor write the cache"},
     [OPTION_THREADS] = {"threads", "N", "CPU threads; default: one a core"},
     [OPTION_INPUT] = {"input", "NAME=FILE", "an input by name; plain FILEs fill the rest in order"},
     [OPTION_SHAPE] = {"shape", "NAME=1x3x640x640",
@@ -59,6 +60,9 @@ static const struct {
     [OPTION_SECONDS] = {"seconds", "N",
                         "tune: how long to search (30); doctor: how long a probe may take (120)"},
     [OPTION_SAVE] = {"save", "FILE", "also write the result there, to ship with an application"},
+    [OPTION_PROBE] = {"probe", "NAME", "run only that probe or operator case; may be repeated"},
+    [OPTION_SHADER] = {"shader", "FILE",
+                       "build your own GLSL ES or OpenCL C, and explain a failure"},
     [OPTION_JSON] = {"json", NULL, "print one JSON object and nothing else"},
     [OPTION_HELP] = {"help", NULL, "print this"},
 };

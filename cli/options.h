@@ -10,6 +10,7 @@ typedef enum option_id {
     OPTION_LIMITS,
     OPTION_PRECISION,
     OPTION_TUNING,
+    OPTION_NO_CACHE,
     OPTION_THREADS,
     OPTION_INPUT,
     OPTION_SHAPE,
@@ -38,6 +39,8 @@ typedef enum option_id {
     OPTION_RUNS,
     OPTION_SECONDS,
     OPTION_SAVE,
+    OPTION_PROBE,
+    OPTION_SHADER,
     OPTION_JSON,
     OPTION_HELP,
     OPTION_COUNT,
@@ -51,7 +54,7 @@ typedef enum option_id {
 #define BOX_OPTIONS (OPTION(BOXES) | OPTION(THRESHOLD) | OPTION(OVERLAP))
 #define MODEL_OPTIONS                                                                              \
     (OPTION(DEVICE) | OPTION(STRICT) | OPTION(LIMITS) | OPTION(PRECISION) | OPTION(THREADS) |      \
-     OPTION(TUNING) | OPTION(INPUT) | OPTION(SHAPE) | PHOTO_OPTIONS)
+     OPTION(TUNING) | OPTION(NO_CACHE) | OPTION(INPUT) | OPTION(SHAPE) | PHOTO_OPTIONS)
 
 typedef struct text_list {
     const char **items;

@@ -50,14 +50,19 @@ static void save_reproduction(const model *loaded, const oc_plan *plan, const oc
     const char *source = kept->step->source_is_binary        ? "program.spv"
                          : !strncmp(device->name, "gles", 4) ? "program.glsl"
                                                              : "program.cl";
+    const char *recipe =
+        !kept->launch
+            ? formatted("%s does not build.\n", source)
+            : formatted("Launch %s as %s\nEach bindingN.npy holds that binding's words as they "
+                        "were on the device. expected.npy and actual.npy hold\n"
+                        "the values of binding0 as [outer, channel / 4, inner, channel %% 4].\n",
+                        kept->step->source ? source : "the kernel", kept->launch);
     const char *notes = formatted(
-        "Step \"%s\" (%s; %s) is wrong on\n%s, %s, %s, with Ocellus %s.\n\nLaunch %s as %s\n"
-        "Each bindingN.npy holds that binding's words as they were on the device. expected.npy and "
-        "actual.npy hold\n"
-        "the values of binding0 as [outer, channel / 4, inner, channel %% 4].\n",
+        "Step \"%s\" (%s; %s) is wrong on\n%s, %s, %s, with Ocellus %s.\n\n%s\nThe first finding: "
+        "\"%s\" %s\n",
         printable(kept->step->name), kept->step->kernel, kept->step->variant,
-        printable(device->gpu), device->api, printable(device->driver), oc_version(),
-        kept->step->source ? source : "the kernel", kept->launch);
+        printable(device->gpu), device->api, printable(device->driver), oc_version(), recipe,
+        printable(report->first_wrong->name), printable_lines(report->first_wrong->detail, ""));
     save_tensors(loaded, kept->tensors, kept->tensor_count, folder);
     save_bytes(loaded, formatted("%s/README.txt", folder), notes, strlen(notes));
     if (kept->step->source)
@@ -132,7 +137,9 @@ static exit_status verify(const arguments *given) {
     oc_plan *plan = create_plan(loaded, device, &params);
     bind_inputs(loaded, plan);
     oc_error error;
+    watch_interrupts(device);
     oc_report *report = oc_verify(plan, loaded->graph, expected.items, expected.count, &error);
+    watch_interrupts(NULL);
     if (!report)
         fail_with(&error);
     at_finish(destroy_report, report);

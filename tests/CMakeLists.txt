@@ -14,6 +14,9 @@ set(strict_vulkan OCELLUS_VULKAN_LIBRARY=$<TARGET_FILE:strict_vulkan>)
 
 # Each FOLDER/test_NAME.c is a program and a test, FOLDER_NAME. Exit status 77 is a skip.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+if(CMAKE_CROSSCOMPILING)
+  list(FILTER test_sources EXCLUDE REGEX "^faults/")
+endif()
 if(NOT OCELLUS_CLI)
   list(FILTER test_sources EXCLUDE REGEX "^io/")
 endif()
@@ -52,3 +55,12 @@ target_link_libraries(float_targets PRIVATE test_support)
 set_target_properties(float_targets PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 include(device/boards/boards.cmake)
+
+# It needs the system's loaders at run time, so that what it does not define is found in them.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_library(faulty_gpu MODULE faults/faulty_gpu.c faults/faulty_gles.c faults/faulty_opencl.c faults/faulty_vulkan.c)
+  target_include_directories(faulty_gpu PRIVATE .)
+  target_link_libraries(faulty_gpu PRIVATE -Wl,--no-as-needed -l:libEGL.so.1 -l:libOpenCL.so.1 -l:libvulkan.so.1)
+  add_dependencies(test_faults_recovery faulty_gpu)
+  target_compile_definitions(test_faults_recovery PRIVATE FAULTY_GPU="$<TARGET_FILE:faulty_gpu>")
+endif()

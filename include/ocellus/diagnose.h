@@ -44,8 +44,9 @@ typedef struct oc_finding {
 
 // All that the first wrong step needs to be run again without Ocellus.
 typedef struct oc_reproduction {
-    const oc_step_info *step; // with its source; null if no step that ran was wrong
-    const char *launch;       // in words: work-groups, bindings and how they are stored
+    const oc_step_info *step; // with its source; null if no step is to blame
+    const char *launch; // in words: work-groups, bindings and how they are stored; null if it does
+                        // not build
     const oc_tensor *tensors; // the words of each binding that it reads, "expected" and "actual"
     int tensor_count;
 } oc_reproduction;
@@ -89,6 +90,23 @@ OC_API bool oc_probe_at(int index, oc_probe *probe);
 // OC_OK if the device passes, or the probe does not apply to it. A faulty driver may crash or hang
 // the process, so `ocellus doctor` calls this in a child.
 OC_API oc_status oc_probe_run(oc_device *device, int index, oc_error *error);
+
+// ---- Building a shader of your own
+
+// "opencl" for OpenCL C, else "gles". Where that is missing, "gles-fragment" takes GLSL too.
+OC_API const char *oc_source_device(const char *text);
+
+typedef struct oc_source_report {
+    bool ok;
+    char language[32];  // as "GLSL ES compute shader"
+    char log[8192];     // the driver's, cut to fit
+    char reasons[4096]; // why it fails on this GPU, in plain words, a line each
+} oc_source_report;
+
+// Builds the source, and holds it to the device's limits, which a profile may have lowered. A
+// source that does not build is no error. As with a probe, the driver may crash.
+OC_API oc_status oc_source_check(oc_device *device, const char *text, oc_source_report *report,
+                                 oc_error *error);
 
 #ifdef __cplusplus
 }

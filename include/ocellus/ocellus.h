@@ -340,7 +340,8 @@ typedef struct oc_plan_info {
     size_t weight_bytes;
     oc_precision precision; // host devices use fp32 whatever was asked for
     double tolerance;       // the oc_tensor_error against `reference` that rounding can explain
-    const char *notice;     // what was done about faults of the driver, for the user; null for none
+    bool has_jumps; // it quantises, compares or picks, so that rounding can move a result further
+    const char *notice; // what was done about faults of the driver, for the user; null for none
 } oc_plan_info;
 
 typedef struct oc_step_info {

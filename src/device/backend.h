@@ -69,6 +69,25 @@ typedef struct oc_commands {
     int output_count;
 } oc_commands;
 
+typedef enum oc_source_kind {
+    OC_SOURCE_COMPUTE,
+    OC_SOURCE_FRAGMENT,
+    OC_SOURCE_VERTEX,
+    OC_SOURCE_OPENCL,
+} oc_source_kind;
+
+// What a driver makes of a user's own source. A number is 0 where the driver does not say.
+typedef struct oc_source_build {
+    bool is_built;
+    const char *log;
+    const char *extensions; // the device's, with spaces between
+    int64_t axis_limits[3]; // of the device's work-groups
+    // The most that any of its kernels needs:
+    int64_t group[3];
+    int64_t shared_bytes;
+    int64_t thread_limit; // of the kernel with that group
+} oc_source_build;
+
 // See trial.h.
 typedef struct oc_strike {
     uint64_t form;
@@ -128,6 +147,9 @@ typedef struct oc_backend {
     void (*destroy_program)(oc_program *program);
     // Optional. What `binary` should be next time; empty if the driver gives none.
     oc_blob (*save_program)(oc_scope *scope, oc_program *program);
+    // Optional. Builds the text and throws the result away. Throws if the API fails.
+    oc_source_build (*try_source)(oc_scope *scope, oc_device *device, oc_source_kind kind,
+                                  const char *text);
 
     // Recording does all that can be done ahead, so that submitting allocates nothing.
     oc_status (*record)(oc_commands *commands, oc_error *error);

@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -134,9 +135,9 @@ void oc_cache_put(oc_cache *cache, uint64_t key, oc_blob entry) {
 
 // The folder may hold the user's own files too.
 static bool is_entry(const char *name) {
-    const char *suffix = strrchr(name, '.');
-    return strspn(name, "0123456789abcdef") == KEY_DIGITS && suffix &&
-           !strcmp(suffix, ENTRY_SUFFIX);
+    return strspn(name, "0123456789abcdef") == KEY_DIGITS &&
+           (!strcmp(name + KEY_DIGITS, ENTRY_SUFFIX) ||
+            fnmatch("-??????" ENTRY_SUFFIX, name + KEY_DIGITS, 0) == 0);
 }
 
 static int compare_latest_first(const void *first, const void *second) {

@@ -95,6 +95,7 @@ static void remove_trial_file(void *resource) {
 }
 
 void oc_begin_trial(oc_scope *scope, oc_device *device, const char *form) {
+    remove_trial_file(device);
     oc_defer(scope, remove_trial_file, device);
     int file = device->trial_file = oc_cache_create_file(&device->cache, device->cache.identity,
                                                          TRIAL_SUFFIX, device->trial_path);

@@ -18,7 +18,7 @@ const char *oc_form_of(const oc_kernel *kernel, kernel_variant variant);
 void oc_load_strikes(oc_scope *scope, oc_device *device);
 bool oc_has_crashed_in(const oc_device *device, const char *form);
 
-// A trial also ends when `scope` is released, as by a throw. Trials do not nest.
+// A trial also ends when `scope` is released, or when the next begins.
 void oc_begin_trial(oc_scope *scope, oc_device *device, const char *form);
 void oc_end_trial(oc_device *device);
 // For a form that has been built and run in a whole plan.

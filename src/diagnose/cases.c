@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "diagnose/seeded.h"
+#include "plan/plan.h"
 
 #include <string.h>
 
@@ -72,7 +73,9 @@ oc_plan *oc_case_run(const oc_case *chosen, oc_device *device, const oc_plan_par
     own.input_count = chosen->photo != NULL;
     own.strict = true;
     oc_graph *graph = oc_case_graph(chosen, error);
-    oc_plan *plan = graph ? oc_plan_create(device, graph, &own, error) : NULL;
+    oc_plan *plan =
+        graph ? oc_plan_create_advised(device, graph, &own, (plan_advice){.forgets = true}, error)
+              : NULL;
     oc_graph_destroy(graph);
     if (!plan || oc_run_seeded(plan, error) == OC_OK)
         return plan;

@@ -66,7 +66,7 @@ static void note_finding(verification *job, const oc_finding *finding) {
 static void verify_outputs(verification *job, oc_scope *scratch) {
     oc_plan *plan = job->plan;
     oc_scope *scope = &job->scope;
-    uint64_t one_by_one = oc_hash_outputs(scratch, plan);
+    uint64_t one_by_one = oc_hash_results(scratch, plan);
     oc_poison_results(scratch, plan);
     oc_error refusal;
     oc_status status = oc_plan_run(plan, &refusal);
@@ -74,7 +74,7 @@ static void verify_outputs(verification *job, oc_scope *scratch) {
         return; // that step has stopped the run
     if (status != OC_OK)
         oc_throw(scope, status, "%s", refusal.message);
-    bool is_steady = job->report.first_wrong || oc_hash_outputs(scratch, plan) == one_by_one;
+    bool is_steady = job->report.first_wrong || oc_hash_results(scratch, plan) == one_by_one;
 
     oc_device_params params = {
         .name = "reference", .threads = (int)pthreadpool_get_threads_count(plan->device->threads)};

@@ -1,6 +1,8 @@
 // Each step against the host, on the values that really reach it.
 #include "diagnose/verify.h"
 
+#include "device/trial.h"
+
 #include <math.h>
 
 static oc_tensor words_tensor(oc_scope *scope, const char *name, const void *data, size_t bytes) {
@@ -40,6 +42,15 @@ static void describe_binding(oc_scope *scope, oc_text *text, int slot, const oc_
                   shape.width, shape.height, shape.layers, shape.texel_words);
     else
         oc_append(scope, text, "a buffer of %zu bytes\n", oc_storage_bytes(storage));
+}
+
+static void keep_unbuilt_program(verification *job, const planned_step *planned) {
+    const oc_program *program = planned->failed_program;
+    oc_step_info *step = oc_copy(&job->scope, &planned->info, sizeof *step);
+    step->variant = oc_variant_text(&job->scope, program->call.launch.variant);
+    step->source = program->shader.code;
+    step->source_bytes = program->shader.code_bytes;
+    job->report.reproduction = (oc_reproduction){.step = step};
 }
 
 static void keep_reproduction(verification *job, const planned_step *planned, const void *expected,
@@ -108,10 +119,13 @@ static void verify_step(verification *job, oc_scope *scope, const planned_step *
     const void *inputs[OC_MAX_BINDINGS];
     for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++)
         inputs[slot] = oc_download(scope, plan, step->bindings[slot]);
-    if (!planned->is_on_cpu)
+    if (!planned->is_on_cpu) {
         oc_poison(scope, placement_of(plan, output)->memory);
+        oc_begin_trial(scope, plan->device, oc_form_of(step->call.kernel, planned->variant));
+    }
     oc_error refusal;
     bool was_refused = oc_launch_alone(scope, plan, planned, &refusal) != OC_OK;
+    oc_end_trial(plan->device);
     const void *actual = oc_download(scope, plan, output);
     oc_judgement judgement = oc_judge_step(scope, plan, step, inputs, actual);
     finding->error = judgement.error;
@@ -143,6 +157,8 @@ void oc_verify_steps(verification *job) {
     for (int i = 0; i < plan->info.steps; i++) {
         findings[i].name = plan->steps[i].step->name;
         note_history(scope, &plan->steps[i], &findings[i]);
+        if (plan->steps[i].failed_program && !job->report.reproduction.step)
+            keep_unbuilt_program(job, &plan->steps[i]);
         oc_scope *scratch = oc_subscope(scope);
         verify_step(job, scratch, &plan->steps[i], &findings[i]);
         oc_scope_release(scratch);

@@ -115,12 +115,21 @@ static void seed_inputs(oc_scope *scope, const oc_plan *plan) {
     }
 }
 
-uint64_t oc_hash_outputs(oc_scope *scope, const oc_plan *plan) {
+static bool is_new(oc_scope *scope, oc_map *seen, oc_memory *memory) {
+    void **place = oc_map_place(scope, seen, &memory, sizeof(oc_memory *));
+    bool was_empty = !*place;
+    *place = memory;
+    return memory && was_empty;
+}
+
+// The outputs alone would not do: an arg-max, or an empty list of boxes, hides most faults.
+uint64_t oc_hash_results(oc_scope *scope, const oc_plan *plan) {
     uint64_t hash = 0;
-    for (int i = 0; i < plan->info.steps; i++) {
-        const oc_storage *output = plan->steps[i].step->bindings[0];
-        if (output->is_output)
-            hash = oc_hash(hash, oc_download(scope, plan, output), oc_storage_bytes(output));
+    oc_map seen = {0};
+    for (int i = plan->info.steps - 1; i >= 0; i--) {
+        const oc_storage *result = plan->steps[i].step->bindings[0];
+        if (is_new(scope, &seen, placement_of(plan, result)->memory) || result->is_output)
+            hash = oc_hash(hash, oc_download(scope, plan, result), oc_storage_bytes(result));
     }
     return hash;
 }
@@ -129,7 +138,7 @@ uint64_t oc_fingerprint(oc_plan *plan) {
     oc_scope *scope = oc_subscope(&plan->scope);
     seed_inputs(scope, plan);
     oc_check(scope, oc_run_steps(plan, scope->error));
-    uint64_t hash = oc_hash_outputs(scope, plan);
+    uint64_t hash = oc_hash_results(scope, plan);
     oc_scope_release(scope);
     return hash;
 }
@@ -138,10 +147,8 @@ void oc_poison_results(oc_scope *scope, const oc_plan *plan) {
     oc_map done = {0};
     for (int i = 0; i < plan->info.steps; i++) {
         oc_memory *memory = placement_of(plan, plan->steps[i].step->bindings[0])->memory;
-        void **seen = oc_map_place(scope, &done, &memory, sizeof(oc_memory *));
-        if (memory && !*seen)
+        if (is_new(scope, &done, memory))
             oc_poison(scope, memory);
-        *seen = memory;
     }
 }
 
@@ -150,12 +157,12 @@ bool oc_check_recording(oc_plan *plan, uint64_t *fingerprint) {
     seed_inputs(scope, plan);
     for (int i = 0; i < plan->info.steps; i++)
         oc_check(scope, oc_launch_alone(scope, plan, &plan->steps[i], scope->error));
-    *fingerprint = oc_hash_outputs(scope, plan);
+    *fingerprint = oc_hash_results(scope, plan);
     bool agrees = true;
     for (int run = 0; run < 2 && agrees; run++) {
         oc_poison_results(scope, plan);
         oc_check(scope, oc_run_steps(plan, scope->error));
-        agrees = oc_hash_outputs(scope, plan) == *fingerprint;
+        agrees = oc_hash_results(scope, plan) == *fingerprint;
     }
     oc_scope_release(scope);
     return agrees;

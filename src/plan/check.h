@@ -52,7 +52,8 @@ oc_status oc_launch_alone(oc_scope *scope, const oc_plan *plan, const planned_st
 bool oc_check_step(oc_plan *plan, const planned_step *planned);
 // Returns whether all pass.
 bool oc_check_programs(oc_plan *plan);
-uint64_t oc_hash_outputs(oc_scope *scope, const oc_plan *plan);
+// Of the outputs, and of the last result that each memory holds.
+uint64_t oc_hash_results(oc_scope *scope, const oc_plan *plan);
 // So that a step that starts too early cannot find the right values left from the run before.
 void oc_poison_results(oc_scope *scope, const oc_plan *plan);
 // That hash for seeded inputs.

@@ -37,6 +37,16 @@ static double tolerance_of(const oc_plan *plan) {
     return !has_halves ? 1e-4 : has_scores ? 1e-1 : 1e-2;
 }
 
+static bool jumps(const oc_step *step) {
+    bool has_jump = !oc_is_float(step->bindings[0]->type);
+    for (int i = 0; i < step->call.launch.stage_count; i++) {
+        int operation = step->call.launch.stages[i].operation;
+        has_jump |= operation >= OP_TO_INT || operation == OP_ROUND || operation == OP_FLOOR ||
+                    operation == OP_CEILING || operation == OP_SIGN;
+    }
+    return has_jump;
+}
+
 static const char *placing_text(oc_scope *scope, const planned_step *planned) {
     return planned->is_on_cpu ? "on the CPU" : oc_variant_text(scope, planned->variant);
 }
@@ -77,6 +87,7 @@ void oc_describe_steps(oc_plan *plan) {
         if (!planned->is_on_cpu)
             oc_map_place(&plan->scope, &programs, &program, sizeof program);
         plan->info.tuned_steps += planned->is_tuned && !planned->is_on_cpu;
+        plan->info.has_jumps |= jumps(planned->step);
         oc_shader shader = planned->is_on_cpu ? (oc_shader){0} : planned->program->shader;
         planned->info =
             (oc_step_info){.name = planned->step->name,

@@ -170,17 +170,18 @@ static bool is_shifted_by(const comparison *job, int64_t shift) {
 }
 
 static oc_fault classify(const comparison *job, const tally *found) {
+    // First, since a shift leaves an edge unwritten.
+    for (int64_t shift = 1; shift <= oc_min(4 * WIDEST_SHIFT, job->lanes / 4);
+         shift += shift < 4 ? 1 : 4)
+        if (found->judgement.wrong_count > job->lanes / 4 &&
+            (is_shifted_by(job, shift) || is_shifted_by(job, -shift)))
+            return OC_FAULT_SHIFTED;
     if (found->unwritten)
         return OC_FAULT_UNWRITTEN;
     if (found->zeros == job->lanes)
         return OC_FAULT_ZEROS;
     if (found->nans)
         return OC_FAULT_NAN;
-    for (int64_t shift = 1; shift <= oc_min(4 * WIDEST_SHIFT, job->lanes / 4);
-         shift += shift < 4 ? 1 : 4)
-        if (found->judgement.wrong_count > job->lanes / 4 &&
-            (is_shifted_by(job, shift) || is_shifted_by(job, -shift)))
-            return OC_FAULT_SHIFTED;
     return OC_FAULT_WRONG;
 }
 

@@ -50,7 +50,8 @@ typedef struct planned_step {
     kernel_variant variant;
     int thread_limit; // the lowest that a build of its kernel has reported; 0 for none
     step_retreat retreat;
-    const char *fault; // the first, worded to follow the step's name; null for none
+    const char *fault;                // the first, worded to follow the step's name; null for none
+    const oc_program *failed_program; // the first
     bool is_tuned;
     bool is_on_cpu;
     oc_program *program;       // on the device

@@ -61,6 +61,14 @@ static void build_by_form(oc_plan *plan, program_list unbuilt) {
     }
 }
 
+// A lost device builds nothing, and that must not be remembered as a fault of its compiler.
+static void require_live_device(oc_plan *plan) {
+    oc_error why;
+    oc_device_wait(plan->device, NULL); // takes the errors that are left
+    if (oc_device_wait(plan->device, &why) != OC_OK)
+        oc_throw(&plan->scope, why.status, "%s was lost: %s", plan->device->info.gpu, why.message);
+}
+
 // Returns whether the step needs another variant.
 static bool retreats(oc_plan *plan, planned_step *planned) {
     const oc_program *program = planned->program;
@@ -70,13 +78,16 @@ static bool retreats(oc_plan *plan, planned_step *planned) {
     bool is_too_wide = program->thread_limit > 0 && program->thread_limit < program->shader.threads;
     bool is_drivers_fault =
         program->status == OC_DEVICE_FAILED || program->status == OC_WRONG_RESULT;
-    if (is_drivers_fault)
+    if (is_drivers_fault) {
+        require_live_device(plan);
+        planned->failed_program = planned->failed_program ? planned->failed_program : program;
         oc_note_fault(
             plan, planned, program->status,
             oc_format(&plan->scope, program->was_launched ? "%s" : "does not build: %s", log));
-    else if (!is_too_wide)
+    } else if (!is_too_wide) {
         oc_throw(&plan->scope, program->status, "step \"%.200s\" (%s) does not fit %s: %s",
                  planned->step->name, program->call.kernel->name, plan->device->info.gpu, log);
+    }
     if (is_too_wide)
         planned->thread_limit = program->thread_limit;
     else

@@ -1,4 +1,5 @@
 // From steps to a plan that can be trusted: build, check, move what fails, and go round again.
+#include "base/hash.h"
 #include "device/host/host.h"
 #include "device/trial.h"
 #include "plan/check.h"
@@ -8,8 +9,11 @@ typedef struct settling {
     oc_plan *plan;
     uint64_t key;
     oc_verdict verdict;
-    bool has_verdict;
+    uint64_t recalled_retreats;
+    bool is_arranged;
     bool is_confirmed;
+    planned_step *suspect; // whose stored program may be why the verdict was not confirmed
+    const char *suspicion;
 } settling;
 
 void oc_arrange_plan(oc_plan *plan) {
@@ -37,24 +41,44 @@ static void arrange_and_confirm(void *context) {
     settling *job = context;
     oc_choose_variants(job->plan);
     oc_arrange_plan(job->plan);
+    job->is_arranged = true;
     job->is_confirmed = oc_fingerprint(job->plan) == job->verdict.fingerprint;
 }
 
-static bool has_binaries(const oc_plan *plan) {
+static uint64_t hash_retreats(const oc_plan *plan) {
+    uint64_t hash = plan->is_serial;
     for (int i = 0; i < plan->info.steps; i++)
-        if (!plan->steps[i].is_on_cpu && plan->steps[i].program &&
-            plan->steps[i].program->is_from_binary)
-            return true;
-    return false;
+        hash = oc_hash(hash, (int[]){plan->steps[i].retreat, plan->steps[i].thread_limit},
+                       sizeof(int[2]));
+    return hash;
+}
+
+// The first step whose stored program fails the check, or else the first that has one.
+static void find_suspect(void *context) {
+    settling *job = context;
+    oc_plan *plan = job->plan;
+    for (int i = 0; i < plan->info.steps; i++) {
+        planned_step *planned = &plan->steps[i];
+        if (planned->is_on_cpu || !planned->program->is_from_binary)
+            continue;
+        bool fails = !oc_check_step(plan, planned);
+        if (fails || !job->suspect) {
+            job->suspect = planned;
+            job->suspicion = fails ? planned->program->log : "is among steps that go wrong";
+        }
+        if (fails)
+            return;
+    }
 }
 
 // A verdict is not taken on trust: stored programs misbehave on some drivers, and a driver can
 // change without changing its version. One run on the device shows both.
 static bool recall(settling *job) {
     oc_plan *plan = job->plan;
-    job->has_verdict = oc_load_verdict(plan, job->key, &job->verdict);
-    if (!job->has_verdict)
+    if (!oc_load_verdict(plan, job->key, &job->verdict))
         return false;
+    job->recalled_retreats = hash_retreats(plan);
+    job->verdict.distrusts_binaries &= !plan->is_strict;
     if (!oc_has_crashed_in(plan->device, OC_STORED_FORM)) {
         plan->is_recalled = true;
         plan->takes_binaries = !job->verdict.distrusts_binaries;
@@ -66,7 +90,8 @@ static bool recall(settling *job) {
             oc_clear_strikes(plan->device, OC_STORED_FORM);
             return true;
         }
-        job->verdict.distrusts_binaries |= has_binaries(plan);
+        if (job->is_arranged)
+            oc_try(&plan->scope, find_suspect, job, NULL);
     }
     start_afresh(plan);
     return false;
@@ -99,7 +124,16 @@ static void check_in_full(settling *job) {
         retreat_from_recording(plan);
     }
     // The binaries were to blame only if the same programs from source are as they were.
-    job->verdict.distrusts_binaries &= fingerprint == job->verdict.fingerprint;
+    bool is_as_before =
+        fingerprint == job->verdict.fingerprint && hash_retreats(plan) == job->recalled_retreats;
+    job->verdict.distrusts_binaries =
+        (job->verdict.distrusts_binaries || job->suspect) && is_as_before;
+    if (job->verdict.distrusts_binaries && job->suspect && !job->suspect->fault)
+        oc_note_fault(plan, job->suspect, OC_WRONG_RESULT,
+                      oc_format(&plan->scope,
+                                "%s when the driver loads its stored program, and so is built "
+                                "from source at each start",
+                                job->suspicion));
     job->verdict.fingerprint = fingerprint;
 }
 

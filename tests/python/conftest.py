@@ -3,7 +3,7 @@ import zlib
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "fault_harness")
 
 import harness  # noqa: E402
 

@@ -140,7 +140,8 @@ static void close_device(oc_device *base) {
     .open = oc_gles_open, .close = close_device, .enter = enter, .leave = leave,                   \
     .build_programs = oc_gles_build_programs, .save_program = oc_gles_save_program,                \
     .destroy_program = oc_gles_destroy_program, .record = oc_gles_record,                          \
-    .destroy_commands = oc_gles_destroy_commands, .wait = oc_gles_wait
+    .destroy_commands = oc_gles_destroy_commands, .wait = oc_gles_wait,                            \
+    .try_source = oc_gles_try_source
 
 const oc_backend oc_gles_backend = {
     .name = "gles",

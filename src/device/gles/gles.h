@@ -73,6 +73,8 @@ oc_status oc_gles_write_texture(oc_memory *base, const void *data, size_t bytes,
 oc_status oc_gles_read_texture(oc_memory *base, void *data, size_t bytes, oc_error *error);
 
 void oc_gles_build_programs(oc_device *base, oc_program *const *programs, int count);
+oc_source_build oc_gles_try_source(oc_scope *scope, oc_device *base, oc_source_kind kind,
+                                   const char *text);
 oc_blob oc_gles_save_program(oc_scope *scope, oc_program *base);
 void oc_gles_destroy_program(oc_program *base);
 

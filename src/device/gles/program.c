@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum {
+    LOG_BYTES = 8192,
     SMALLEST_REFIT = 32 // threads; a link failure at this size has another cause
 };
 
@@ -141,6 +142,52 @@ void oc_gles_build_programs(oc_device *base, oc_program *const *programs, int co
     if (oc_gles_report(device, &why) != OC_OK)
         for (int i = 0; i < count; i++)
             oc_program_fail(programs[i], why.status, "%s", why.message);
+}
+
+static void link_alone(gles_device *device, GLuint shader, char *log, oc_source_build *build) {
+    gles_program program = {.shader = shader};
+    GLint linked = GL_FALSE;
+    GLint group[3] = {0};
+    size_t used = strlen(log);
+    start_linking(&device->gl, &program, 0);
+    GL_CALL(device, glGetProgramiv, program.name, GL_LINK_STATUS, &linked);
+    GL_CALL(device, glGetProgramInfoLog, program.name, (GLsizei)(LOG_BYTES - used), NULL,
+            log + used);
+    if (linked)
+        GL_CALL(device, glGetProgramiv, program.name, GL_COMPUTE_WORK_GROUP_SIZE, group);
+    GL_CALL(device, glDeleteProgram, program.name);
+    build->is_built = linked;
+    for (int axis = 0; axis < 3; axis++)
+        build->group[axis] = group[axis];
+}
+
+// A vertex or a fragment shader cannot be linked without its partner.
+oc_source_build oc_gles_try_source(oc_scope *scope, oc_device *base, oc_source_kind kind,
+                                   const char *text) {
+    static const GLenum stages[] = {[OC_SOURCE_COMPUTE] = GL_COMPUTE_SHADER,
+                                    [OC_SOURCE_FRAGMENT] = GL_FRAGMENT_SHADER,
+                                    [OC_SOURCE_VERTEX] = GL_VERTEX_SHADER};
+    gles_device *device = (gles_device *)base;
+    char *log = OC_NEW(scope, char, LOG_BYTES);
+    oc_source_build build = {.log = log,
+                             .extensions = (const char *)device->gl.glGetString(GL_EXTENSIONS)};
+    if (kind == OC_SOURCE_COMPUTE && !device->compute)
+        return build;
+    for (int axis = 0; axis < 3 && device->compute; axis++) {
+        GLint limit = 0;
+        GL_CALL(device, glGetIntegeri_v, GL_MAX_COMPUTE_WORK_GROUP_SIZE, axis, &limit);
+        build.axis_limits[axis] = limit;
+    }
+    GLuint shader = start_compiling(&device->gl, stages[kind], text);
+    GLint compiled = GL_FALSE;
+    GL_CALL(device, glGetShaderiv, shader, GL_COMPILE_STATUS, &compiled);
+    GL_CALL(device, glGetShaderInfoLog, shader, LOG_BYTES, NULL, log);
+    build.is_built = compiled;
+    if (compiled && kind == OC_SOURCE_COMPUTE)
+        link_alone(device, shader, log, &build);
+    GL_CALL(device, glDeleteShader, shader);
+    oc_check(scope, oc_gles_report(device, scope->error));
+    return build;
 }
 
 void oc_gles_destroy_program(oc_program *base) {

@@ -13,6 +13,7 @@
     X(clCreateCommandQueue)                                                                        \
     X(clCreateContext)                                                                             \
     X(clCreateKernel)                                                                              \
+    X(clCreateKernelsInProgram)                                                                    \
     X(clCreateProgramWithBinary)                                                                   \
     X(clCreateProgramWithSource)                                                                   \
     X(clEnqueueMapBuffer)                                                                          \

@@ -163,6 +163,7 @@ const oc_backend oc_opencl_backend = {
     .read_memory = oc_opencl_read_memory,
     .build_programs = oc_opencl_build_programs,
     .save_program = oc_opencl_save_program,
+    .try_source = oc_opencl_try_source,
     .destroy_program = oc_opencl_destroy_program,
     .record = oc_opencl_record,
     .destroy_commands = oc_opencl_destroy_commands,

@@ -51,6 +51,8 @@ oc_status oc_opencl_fetch(oc_memory *base, oc_error *error);
 
 void oc_opencl_build_programs(oc_device *device, oc_program *const *programs, int count);
 oc_blob oc_opencl_save_program(oc_scope *scope, oc_program *base);
+oc_source_build oc_opencl_try_source(oc_scope *scope, oc_device *base, oc_source_kind kind,
+                                     const char *text);
 void oc_opencl_destroy_program(oc_program *base);
 // The caller releases the kernel.
 oc_status oc_opencl_create_kernel(const oc_program *base, cl_kernel *kernel, oc_error *error);

@@ -3,6 +3,7 @@
 #include "device/opencl/opencl.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 oc_status oc_opencl_create_kernel(const oc_program *base, cl_kernel *kernel, oc_error *error) {
     const opencl_device *device = (opencl_device *)base->device;
@@ -11,15 +12,23 @@ oc_status oc_opencl_create_kernel(const oc_program *base, cl_kernel *kernel, oc_
     return oc_opencl_check(code, "clCreateKernel", error);
 }
 
-static void append_build_log(const opencl_program *program, oc_error *error) {
+// From malloc; null if the driver gives none.
+static char *read_build_log(const opencl_program *program) {
     const opencl_device *device = (opencl_device *)program->base.device;
     size_t bytes = 0;
     if (device->api.clGetProgramBuildInfo(program->handle, device->id, CL_PROGRAM_BUILD_LOG, 0,
                                           NULL, &bytes) != CL_SUCCESS)
-        return;
+        return NULL;
     char *log = calloc(bytes + 1, 1);
     if (log && device->api.clGetProgramBuildInfo(program->handle, device->id, CL_PROGRAM_BUILD_LOG,
-                                                 bytes, log, NULL) == CL_SUCCESS)
+                                                 bytes, log, NULL) != CL_SUCCESS)
+        log[0] = '\0';
+    return log;
+}
+
+static void append_build_log(const opencl_program *program, oc_error *error) {
+    char *log = read_build_log(program);
+    if (log)
         oc_fail(error, error->status, "%s; the driver's log:\n%s", error->message, log);
     free(log);
 }
@@ -98,6 +107,62 @@ static void build_program(void *programs, size_t index) {
 void oc_opencl_build_programs(oc_device *device, oc_program *const *programs, int count) {
     pthreadpool_parallelize_1d(device->threads, build_program, (void *)programs, count,
                                PTHREADPOOL_FLAG_YIELD_WORKERS);
+}
+
+// Notes what the kernel needs, if that is more than those before it do, and releases it.
+static void measure_kernel(const opencl_device *device, cl_kernel kernel, oc_source_build *build) {
+    size_t group[3] = {0};
+    size_t limit = 0;
+    cl_ulong shared_bytes = 0;
+    __typeof__(clGetKernelWorkGroupInfo) *ask = device->api.clGetKernelWorkGroupInfo;
+    ask(kernel, device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof group, group, NULL);
+    ask(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
+    ask(kernel, device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof shared_bytes, &shared_bytes, NULL);
+    device->api.clReleaseKernel(kernel);
+    build->shared_bytes = oc_max(build->shared_bytes, (int64_t)shared_bytes);
+    if (group[0] * group[1] * group[2] <=
+        (size_t)(build->group[0] * build->group[1] * build->group[2]))
+        return;
+    build->thread_limit = (int64_t)limit;
+    for (int axis = 0; axis < 3; axis++)
+        build->group[axis] = (int64_t)group[axis];
+}
+
+static void destroy_tried_program(void *program) {
+    oc_opencl_destroy_program(program);
+}
+
+oc_source_build oc_opencl_try_source(oc_scope *scope, oc_device *base, oc_source_kind kind,
+                                     const char *text) {
+    (void)kind;
+    const opencl_device *device = (opencl_device *)base;
+    const opencl_api *api = &device->api;
+    opencl_program *program = OC_NEW(scope, opencl_program, 1);
+    program->base =
+        (oc_program){.device = base, .shader = {.code = text, .code_bytes = strlen(text)}};
+    oc_defer(scope, destroy_tried_program, program);
+    oc_status status = compile(program, scope->error);
+    oc_check(scope, program->handle ? OC_OK : status);
+    char *log = read_build_log(program);
+    if (log)
+        oc_defer(scope, free, log);
+
+    size_t bytes = 0;
+    api->clGetDeviceInfo(device->id, CL_DEVICE_EXTENSIONS, 0, NULL, &bytes);
+    char *extensions = OC_NEW(scope, char, bytes + 1);
+    api->clGetDeviceInfo(device->id, CL_DEVICE_EXTENSIONS, bytes, extensions, NULL);
+    oc_source_build build = {
+        .is_built = status == OC_OK, .log = log ? log : "", .extensions = extensions};
+    cl_uint count = 0;
+    if (build.is_built)
+        api->clCreateKernelsInProgram(program->handle, 0, NULL, &count);
+    cl_kernel *kernels = OC_NEW(scope, cl_kernel, count);
+    if (count)
+        oc_check(scope, CL_CALL(api, scope->error, clCreateKernelsInProgram, program->handle, count,
+                                kernels, NULL));
+    for (cl_uint i = 0; i < count; i++)
+        measure_kernel(device, kernels[i], &build);
+    return build;
 }
 
 void oc_opencl_destroy_program(oc_program *base) {
