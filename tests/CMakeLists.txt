@@ -50,9 +50,13 @@ foreach(file libocellus-openacc.so ocellus-openacc-probe)
 endforeach()
 add_dependencies(test_support ocellus)
 
-add_executable(float_targets device/float_targets.c)
-target_link_libraries(float_targets PRIVATE test_support)
-set_target_properties(float_targets PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+# Programs that scripts and the Python tests run.
+foreach(source device/float_targets.c plan/footprint.c)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
 
 include(device/boards/boards.cmake)
 

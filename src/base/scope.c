@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    ALIGNMENT = 16
+    ALIGNMENT = 16,
+    FIRST_BLOCK_BYTES = 512,
 };
 
 // Under the address sanitizer each allocation is its own block, so that overruns are seen.
@@ -24,6 +25,7 @@ typedef struct oc_scope_block {
     struct oc_scope_block *next;
     char *unused;
     size_t unused_bytes;
+    size_t capacity;
 } oc_scope_block;
 
 typedef struct oc_scope_cleanup {
@@ -92,13 +94,16 @@ static void *allocate_or_null(oc_scope *scope, size_t bytes) {
     oc_scope_block *block = scope->blocks;
     if (!block || block->unused_bytes < bytes) {
         bool alone = bytes > BLOCK_BYTES / 4;
-        size_t capacity = alone ? bytes : BLOCK_BYTES;
+        // Blocks grow, since a plan has a small scope for each of its constants.
+        size_t usual = block ? 2 * block->capacity : FIRST_BLOCK_BYTES;
+        usual = usual < BLOCK_BYTES ? usual : BLOCK_BYTES;
+        size_t capacity = alone || bytes > usual ? bytes : usual;
         block = calloc(1, sizeof *block + ALIGNMENT + capacity);
         if (!block)
             return NULL;
         block->unused = (char *)(block + 1);
         block->unused += -(uintptr_t)block->unused % ALIGNMENT;
-        block->unused_bytes = capacity;
+        block->unused_bytes = block->capacity = capacity;
         // A block that is full at once goes second, so that the first one's room is still used.
         oc_scope_block **place = alone && scope->blocks ? &scope->blocks->next : &scope->blocks;
         block->next = *place;

@@ -1,5 +1,7 @@
 #include "graph/graph.h"
 
+#include "base/pages.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,6 +51,7 @@ static void fill_graph(void *context) {
     graph_job *job = context;
     job->fill(job->graph, job->context);
     count_operators(job->graph);
+    oc_graph_release_files(job->graph);
 }
 
 oc_graph *oc_graph_build(void (*fill)(oc_graph *graph, void *context), void *context,
@@ -71,6 +74,18 @@ oc_value *oc_graph_add_value(oc_graph *graph, oc_tensor tensor) {
     oc_value *value = OC_NEW(&graph->scope, oc_value, 1);
     *value = (oc_value){tensor, graph->value_count++};
     return value;
+}
+
+bool oc_graph_maps(const oc_graph *graph, const void *data) {
+    for (int i = 0; i < graph->files.count; i++)
+        if ((uintptr_t)data - (uintptr_t)graph->files.items[i].data < graph->files.items[i].size)
+            return true;
+    return false;
+}
+
+void oc_graph_release_files(const oc_graph *graph) {
+    for (int i = 0; i < graph->files.count; i++)
+        oc_release_pages(graph->files.items[i].data, graph->files.items[i].size);
 }
 
 void oc_graph_destroy(oc_graph *graph) {

@@ -4,6 +4,11 @@
 
 #include "base/scope.h"
 
+typedef struct oc_bytes {
+    const uint8_t *data;
+    size_t size;
+} oc_bytes;
+
 typedef enum oc_attribute_kind {
     OC_ATTRIBUTE_INTS, // a single int is a list of one; so for floats and texts
     OC_ATTRIBUTE_FLOATS,
@@ -62,8 +67,9 @@ typedef struct oc_metadata {
 typedef OC_LIST(oc_operator_use) oc_operator_uses;
 
 struct oc_graph {
-    oc_scope scope;    // owns all of it, the file's mapping too
-    uint64_t identity; // differs between all graphs of a process
+    oc_scope scope;          // owns all of it, the file's mapping too
+    uint64_t identity;       // differs between all graphs of a process
+    OC_LIST(oc_bytes) files; // that are mapped
     int value_count;
     oc_nodes nodes; // each after those that it reads from
     oc_values inputs;
@@ -81,3 +87,7 @@ oc_operator_uses oc_count_operators(oc_scope *scope, const char **names, int cou
 // From the number that ONNX gives a type; false if there is no such oc_type.
 bool oc_type_from_onnx(int64_t code, oc_type *type);
 oc_value *oc_graph_add_value(oc_graph *graph, oc_tensor tensor);
+// Whether `data` lies in one of its files.
+bool oc_graph_maps(const oc_graph *graph, const void *data);
+// Takes what has been read of its files out of the process's memory.
+void oc_graph_release_files(const oc_graph *graph);

@@ -36,7 +36,8 @@ static const char *map_descriptor(int descriptor, oc_bytes *mapping) {
     return NULL;
 }
 
-oc_bytes oc_map_file(oc_scope *scope, const char *path) {
+oc_bytes oc_map_file(oc_graph *graph, const char *path) {
+    oc_scope *scope = &graph->scope;
     oc_bytes *mapping = OC_NEW(scope, oc_bytes, 1);
     // Without O_NONBLOCK, opening a pipe would wait for its writer.
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -49,6 +50,7 @@ oc_bytes oc_map_file(oc_scope *scope, const char *path) {
     if (mapping->size == 0)
         return (oc_bytes){(const uint8_t *)"", 0};
     oc_defer(scope, unmap, mapping);
+    OC_PUSH(scope, graph->files, *mapping);
     return *mapping;
 }
 
@@ -64,17 +66,19 @@ static bool lies_inside(const char *path, const char *folder) {
     return !strncmp(path, folder, length) && (path[length] == '/' || !strcmp(folder, "/"));
 }
 
-static oc_bytes *map_once(oc_scope *scope, oc_map *mapped, const char *path) {
+static oc_bytes *map_once(oc_graph *graph, oc_map *mapped, const char *path) {
+    oc_scope *scope = &graph->scope;
     void **place = oc_map_place(scope, mapped, path, strlen(path));
     if (!*place) {
-        oc_bytes mapping = oc_map_file(scope, path);
+        oc_bytes mapping = oc_map_file(graph, path);
         *place = oc_copy(scope, &mapping, sizeof mapping);
     }
     return *place;
 }
 
-oc_bytes oc_map_companion(oc_scope *scope, oc_map *mapped, const char *model_path,
+oc_bytes oc_map_companion(oc_graph *graph, oc_map *mapped, const char *model_path,
                           const char *relative_path) {
+    oc_scope *scope = &graph->scope;
     if (relative_path[0] == '/')
         oc_throw(scope, OC_INVALID, "an absolute path may lead outside the model's folder");
     // Relative paths and resolved ones share the map, since only the latter begin with a slash.
@@ -88,7 +92,7 @@ oc_bytes oc_map_companion(oc_scope *scope, oc_map *mapped, const char *model_pat
     const char *linked_folder = dirname(resolve(scope, model_path));
     if (!lies_inside(path, folder) && !lies_inside(path, linked_folder))
         oc_throw(scope, OC_INVALID, "it lies outside the model's folder");
-    mapping = map_once(scope, mapped, path);
+    mapping = map_once(graph, mapped, path);
     *oc_map_place(scope, mapped, relative_path, strlen(relative_path)) = mapping;
     return *mapping;
 }

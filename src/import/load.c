@@ -59,7 +59,7 @@ static void refuse_other_formats(oc_scope *scope, oc_bytes file) {
 
 static void read_model(oc_graph *graph, void *context) {
     const model_source *source = context;
-    oc_bytes file = source->path ? oc_map_file(&graph->scope, source->path) : source->bytes;
+    oc_bytes file = source->path ? oc_map_file(graph, source->path) : source->bytes;
     if (has_at(file, SIGNATURE(4, "TFL3"))) {
         oc_tflite_read(graph, file);
         return;

@@ -23,13 +23,12 @@ oc_storage *oc_add_constant(oc_builder *builder, oc_type type, int64_t count, co
     oc_storage *storage = oc_add_storage(builder, type, oc_plain_layout(count), key);
     storage->is_constant = storage->is_known = true;
     storage->data = data;
-    if (count % 4 == 0 && count > 0 && !oc_needs_conversion(type))
+    if (count > 0 && !oc_needs_conversion(type)) {
+        storage->lacks_last_lanes = count % 4 != 0;
         return storage;
+    }
     void *copy = oc_allocate(builder->scope, oc_storage_bytes(storage), 1);
-    if (oc_needs_conversion(type))
-        storage->was_clamped = !oc_narrow_elements(type, data, count, copy);
-    else if (count > 0)
-        memcpy(copy, data, count * oc_type_size(type));
+    storage->was_clamped = count > 0 && !oc_narrow_elements(type, data, count, copy);
     storage->data = copy;
     return storage;
 }

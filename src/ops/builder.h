@@ -48,8 +48,15 @@ oc_storage *oc_emit(oc_builder *builder, const oc_step *step, oc_type type, tens
 
 // ---- evaluate.c
 
+// Results up to this size are kept; larger ones, weights above all, are made anew when needed.
+enum {
+    OC_SMALL_BYTES = 64 << 10
+};
+
 // The contents of a storage that `is_known`. They last until the subscope `scratch` is released.
 const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scratch);
+// Saves a result for the next call of oc_evaluate, which takes `scratch` over.
+void oc_keep_result(oc_storage *storage, const void *result, oc_scope *scratch);
 
 // ---- elements.c: between the types of models and the formats of storages
 

@@ -1,67 +1,129 @@
-// Constant folding: steps run on the host, through the same kernels as on a device.
+// Constant folding: steps run on the host, through the same kernels as on a device. Large values
+// are let go as soon as their last reader has run, so that weights are held at most twice.
+#include "base/pages.h"
 #include "device/host/host.h"
 #include "ops/builder.h"
 
-// Results up to this size are kept; larger ones, weights above all, are made anew when needed.
-enum {
-    KEPT_BYTES = 64 << 10
-};
+#include <string.h>
+
+typedef struct intermediate {
+    oc_storage *storage;
+    int readers; // that have yet to run
+    const void *data;
+    oc_scope *scope; // owns `data`, if that is large and was made here
+} intermediate;
+
+typedef OC_LIST(intermediate *) intermediates;
 
 typedef struct evaluation {
     oc_builder *builder;
     oc_scope *scratch;
-    oc_storage *wanted;
-    oc_map results; // by storage number
+    oc_map found; // by storage number
 } evaluation;
 
-static const void *result_of(const evaluation *job, oc_storage *storage) {
-    storage->decides_shapes |= storage->is_input;
-    return storage->data ? storage->data
-                         : oc_map_get(&job->results, &storage->number, sizeof storage->number);
+static intermediate *find(evaluation *job, oc_storage *storage) {
+    void **place = oc_map_place(job->scratch, &job->found, &storage->number, sizeof(int));
+    if (!*place)
+        *place = oc_copy(job->scratch, &(intermediate){.storage = storage}, sizeof(intermediate));
+    return *place;
 }
 
-static oc_storage *first_missing_input(const evaluation *job, const oc_step *step) {
-    for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++)
-        if (!result_of(job, step->bindings[slot]))
-            return step->bindings[slot];
-    return NULL;
+static int input_count(const oc_storage *storage) {
+    return storage->data ? 0 : oc_call_binding_count(&storage->producer->call) - 1;
 }
 
-static void run_producer(evaluation *job, oc_storage *output) {
-    const oc_step *step = output->producer;
-    oc_kernel_call call = oc_step_call(job->scratch, step);
-    call.launch.variant = oc_host_variant(output->layout, 1, 1);
-    size_t bytes = oc_storage_bytes(output);
-    void *result = oc_allocate(job->scratch, bytes, 1);
-    *oc_map_place(job->scratch, &job->results, &output->number, sizeof output->number) = result;
-    for (int slot = 0; slot < oc_call_binding_count(&call); slot++)
-        oc_call_binding(&call, slot)->memory.address = (void *)result_of(job, step->bindings[slot]);
-    oc_host_run(bytes > KEPT_BYTES ? job->builder->threads : NULL, &call, 0, oc_call_blocks(&call));
+static intermediate *input_of(evaluation *job, const oc_storage *storage, int index) {
+    return find(job, storage->producer->bindings[1 + index]);
 }
 
-// With a stack of its own, since a chain of constants may be as long as the model.
-static void evaluate_all(evaluation *job) {
-    OC_LIST(oc_storage *) pending = {0};
-    OC_PUSH(job->scratch, pending, job->wanted);
-    while (pending.count > 0) {
-        oc_storage *next = pending.items[pending.count - 1];
-        oc_storage *missing = first_missing_input(job, next->producer);
-        if (missing) {
-            OC_PUSH(job->scratch, pending, missing);
-        } else {
-            run_producer(job, next);
-            pending.count--;
+// Each after its inputs. With a stack of its own, since a chain may be as long as the model.
+static intermediates put_in_order(evaluation *job, oc_storage *wanted) {
+    typedef struct visit {
+        oc_storage *storage;
+        int next_input;
+    } visit;
+    intermediates order = {0};
+    OC_LIST(visit) path = {0};
+    OC_PUSH(job->scratch, path, (visit){wanted, 0});
+    while (path.count > 0) {
+        visit *last = &path.items[path.count - 1];
+        if (last->next_input == input_count(last->storage)) {
+            OC_PUSH(job->scratch, order, find(job, last->storage));
+            path.count--;
+            continue;
         }
+        intermediate *input = input_of(job, last->storage, last->next_input++);
+        if (input->readers++ == 0)
+            OC_PUSH(job->scratch, path, (visit){input->storage, 0});
+    }
+    return order;
+}
+
+static void *make_room(evaluation *job, intermediate *value) {
+    size_t bytes = oc_storage_bytes(value->storage);
+    value->scope = bytes > OC_SMALL_BYTES ? oc_subscope(job->scratch) : NULL;
+    void *room = oc_allocate(value->scope ? value->scope : job->scratch, bytes, 1);
+    value->data = room;
+    return room;
+}
+
+static void release_file(const oc_storage *storage) {
+    if (storage->is_mapped)
+        oc_release_pages(storage->data, oc_element_bytes(storage));
+}
+
+static void take_given(evaluation *job, intermediate *value) {
+    oc_storage *storage = value->storage;
+    storage->decides_shapes |= storage->is_input;
+    value->data = storage->data;
+    if (storage->lacks_last_lanes) {
+        memcpy(make_room(job, value), storage->data, oc_element_bytes(storage));
+        release_file(storage);
     }
 }
 
+static void run_producer(evaluation *job, intermediate *value) {
+    const oc_storage *output = value->storage;
+    oc_kernel_call call = oc_step_call(job->scratch, output->producer);
+    call.launch.variant = oc_host_variant(output->layout, 1, 1);
+    call.launch.output.memory.address = make_room(job, value);
+    for (int i = 0; i < input_count(output); i++)
+        oc_call_binding(&call, 1 + i)->memory.address = (void *)input_of(job, output, i)->data;
+    oc_host_run(value->scope ? job->builder->threads : NULL, &call, 0, oc_call_blocks(&call));
+    for (int i = 0; i < input_count(output); i++) {
+        intermediate *input = input_of(job, output, i);
+        if (--input->readers == 0 && input->scope)
+            oc_scope_release(input->scope);
+        else if (input->readers == 0)
+            release_file(input->storage);
+    }
+}
+
+static void forget(void *resource) {
+    oc_storage *storage = resource;
+    oc_scope_release(storage->keeper);
+    storage->keeper = NULL;
+    storage->data = NULL;
+}
+
 const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scratch) {
-    evaluation job = {builder, scratch, storage, {0}};
-    if (result_of(&job, storage))
-        return storage->data;
-    evaluate_all(&job);
-    const void *result = result_of(&job, storage);
-    if (oc_storage_bytes(storage) <= KEPT_BYTES)
+    if (storage->keeper)
+        oc_defer(scratch, forget, storage);
+    evaluation job = {builder, scratch, {0}};
+    intermediates order = put_in_order(&job, storage);
+    for (int i = 0; i < order.count; i++)
+        (order.items[i]->storage->data ? take_given : run_producer)(&job, order.items[i]);
+    const void *result = find(&job, storage)->data;
+    if (!storage->data && oc_storage_bytes(storage) <= OC_SMALL_BYTES)
         storage->data = oc_copy(builder->scope, result, oc_storage_bytes(storage));
     return result;
+}
+
+void oc_keep_result(oc_storage *storage, const void *result, oc_scope *scratch) {
+    if (storage->data) {
+        oc_scope_release(scratch);
+        return;
+    }
+    storage->data = result;
+    storage->keeper = scratch;
 }

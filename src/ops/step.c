@@ -8,6 +8,10 @@ size_t oc_storage_bytes(const oc_storage *storage) {
     return (size_t)oc_layout_vectors(storage->layout) * oc_format_words(storage->format) * 4;
 }
 
+size_t oc_element_bytes(const oc_storage *storage) {
+    return (size_t)oc_storage_count(storage) * oc_format_words(storage->format);
+}
+
 bool oc_same_layout(tensor_layout a, tensor_layout b) {
     return a.outer == b.outer && a.channels == b.channels && a.inner == b.inner;
 }

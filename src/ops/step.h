@@ -12,7 +12,8 @@ typedef struct oc_storage {
     int number;               // among the builder's
     uint64_t key;             // equal keys mean equal contents, across the plans of one graph too
     struct oc_step *producer; // null for inputs and for the model's constants
-    const void *data;         // on the host, in whole vectors, once it is known
+    const void *data;         // on the host, once it is known; oc_evaluate reads it
+    oc_scope *keeper;         // see oc_keep_result
     const struct oc_zero_padding *zero_padding; // set if it is another storage with zeros around
 
     // Floats that are only dequantised bytes name those, which have the same layout. Steps end up
@@ -25,12 +26,14 @@ typedef struct oc_storage {
     bool is_known;    // it can be computed while planning, if need be from the values of inputs
     bool is_input;
     bool is_output;
-    bool is_read_back;   // by a step on the CPU
-    bool decides_shapes; // an input whose values were used while planning
-    bool stays_wide;     // see oc_keep_wide
-    bool was_clamped;    // a 64-bit constant with values beyond 32 bits
-    int depth;           // the most steps between it and an input
-    int readers;         // steps that read it, as the passes last counted
+    bool is_read_back;     // by a step on the CPU
+    bool decides_shapes;   // an input whose values were used while planning
+    bool stays_wide;       // see oc_keep_wide
+    bool was_clamped;      // a 64-bit constant with values beyond 32 bits
+    bool is_mapped;        // `data` is large, and lies in the model's file
+    bool lacks_last_lanes; // `data` ends within a vector
+    int depth;             // the most steps between it and an input
+    int readers;           // steps that read it, as the passes last counted
 } oc_storage;
 
 // What planning needs to know of a kernel's call. Zero suits any kernel.
@@ -71,6 +74,8 @@ enum {
 
 int64_t oc_storage_count(const oc_storage *storage);
 size_t oc_storage_bytes(const oc_storage *storage);
+// Without the lanes that fill the last vector.
+size_t oc_element_bytes(const oc_storage *storage);
 bool oc_same_layout(tensor_layout a, tensor_layout b);
 
 // A copy of the step's call, with the layout and format of each tensor filled in.

@@ -40,6 +40,8 @@ static oc_view view_of(const graph_walk *job, const oc_value *value) {
         *view = oc_whole(
             oc_add_constant(builder, value->tensor.type, oc_count(shape), value->tensor.data, key),
             shape);
+        view->storage->is_mapped = oc_storage_bytes(view->storage) > OC_SMALL_BYTES &&
+                                   oc_graph_maps(job->graph, view->storage->data);
     }
     return *view;
 }

@@ -23,8 +23,11 @@ void oc_fuse_steps(oc_builder *builder);
 // After fusion: drops the steps that only dequantise, so that 8-bit tensors stay 8-bit in memory.
 void oc_keep_quantised(oc_builder *builder);
 
+// Whether an earlier plan has put that constant on the device.
+typedef bool oc_upload_test(oc_device *device, const oc_storage *constant);
+
 // Stores activations and weights as halves, but for those at risk. It comes after fusion.
-void oc_store_halves(oc_builder *builder);
+void oc_store_halves(oc_builder *builder, oc_device *device, oc_upload_test *is_uploaded);
 
 // Reorders the steps, and numbers their waves: the steps of one wave do not depend on each other.
 void oc_group_in_waves(oc_builder *builder);

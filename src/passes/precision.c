@@ -4,8 +4,6 @@
 #include "ops/elementwise/elementwise.h"
 #include "passes/passes.h"
 
-#include <math.h>
-
 enum {
     SMALL_CONSTANT = 256 // elements; halving so few gains nothing
 };
@@ -103,33 +101,64 @@ static bool may_narrow(const oc_storage *storage) {
     return oc_is_float(storage->type) && storage->format == FORMAT_WORD && !storage->stays_wide;
 }
 
+typedef struct narrowing {
+    oc_builder *builder;
+    oc_device *device;
+    oc_upload_test *is_uploaded;
+    oc_map chosen; // the weights to use, by the number of their storage in floats
+} narrowing;
+
 // Below 2^-14 a half loses bits, or is flushed to zero. That must be small beside the largest.
-static bool fits_halves(oc_builder *builder, oc_storage *weights) {
-    oc_scope *scratch = oc_subscope(builder->scope);
-    const float *values = oc_evaluate(builder, weights, scratch);
-    float largest = 0;
-    for (int64_t i = 4 * oc_layout_vectors(weights->layout) - 1; i >= 0; i--)
-        largest = fabsf(values[i]) > largest ? fabsf(values[i]) : largest;
-    oc_scope_release(scratch);
-    return largest >= 0x1p-6f && largest <= 65504;
+static bool is_in_range(const uint16_t *halves, size_t count) {
+    enum {
+        MAGNITUDE = 0x7fff,
+        ONE_64TH = 0x2400,
+        LARGEST_FINITE = 0x7bff // which is also what anything larger may be clamped to
+    };
+    int largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = (halves[i] & MAGNITUDE) > largest ? halves[i] & MAGNITUDE : largest;
+    return largest >= ONE_64TH && largest < LARGEST_FINITE;
+}
+
+// The halves that are judged are those that will be uploaded, so weights are packed once.
+static bool fits_halves(const narrowing *job, oc_storage *halves) {
+    if (job->is_uploaded(job->device, halves))
+        return true;
+    oc_scope *scratch = oc_subscope(job->builder->scope);
+    const uint16_t *values = oc_evaluate(job->builder, halves, scratch);
+    bool fits = is_in_range(values, oc_storage_bytes(halves) / sizeof *values);
+    if (fits)
+        oc_keep_result(halves, values, scratch);
+    else
+        oc_scope_release(scratch);
+    return fits;
 }
 
 // The weights' own step stores halves, which spares a pass over them.
-static void narrow_weights(oc_builder *builder, oc_storage **binding) {
-    oc_storage *weights = *binding;
-    if (weights->is_constant && weights->producer && may_narrow(weights) &&
-        oc_storage_count(weights) > SMALL_CONSTANT && fits_halves(builder, weights))
-        *binding = oc_emit(builder, weights->producer, OC_FLOAT16, weights->layout);
+static oc_storage *narrow_weights(narrowing *job, oc_storage *weights) {
+    if (!weights->is_constant || !weights->producer || !may_narrow(weights) ||
+        oc_storage_count(weights) <= SMALL_CONSTANT)
+        return weights;
+    oc_builder *builder = job->builder;
+    void **chosen = oc_map_place(builder->scope, &job->chosen, &weights->number, sizeof(int));
+    if (!*chosen) {
+        oc_storage *halves = oc_emit(builder, weights->producer, OC_FLOAT16, weights->layout);
+        *chosen = fits_halves(job, halves) ? halves : weights;
+    }
+    return *chosen;
 }
 
-void oc_store_halves(oc_builder *builder) {
+void oc_store_halves(oc_builder *builder, oc_device *device, oc_upload_test *is_uploaded) {
+    narrowing job = {builder, device, is_uploaded, {0}};
     mark_wide(builder);
     for (int i = 0; i < builder->steps.count; i++) {
         oc_step *step = builder->steps.items[i];
         if (may_narrow(step->bindings[0]))
             step->bindings[0]->format = FORMAT_HALF;
-        if (step->traits.scaled_binding)
-            narrow_weights(builder, &step->bindings[step->traits.scaled_binding]);
+        int slot = step->traits.scaled_binding;
+        if (slot)
+            step->bindings[slot] = narrow_weights(&job, step->bindings[slot]);
     }
     oc_prune_steps(builder);
 }

@@ -30,6 +30,14 @@ static oc_shared_constant **find_link(oc_device *device, uint64_t key) {
     return link;
 }
 
+static uint64_t key_of(const oc_storage *constant) {
+    return constant->key + constant->format;
+}
+
+bool oc_is_uploaded(oc_device *device, const oc_storage *constant) {
+    return *find_link(device, key_of(constant)) != NULL;
+}
+
 static void release_constant(void *resource) {
     oc_shared_constant *constant = resource;
     if (--constant->references > 0)
@@ -62,7 +70,7 @@ static void place_constant(oc_plan *plan, oc_builder *builder, oc_storage *stora
                            oc_map *counted) {
     oc_scope *scope = &plan->scope;
     placement *place = placement_of(plan, storage);
-    uint64_t key = storage->key + storage->format;
+    uint64_t key = key_of(storage);
     oc_shared_constant **link = find_link(plan->device, key);
     if (!*link) {
         *link = calloc(1, sizeof **link);

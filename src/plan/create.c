@@ -65,7 +65,7 @@ static void lower_to_steps(const plan_job *job, oc_builder *builder) {
     oc_fuse_steps(builder);
     oc_keep_quantised(builder);
     if (precision_of(job) == OC_PRECISION_FP16)
-        oc_store_halves(builder);
+        oc_store_halves(builder, plan->device, oc_is_uploaded);
     oc_rewrite_steps(plan);
     if (plan->device->backend->overlaps_dispatches)
         oc_group_in_waves(builder);
@@ -106,6 +106,7 @@ static void make_plan(void *context) {
         oc_read_tunings(scope, &plan->tunings, plan->device, job->params->tuning);
     oc_settle_plan(plan, job->graph, !job->params->unchecked);
     oc_describe_steps(plan);
+    oc_graph_release_files(job->graph);
 }
 
 oc_plan *oc_plan_create_advised(oc_device *device, const oc_graph *graph,

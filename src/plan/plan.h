@@ -120,6 +120,7 @@ void oc_plan_cpu_steps(oc_plan *plan, oc_builder *builder);
 void oc_plan_memory(oc_plan *plan);
 // constants.c: computes and uploads the constants, or shares those of the device's other plans.
 void oc_plan_constants(oc_plan *plan, oc_builder *builder);
+bool oc_is_uploaded(oc_device *device, const oc_storage *constant);
 // record.c: records each run of steps on the device.
 void oc_plan_commands(oc_plan *plan);
 

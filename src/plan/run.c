@@ -69,11 +69,6 @@ static const void *rows_without_gaps(const plan_input *input) {
     return input->staging;
 }
 
-// Without the lanes that fill the last vector.
-static size_t element_bytes(const oc_storage *storage) {
-    return (size_t)oc_storage_count(storage) * oc_format_words(storage->format);
-}
-
 oc_status oc_write_placed(const oc_plan *plan, const oc_storage *storage, const void *data,
                           size_t bytes, oc_error *error) {
     const placement *place = placement_of(plan, storage);
@@ -125,7 +120,7 @@ static oc_status upload(const oc_plan *plan, const plan_input *input, oc_error *
                             input->staging))
         return oc_fail(error, OC_UNSUPPORTED, "input \"%s\" has a value that does not fit 32 bits",
                        described->name);
-    return oc_write_placed(plan, input->storage, data, element_bytes(input->storage), error);
+    return oc_write_placed(plan, input->storage, data, oc_element_bytes(input->storage), error);
 }
 
 // Gives the output its true shape, and closes the gaps that its padding leaves in `elements`.
@@ -152,7 +147,7 @@ static oc_status drop_padding(const oc_plan *plan, plan_output *output, char *el
 static oc_status download(const oc_plan *plan, plan_output *output, oc_error *error) {
     void *elements = output->staging ? output->staging : output->values;
     oc_status status =
-        oc_read_placed(plan, output->storage, elements, element_bytes(output->storage), error);
+        oc_read_placed(plan, output->storage, elements, oc_element_bytes(output->storage), error);
     if (status == OC_OK && output->count)
         status = drop_padding(plan, output, elements, error);
     if (status == OC_OK && output->staging &&

@@ -10,11 +10,11 @@
 static const char *const models[] = {"mlperf_tiny_resnet8_cifar10_int8", "selfie_segmentation",
                                      "mobilenet_v1_0.25_128_uint8", "ssd_mobilenet_v1_coco_uint8"};
 
-static oc_scope scratch;
+static oc_graph scratch;
 
 static oc_bytes map_model(const char *name) {
     const char *folder = getenv("OCELLUS_TEST_DATA");
-    return oc_map_file(&scratch, oc_format(&scratch, "%s/models/%s.tflite", folder, name));
+    return oc_map_file(&scratch, oc_format(&scratch.scope, "%s/models/%s.tflite", folder, name));
 }
 
 // In a block of its own, so that the sanitizers see a read past either end.
@@ -59,7 +59,7 @@ static size_t mark_weights(oc_bytes file, bool *is_weight) {
 static void weights_are_not_copied(void **state) {
     (void)state;
     oc_bytes file = map_model("mobilenet_v1_0.25_224_float");
-    assert_true(mark_weights(file, OC_NEW(&scratch, bool, file.size)) > file.size / 100 * 98);
+    assert_true(mark_weights(file, OC_NEW(&scratch.scope, bool, file.size)) > file.size / 100 * 98);
 }
 
 // A cut that takes only the archive, or what is never read, leaves a model that loads.
@@ -93,8 +93,8 @@ static void damage_model(oc_bytes file, oc_device *device) {
         ROUNDS = 1500,
         MOST_BYTES = 3
     };
-    bool *is_weight = OC_NEW(&scratch, bool, file.size);
-    int *others = OC_NEW(&scratch, int, file.size - mark_weights(file, is_weight));
+    bool *is_weight = OC_NEW(&scratch.scope, bool, file.size);
+    int *others = OC_NEW(&scratch.scope, int, file.size - mark_weights(file, is_weight));
     int other_count = 0;
     for (size_t i = 0; i < file.size; i++)
         if (!is_weight[i])
@@ -144,7 +144,7 @@ int main(void) {
     if (!getenv("OCELLUS_TEST_DATA"))
         return 77;
     int failures = 1;
-    oc_try(&scratch, run_group, &failures, NULL);
-    oc_scope_release(&scratch);
+    oc_try(&scratch.scope, run_group, &failures, NULL);
+    oc_scope_release(&scratch.scope);
     return failures;
 }

@@ -174,6 +174,36 @@ static void plans_share_packed_weights_and_check_what_is_bound(void **state) {
     oc_plan_destroy(plan);
 }
 
+static void fill_large_weights(oc_graph *graph, void *context) {
+    const oc_value **weights = context;
+    *weights = RANDOM_CONSTANT(graph, 128, 128, 3);
+    oc_compose_output(graph, OC_NODE(graph, "Conv", FLOAT_INPUT(graph, 1, 128, -1), *weights));
+}
+
+// The model's weights are spoilt after the first plan, which a second look at them would show.
+static void a_new_size_does_not_read_the_weights_to_find_their_range(void **state) {
+    (void)state;
+    oc_error error = {0};
+    oc_device *device = open_test_device("gles");
+    const oc_value *weights;
+    oc_graph *graph = compose_graph(fill_large_weights, &weights);
+    oc_plan *plans[2];
+    for (int i = 0; i < 2; i++) {
+        oc_input_params input = {.tensor = {.rank = 3, .shape = {1, 128, 10 + i}}};
+        oc_plan_params params = {
+            .inputs = &input, .input_count = 1, .precision = OC_PRECISION_FP16};
+        plans[i] = oc_plan_create(device, graph, &params, &error);
+        assert_ok(error.status, error);
+        assert_int_equal(plans[i]->info.weight_bytes, 128 * 128 * 3 * 2);
+        memset((void *)weights->tensor.data, 0x7e, 128 * 128 * 3 * sizeof(float));
+    }
+    assert_ptr_equal(weights_of(plans[0]), weights_of(plans[1]));
+    oc_plan_destroy(plans[0]);
+    oc_plan_destroy(plans[1]);
+    oc_graph_destroy(graph);
+    oc_device_close(device);
+}
+
 static oc_status create_full_of_nan(oc_memory *memory, oc_error *error) {
     void *nans = memset(test_malloc(memory->shape.bytes), 0xff, memory->shape.bytes);
     assert_ok(oc_reference_backend.create_memory(memory, error), *error);
@@ -268,6 +298,7 @@ int main(void) {
         cmocka_unit_test(branches_share_barriers_and_separable_pairs_are_joined),
         cmocka_unit_test(a_small_gpu_takes_winograds_method),
         cmocka_unit_test(groups_follow_each_programs_own_limit),
+        cmocka_unit_test(a_new_size_does_not_read_the_weights_to_find_their_range),
         cmocka_unit_test(plans_share_packed_weights_and_check_what_is_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -105,7 +105,7 @@ static oc_bytes read_external(oc_onnx_reader *reader, oc_bytes message, size_t n
     scope->subject = oc_format(scope, "weight file '%s'", location);
     if (!reader->path)
         oc_throw(scope, OC_INVALID, "a model in memory has no folder; load it by its path");
-    oc_bytes file = oc_map_companion(scope, &reader->weight_files, reader->path, location);
+    oc_bytes file = oc_map_companion(reader->graph, &reader->weight_files, reader->path, location);
     if (offset > file.size || length > file.size - offset)
         oc_throw(scope, OC_INVALID,
                  "it is cut short: %" PRIu64 " bytes are needed at %" PRIu64 ", but it has %zu",
@@ -120,6 +120,8 @@ static oc_bytes read_data(oc_onnx_reader *reader, oc_bytes message, const elemen
     if (oc_wire_integer(scope, message, TENSOR_DATA_LOCATION, 0) == LOCATION_EXTERNAL)
         return read_external(reader, message, needed);
     oc_bytes raw = oc_wire_bytes(scope, message, TENSOR_RAW_DATA);
+    if (!raw.size && element->encoding != OC_WIRE_VARINT)
+        raw = oc_wire_packed(scope, message, element->field);
     if (raw.size)
         return raw;
     size_t size = oc_type_size(element->type);

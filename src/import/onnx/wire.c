@@ -102,6 +102,13 @@ const char *oc_wire_text(oc_scope *scope, oc_bytes message, int field) {
     return oc_wire_to_text(scope, oc_wire_bytes(scope, message, field));
 }
 
+oc_bytes oc_wire_packed(oc_scope *scope, oc_bytes message, int field) {
+    wire_field first, second;
+    bool is_whole = next_field(scope, &message, field, &first) && first.type == PB_WT_STRING &&
+                    !next_field(scope, &message, field, &second);
+    return is_whole ? first.bytes : (oc_bytes){0};
+}
+
 typedef struct number_list {
     char *items; // null to count only
     size_t item_bytes;

@@ -21,6 +21,9 @@ const char *oc_wire_text(oc_scope *scope, oc_bytes message, int field); // "" if
 // A copy of `bytes`, which must hold no zero.
 const char *oc_wire_to_text(oc_scope *scope, oc_bytes bytes);
 
+// A repeated field's bytes if it is packed in one piece, and else none.
+oc_bytes oc_wire_packed(oc_scope *scope, oc_bytes message, int field);
+
 // The numbers of a repeated field, packed or not, each cut to its low `item_bytes`.
 void *oc_wire_numbers(oc_scope *scope, oc_bytes message, int field, oc_wire_encoding encoding,
                       size_t item_bytes, int *count);

@@ -254,15 +254,17 @@ static void lower_densify(const oc_lowering *op) {
     oc_shape shape = oc_make_shape(builder, sizes.count, sizes.items);
     oc_ints positions = oc_tflite_read_list(op, 1, oc_count(values.shape));
     oc_storage *plain = oc_arrange(builder, values, oc_plain_layout(positions.count));
-    const char *sparse = oc_evaluate(builder, plain, builder->scope);
+    oc_scope *scratch = oc_subscope(builder->scope);
+    const char *sparse = oc_evaluate(builder, plain, scratch);
     size_t width = oc_type_size(type);
-    char *dense = oc_allocate(builder->scope, oc_count(shape), width);
+    char *dense = oc_allocate(scratch, oc_count(shape), width);
     for (int i = 0; i < positions.count; i++) {
         if (positions.items[i] < 0 || positions.items[i] >= oc_count(shape))
             OC_INVALID_MODEL(builder, "a sparse tensor's indices do not fit its shape");
         memcpy(dense + positions.items[i] * width, sparse + i * width, width);
     }
     op->outputs[0] = oc_constant(builder, type, shape, dense);
+    oc_scope_release(scratch);
 }
 
 const oc_operator oc_tflite_shape_operators[] = {
