@@ -51,15 +51,12 @@ static void explain_version(source_job *job) {
                      "\"#version 300 es\"");
 }
 
+// Sources name many in case they are there, so one is to blame only if the build fails.
 static void explain_extensions(source_job *job) {
-    for (int i = 0; i < job->needs.extensions.count; i++) {
-        const char *name = job->needs.extensions.items[i];
-        // OpenCL only warns of an unknown one, and sources name many in case they are there.
-        bool matters = job->needs.kind != OC_SOURCE_OPENCL || !job->build.is_built;
-        if (matters && (!oc_lists_extension(job->build.extensions, name) ||
-                        oc_lists_extension(job->device->info.missing_extensions, name)))
-            EXPLAIN(job, "it needs the extension %s, which this GPU lacks", name);
-    }
+    for (int i = 0; i < job->needs.extensions.count && !job->build.is_built; i++)
+        if (!oc_lists_extension(job->build.extensions, job->needs.extensions.items[i]))
+            EXPLAIN(job, "it asks for the extension %s, which this GPU lacks",
+                    job->needs.extensions.items[i]);
 }
 
 static void explain_group(source_job *job) {

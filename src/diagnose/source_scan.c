@@ -162,8 +162,7 @@ static void read_condition(scanner *s, word name) {
 
 static void read_extension(scanner *s) {
     word name = advance(s);
-    bool is_opencl = s->needs.kind == OC_SOURCE_OPENCL;
-    if (takes(s, ":") && is(s->current, is_opencl ? "enable" : "require") && !is(name, "all"))
+    if (takes(s, ":") && (takes(s, "enable") || takes(s, "require")) && !is(name, "all"))
         OC_PUSH(s->scope, s->needs.extensions, copy_of(s->scope, name));
 }
 
@@ -192,9 +191,9 @@ static void read_directive(scanner *s) {
 static int bytes_of(word type) {
     const char *name = type.chars + (type.length == 5 && strchr("iub", *type.chars));
     int last = type.length ? type.chars[type.length - 1] - '0' : 0;
-    if (!strncmp(name, "vec", 3) && last >= 2 && last <= 4)
+    if (!strncmp(name, "vec", 3) && isdigit((uint8_t)name[3]) && last >= 2 && last <= 4)
         return 4 * last;
-    if (!strncmp(name, "mat", 3) && last >= 2 && last <= 4)
+    if (!strncmp(name, "mat", 3) && isdigit((uint8_t)name[3]) && last >= 2 && last <= 4)
         return 4 * last * (name[3] - '0');
     return is(type, "float") || is(type, "int") || is(type, "uint") || is(type, "bool") ? 4 : 0;
 }

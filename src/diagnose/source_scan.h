@@ -12,7 +12,7 @@ typedef struct oc_source_needs {
     int version; // 0 without a #version
     bool is_es;
     bool has_version_first;
-    oc_words extensions;  // that it cannot do without
+    oc_words extensions;  // that it enables or requires
     oc_words unqualified; // types that it uses with no precision, and that have none by default
     int64_t group[3];     // all 0 if it states none
     int64_t shared_bytes;
