@@ -151,7 +151,7 @@ static exit_status verify(const arguments *given) {
             outputs[i] = *oc_plan_output(plan, i);
         save_tensors(loaded, outputs, loaded->output_count, folder);
     }
-    if (option_text(given, OPTION_REPRODUCE) && report->reproduction.step)
+    if (option_text(given, OPTION_REPRODUCE) && !report->ok && report->reproduction.step)
         save_reproduction(loaded, plan, report, option_text(given, OPTION_REPRODUCE));
     if (given->options & OPTION(JSON))
         print_report(describe_verification(loaded, plan, report));

@@ -59,9 +59,10 @@ def test_a_faulty_step_is_named_and_moved(tmp_path, device, fault, step, kind, p
     board.failed_probe(probe)
 
 
-def test_a_reproduction_has_all_that_the_step_reads(tmp_path):
+@pytest.mark.parametrize("device", ["gles"])
+def test_a_reproduction_has_all_that_the_step_reads(tmp_path, device):
     """NumPy redoes the 1x1 convolution from the folder alone, and finds the one wrong tile."""
-    board = Board(tmp_path, "gles")
+    board = Board(tmp_path, device)
     board.fault = "tile in weighted"
     board.call("verify", "--reproduce", tmp_path / "r", status=1)
     x, weights, expected, actual = (
@@ -113,21 +114,23 @@ def test_a_compiler_that_goes_wrong_once_the_verdict_is_cached(tmp_path, device,
     assert "it now runs" in board.run()
 
 
-def test_an_output_that_hides_a_late_fault(tmp_path):
+@pytest.mark.parametrize("device", ["gles"])
+def test_an_output_that_hides_a_late_fault(tmp_path, device):
     """No seeded input reaches the threshold, so on those the output is the same with any fault."""
     ending = [
         node("Constant", "", "limit", value_float=2.0),
         node("ReduceMax", "y", "largest", axes=[2, 3]),
         node("Greater", "largest limit", "z"),
     ]
-    board = Board(tmp_path, "gles", small_network(ending))
+    board = Board(tmp_path, device, small_network(ending))
     assert board.run() is None
     board.fault = "drop in weighted"
     assert 'step "first"' in board.run()
 
 
-def test_a_kernels_own_limit_is_no_fault(tmp_path):
-    board = Board(tmp_path, "opencl")
+@pytest.mark.parametrize("device", ["opencl"])
+def test_a_kernels_own_limit_is_no_fault(tmp_path, device):
+    board = Board(tmp_path, device)
     board.fault = "kernel_limit"
     assert board.run() is None
     assert board.run("--strict") is None
