@@ -33,7 +33,10 @@ static void separable_and_excited(oc_graph *graph) {
     OC_INTS(graph, "strides", 2, 1);
     x = convolve(graph, OC_NODE(graph, "HardSwish", x), 6, 10, 1);
     const oc_value *gate = OC_NODE(graph, "Sigmoid", OC_NODE(graph, "GlobalAveragePool", x));
-    convolve(graph, OC_NODE(graph, "Mul", x, gate), 7, 6, 1);
+    const oc_value *y = convolve(graph, OC_NODE(graph, "Mul", x, gate), 8, 6, 1);
+    x = OC_NODE(graph, "Concat", y, OC_NODE(graph, "Relu", y), x);
+    OC_INTS(graph, "axis", 1);
+    convolve(graph, x, 5, 22, 1);
 }
 
 // On a small GPU this takes Winograd's method.

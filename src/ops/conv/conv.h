@@ -22,8 +22,8 @@ oc_view oc_add_bias(const oc_lowering *op, oc_view result, int input);
 // As numpy.matmul, for ranks of 2 and above.
 oc_view oc_multiply_matrices(oc_builder *builder, oc_view a, oc_view b);
 
-// If `later` is a 1x1 convolution, and the only reader of a depthwise or an elementwise step, gives
-// one step that does both. It comes after all other fusion.
+// If `later` is a 1x1 convolution, and the only reader of a depthwise, elementwise or joining step,
+// gives one step that does both. It comes after all other fusion.
 bool oc_join_pointwise(oc_builder *builder, const oc_step *later, oc_step *joined);
 // If `direct` is a 3x3 convolution in floats, emits the first two steps of Winograd's method for
 // it, with tensors of at most `most_bytes`, and gives the third.

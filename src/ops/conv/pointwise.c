@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-extern const oc_kernel oc_kernel_conv, oc_kernel_depthwise, oc_kernel_pointwise;
+extern const oc_kernel oc_kernel_conv, oc_kernel_depthwise, oc_kernel_join_channels,
+    oc_kernel_pointwise;
 
 enum {
     MOST_TAPS = 25
@@ -44,7 +45,19 @@ static bool is_gentle(const epilogue_stage *stage) {
     return false;
 }
 
+static bool describe_parts(const oc_step *join, pointwise_params *params) {
+    params->part_count = join->call.input_count - 1;
+    if (params->part_count > OC_COUNT(params->extras) || join->call.launch.stage_count > 0 ||
+        !reads_only_floats(join))
+        return false;
+    for (int k = 0, start = 0; k < params->part_count; k++)
+        params->part_starts[k] = start += join->bindings[1 + k]->layout.channels / 4;
+    return true;
+}
+
 static bool describe_prologue(const oc_step *earlier, pointwise_params *params) {
+    if (earlier->call.kernel == &oc_kernel_join_channels)
+        return describe_parts(earlier, params);
     const kernel_launch *launch = &earlier->call.launch;
     params->has_window = earlier->call.kernel == &oc_kernel_depthwise;
     params->window = params->has_window ? ((const depthwise_params *)earlier->call.params)->window
@@ -81,7 +94,8 @@ bool oc_join_pointwise(oc_builder *builder, const oc_step *later, oc_step *joine
                           sizeof params, inputs, 2 + extras);
     oc_inherit_ending(joined, later);
     // The depthwise weights are shared by a tile's pixels; counting them for each errs a little.
-    int loads = params.has_window ? 3 * oc_window_taps(&params.window) / 2 : 1 + extras;
+    int loads =
+        params.has_window ? 3 * oc_window_taps(&params.window) / 2 : 1 + extras - params.part_count;
     joined->traits = (oc_step_traits){
         .turns = 1, .terms = later->traits.terms, .pixel_loads = loads, .group_loads = 4};
     return true;

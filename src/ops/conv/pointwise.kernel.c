@@ -1,5 +1,5 @@
-// A 1x1 convolution that computes its own input: a depthwise convolution, or a squeeze-and-excite
-// scaling, that would otherwise be a step before it. Slices divide the input channels.
+// A 1x1 convolution that computes its own input: a depthwise convolution, a squeeze-and-excite
+// scaling or a join, that would otherwise be a step before it. Slices divide the input channels.
 #include "ops/conv/pointwise.kernel.h"
 #include "kernel/gather.kernel.h"
 #include "ops/window_position.kernel.h"
@@ -21,7 +21,25 @@ static inline float4 depthwise_at(const pointwise_params *p, int outer, int grou
     return sum;
 }
 
+static inline int term_count(const pointwise_params *p) {
+    return p->weights.layout.inner / 4;
+}
+
+static inline float4 part_at(const pointwise_params *p, int outer, int group, int inner) {
+    float4 value = splat(0.0f);
+    if (group < p->part_starts[0])
+        value = load4(&p->input, outer, group, inner);
+    unrolled_for (int k = 0; k < p->part_count; k++) {
+        int own = group - p->part_starts[k];
+        if (own >= 0 && own < group_count(&p->extras[k]))
+            value = load4(&p->extras[k], outer, own, inner);
+    }
+    return value;
+}
+
 static inline float4 input_at(const pointwise_params *p, int outer, int group, int inner) {
+    if (p->part_count > 0)
+        return part_at(p, outer, group, inner);
     uint4 value = to_bits4(p->has_window != 0 ? depthwise_at(p, outer, group, inner)
                                               : load4(&p->input, outer, group, inner));
     uint4 kept = value;
@@ -48,10 +66,10 @@ static inline void gather(const pointwise_params *p, const tile *t, tile_values 
     unrolled_for (int i = 0; i < t->pixels; i++)
         unrolled_for (int j = 0; j < t->groups; j++)
             sums[i][j] = splat(0.0f);
-    for (int first = 0; first < group_count(&p->input); first += t->slices * t->unroll) {
+    for (int first = 0; first < term_count(p); first += t->slices * t->unroll) {
         unrolled_for (int turn = 0; turn < t->unroll; turn++) {
             int term = first + turn * t->slices + t->slice;
-            if (term < group_count(&p->input))
+            if (term < term_count(p))
                 add_term(p, t, term, sums);
         }
     }
