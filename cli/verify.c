@@ -145,7 +145,7 @@ static exit_status verify(const arguments *given) {
     at_finish(destroy_report, report);
 
     const char *folder = option_text(given, OPTION_OUT);
-    if (folder && report->outputs) {
+    if (folder && report->output_count) {
         oc_tensor *outputs = NEW(oc_tensor, loaded->output_count);
         for (int i = 0; i < loaded->output_count; i++)
             outputs[i] = *oc_plan_output(plan, i);
