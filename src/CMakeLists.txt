@@ -1,4 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/cmake/kernels.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/simd.cmake)
 
 find_package(Threads REQUIRED)
 find_library(NANOPB_LIBRARY NAMES libprotobuf-nanopb.a protobuf-nanopb REQUIRED)
@@ -8,10 +9,13 @@ find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/src/(io|device/openacc/module)/[^/]*$")
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kernel.c *.kernel.h)
+file(GLOB_RECURSE simd_files CONFIGURE_DEPENDS *.micro.c *.simd.c)
+list(REMOVE_ITEM sources ${simd_files})
 
 # Tests link these objects, and so reach what the shared library hides.
 add_library(ocellus_objects OBJECT ${sources})
 ocellus_add_kernels(ocellus_objects ${CMAKE_CURRENT_SOURCE_DIR} ${kernel_files})
+ocellus_add_micro_kernels(ocellus_objects ${simd_files})
 target_compile_definitions(ocellus_objects PRIVATE OC_VERSION="${PROJECT_VERSION}")
 target_include_directories(ocellus_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_include_directories(ocellus_objects SYSTEM PRIVATE ${NANOPB_INCLUDE_DIR})

@@ -1,5 +1,6 @@
 // Finding and opening devices by name.
 #include "base/numbers.h"
+#include "device/cpu/cpu.h"
 #include "device/device.h"
 #include "device/driver.h"
 #include "device/gles/gles.h"
@@ -21,8 +22,8 @@ enum {
 
 // In order of preference.
 static const oc_backend *const backends[] = {
-    &oc_vulkan_backend,        &oc_opencl_backend,  &oc_gles_backend,
-    &oc_gles_fragment_backend, &oc_openacc_backend, &oc_reference_backend,
+    &oc_vulkan_backend,  &oc_opencl_backend, &oc_gles_backend,      &oc_gles_fragment_backend,
+    &oc_openacc_backend, &oc_cpu_backend,    &oc_reference_backend,
 };
 
 static void destroy_device(oc_device *device) {
@@ -131,7 +132,7 @@ oc_device *oc_device_open(const oc_device_params *params, oc_error *error) {
     params = &settled;
     if (!params->name || !strcmp(params->name, "auto")) {
         oc_device *gpu = open_best_gpu(params, NULL);
-        return gpu ? gpu : open_named(oc_reference_backend.name, params, error);
+        return gpu ? gpu : open_named(oc_cpu_backend.name, params, error);
     }
     if (!strcmp(params->name, "gpu"))
         return open_best_gpu(params, error);

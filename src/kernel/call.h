@@ -5,6 +5,8 @@
 
 #include <stddef.h>
 
+struct oc_job_request;
+
 // The build makes `oc_kernel_NAME` from each file NAME.kernel.c.
 //
 // A host-only kernel is plain C instead. Its `run_blocks` is called once, with addresses in its
@@ -15,6 +17,8 @@ typedef struct oc_kernel {
     const char *path; // of its text among the embedded sources; null for a host-only kernel
     void (*run_blocks)(const kernel_launch *launch, const void *params, int first, int count);
     const char *text; // for a kernel that is not among them
+    // By instruction set, if it has a micro-kernel; see job.h.
+    struct oc_job *(*const *prepare_job)(const struct oc_job_request *request);
 } oc_kernel;
 
 typedef struct oc_kernel_source {

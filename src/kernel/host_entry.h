@@ -2,8 +2,9 @@
 // OC_KERNEL_NAME and OC_KERNEL_PATH for each kernel file.
 #pragma once
 
-#include "kernel/call.h"
 #include "kernel/host_tile.h"
+#include "kernel/job.h"
+#include "simd/sets.h"
 
 __attribute__((flatten)) static void run_blocks(const kernel_launch *launch, const void *params,
                                                 int first, int count) {
@@ -13,4 +14,15 @@ __attribute__((flatten)) static void run_blocks(const kernel_launch *launch, con
             run_specialised(launch, params, block, thread, 4, 2); // the tile that plans pick
 }
 
-const oc_kernel OC_KERNEL_SYMBOL = {OC_KERNEL_NAME, OC_KERNEL_PATH, run_blocks, NULL};
+#ifdef OC_KERNEL_HAS_MICRO
+#define DECLARE_FOR_SET(set, is_present)                                                           \
+    oc_prepare_function prepare_##set __asm__("oc_prepare_" OC_KERNEL_NAME "_" #set);
+#define LIST_FOR_SET(set, is_present) prepare_##set,
+OC_EACH_SET(DECLARE_FOR_SET)
+#define MICRO_KERNELS ((oc_prepare_function *const[]){OC_EACH_SET(LIST_FOR_SET)})
+#else
+#define MICRO_KERNELS NULL
+#endif
+
+const oc_kernel OC_KERNEL_SYMBOL = {OC_KERNEL_NAME, OC_KERNEL_PATH, run_blocks, NULL,
+                                    MICRO_KERNELS};

@@ -1,6 +1,5 @@
 // Which variant a step runs in: the fastest that its faults and the driver's crashes leave.
 #include "base/numbers.h"
-#include "device/host/host.h"
 #include "device/trial.h"
 #include "plan/plan.h"
 #include "plan/search.h"
@@ -63,7 +62,7 @@ static const kernel_variant *pick(oc_plan *plan, oc_scope *scope, planned_step *
 static void choose_variant(oc_plan *plan, planned_step *planned) {
     const oc_kernel *kernel = planned->step->call.kernel;
     planned->is_on_cpu = planned->retreat == RETREAT_TO_CPU ||
-                         (!kernel->path && plan->device->backend != &oc_reference_backend);
+                         (!kernel->path && plan->device->backend->language != OC_LANGUAGE_HOST);
     if (planned->is_on_cpu && plan->is_strict)
         oc_throw(&plan->scope, OC_UNSUPPORTED,
                  "step \"%.200s\" (%s) runs only on the CPU, which strict mode forbids",

@@ -1,6 +1,5 @@
 // From steps to a plan that can be trusted: build, check, move what fails, and go round again.
 #include "base/hash.h"
-#include "device/host/host.h"
 #include "device/trial.h"
 #include "plan/check.h"
 #include "plan/verdict.h"
@@ -157,8 +156,8 @@ static void store_programs(oc_plan *plan) {
 
 void oc_settle_plan(oc_plan *plan, const oc_graph *graph, bool checks) {
     settling job = {.plan = plan};
-    checks &= plan->device->backend != &oc_reference_backend;
-    if (plan->device->backend != &oc_reference_backend)
+    checks &= plan->device->backend->language != OC_LANGUAGE_HOST;
+    if (plan->device->backend->language != OC_LANGUAGE_HOST)
         oc_load_strikes(&plan->scope, plan->device);
     oc_choose_variants(plan);
     if (!checks) {

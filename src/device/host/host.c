@@ -14,15 +14,10 @@ enum {
     BLOCK_TILES = 16
 };
 
-typedef struct host_memory {
-    oc_memory base;
-    void *bytes;
-} host_memory;
-
 typedef struct host_commands {
     oc_commands base;
     oc_scope scope;
-    oc_kernel_call *calls;
+    oc_kernel_call **calls;
 } host_commands;
 
 typedef struct block_range {
@@ -68,55 +63,57 @@ static oc_status open_host(oc_device *device, int index, int *count, oc_error *e
     return OC_OK;
 }
 
-static void close_host(oc_device *device) {
+void oc_host_close(oc_device *device) {
     (void)device;
 }
 
-static oc_status create_memory(oc_memory *memory, oc_error *error) {
-    if (posix_memalign(&((host_memory *)memory)->bytes, CACHE_LINE, memory->shape.bytes) != 0)
+oc_status oc_host_create_memory(oc_memory *memory, oc_error *error) {
+    if (posix_memalign(&((oc_host_memory *)memory)->bytes, CACHE_LINE, memory->shape.bytes) != 0)
         return oc_fail(error, OC_OUT_OF_MEMORY, "out of memory for %zu bytes", memory->shape.bytes);
     return OC_OK;
 }
 
-static void destroy_memory(oc_memory *memory) {
-    free(((host_memory *)memory)->bytes);
+void oc_host_destroy_memory(oc_memory *memory) {
+    free(((oc_host_memory *)memory)->bytes);
 }
 
-static oc_status write_memory(oc_memory *memory, const void *data, size_t bytes, oc_error *error) {
+oc_status oc_host_write_memory(oc_memory *memory, const void *data, size_t bytes, oc_error *error) {
     (void)error;
-    memcpy(((host_memory *)memory)->bytes, data, bytes);
+    memcpy(((oc_host_memory *)memory)->bytes, data, bytes);
     return OC_OK;
 }
 
-static oc_status read_memory(oc_memory *memory, void *data, size_t bytes, oc_error *error) {
+oc_status oc_host_read_memory(oc_memory *memory, void *data, size_t bytes, oc_error *error) {
     (void)error;
-    memcpy(data, ((host_memory *)memory)->bytes, bytes);
+    memcpy(data, ((oc_host_memory *)memory)->bytes, bytes);
     return OC_OK;
 }
 
-static void build_programs(oc_device *device, oc_program *const *programs, int count) {
+void oc_host_build_programs(oc_device *device, oc_program *const *programs, int count) {
     (void)device;
     for (int i = 0; i < count; i++)
         if (programs[i]->call.launch.variant.slices > 1)
             oc_program_fail(programs[i], OC_UNSUPPORTED, "the host runs no cooperative kernel");
 }
 
-static void destroy_program(oc_program *program) {
+void oc_host_destroy_program(oc_program *program) {
     (void)program;
+}
+
+oc_kernel_call *oc_host_bind(oc_scope *scope, const oc_dispatch *dispatch) {
+    oc_kernel_call *call = oc_copy(scope, &dispatch->program->call, sizeof *call);
+    call->params = oc_copy(scope, call->params, call->params_bytes);
+    for (int slot = 0; slot < oc_call_binding_count(call); slot++)
+        oc_call_binding(call, slot)->memory.address =
+            ((oc_host_memory *)dispatch->bindings[slot])->bytes;
+    return call;
 }
 
 static void bind_addresses(void *context) {
     host_commands *commands = context;
-    commands->calls = OC_NEW(&commands->scope, oc_kernel_call, commands->base.count);
-    for (int i = 0; i < commands->base.count; i++) {
-        const oc_dispatch *dispatch = &commands->base.dispatches[i];
-        oc_kernel_call *call = &commands->calls[i];
-        *call = dispatch->program->call;
-        call->params = oc_copy(&commands->scope, call->params, call->params_bytes);
-        for (int slot = 0; slot < oc_call_binding_count(call); slot++)
-            oc_call_binding(call, slot)->memory.address =
-                ((host_memory *)dispatch->bindings[slot])->bytes;
-    }
+    commands->calls = OC_NEW(&commands->scope, oc_kernel_call *, commands->base.count);
+    for (int i = 0; i < commands->base.count; i++)
+        commands->calls[i] = oc_host_bind(&commands->scope, &commands->base.dispatches[i]);
 }
 
 static oc_status record(oc_commands *commands, oc_error *error) {
@@ -130,12 +127,12 @@ static void destroy_commands(oc_commands *commands) {
 static oc_status submit(oc_commands *commands, oc_error *error) {
     (void)error;
     for (int i = 0; i < commands->count; i++)
-        oc_host_run(commands->device->threads, &((host_commands *)commands)->calls[i],
+        oc_host_run(commands->device->threads, ((host_commands *)commands)->calls[i],
                     commands->dispatches[i].first_block, commands->dispatches[i].block_count);
     return OC_OK;
 }
 
-static oc_status wait_for_host(oc_device *device, oc_error *error) {
+oc_status oc_host_wait(oc_device *device, oc_error *error) {
     (void)device;
     (void)error;
     return OC_OK;
@@ -143,21 +140,11 @@ static oc_status wait_for_host(oc_device *device, oc_error *error) {
 
 const oc_backend oc_reference_backend = {
     .name = "reference",
-    .language = OC_LANGUAGE_HOST,
     .device_bytes = sizeof(oc_device),
-    .memory_bytes = sizeof(host_memory),
-    .program_bytes = sizeof(oc_program),
     .commands_bytes = sizeof(host_commands),
     .open = open_host,
-    .close = close_host,
-    .create_memory = create_memory,
-    .destroy_memory = destroy_memory,
-    .write_memory = write_memory,
-    .read_memory = read_memory,
-    .build_programs = build_programs,
-    .destroy_program = destroy_program,
     .record = record,
     .destroy_commands = destroy_commands,
     .submit = submit,
-    .wait = wait_for_host,
+    OC_HOST_ENTRIES,
 };

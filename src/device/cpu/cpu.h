@@ -1,0 +1,5 @@
+#pragma once
+
+#include "device/backend.h"
+
+extern const oc_backend oc_cpu_backend;

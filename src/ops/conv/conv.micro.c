@@ -1,0 +1,256 @@
+// Direct convolution. A part first copies its input into *sheets*, one for each column of the
+// window and each phase of its rows. They are as wide as the output, so every tap of every pixel
+// lies at a fixed offset, and the rest is a matrix product.
+#include "ops/conv/product.h"
+#include "ops/micro/patch.h"
+
+enum {
+    MOST_PART_PIXELS = 1024,
+    MOST_SCRATCH_BYTES = 64 << 20
+};
+
+typedef struct conv_job {
+    oc_job job;
+    epilogue ending;
+    const conv_params *params;
+    sliding_window window; // a pointwise one is a single row
+    bool sums_bytes;
+    bool reads_in_place;
+    int phases;     // window row y reads the sheets of phase y % phases...
+    int extra_rows; // ...from their row y / phases on
+    int terms;
+    int set_groups;
+    ptrdiff_t pixel_bytes;
+    ptrdiff_t sheet_bytes;
+    size_t sheets_at;
+    size_t offsets_at;
+    size_t weights_at;
+    size_t starts_at;
+    size_t sink_at;
+} conv_job;
+
+// Makes the bytes of the input what add_dots takes.
+static int input_flip(const conv_params *p) {
+    return (p->input.format == FORMAT_SIGNED_BYTE) != HAS_SIGNED_DOTS ? 128 : 0;
+}
+
+static int input_zero(const conv_params *p) {
+    return p->input.quantised.zero_point + (HAS_SIGNED_DOTS ? -input_flip(p) : input_flip(p));
+}
+
+static int weight_flip(const conv_params *p) {
+    return p->weights.format == FORMAT_SIGNED_BYTE ? 0 : 128;
+}
+
+static int weight_zero(const conv_params *p) {
+    return p->weights.quantised.zero_point - weight_flip(p);
+}
+
+static void fill_sheets(const conv_job *conv, const oc_part *part, const char *input,
+                        char *sheets) {
+    const conv_params *p = conv->params;
+    const sliding_window *w = &conv->window;
+    uint padding = conv->sums_bytes ? (uint8_t)input_zero(p) * 0x01010101u : 0;
+    int count = conv->phases * w->size[2];
+    for (int sheet = 0; sheet < count; sheet++) {
+        int phase = sheet / w->size[2];
+        int y = part->row * w->stride[1] - w->pad[1] + phase * w->dilation[1];
+        int x = part->column * w->stride[2] - w->pad[2] + sheet % w->size[2] * w->dilation[2];
+        int rows = part->size.rows + (w->size[1] - 1 - phase) / conv->phases;
+        patch shape = {axis_of(y, w->stride[1], rows, w->input[1]),
+                       axis_of(x, w->stride[2], part->size.columns, w->input[2]), w->input[2],
+                       part->size.columns * conv->pixel_bytes};
+        for (ptrdiff_t group = 0; group < p->span.count; group++) {
+            char *copy = sheets + (sheet * (ptrdiff_t)p->span.count + group) * conv->sheet_bytes;
+            const char *plane = input + group * part->input.group_bytes;
+            pad_patch(&shape, copy, conv->pixel_bytes, padding);
+            if (conv->sums_bytes)
+                copy_byte_patch(&shape, copy, plane, input_flip(p) * 0x01010101u);
+            else
+                decode_patch(&shape, copy, plane, decoder_of(&p->input));
+        }
+    }
+}
+
+static void list_offsets(const conv_job *conv, const oc_part *part, ptrdiff_t sheet_bytes,
+                         int *offsets) {
+    int groups = conv->params->span.count;
+    for (int y = 0; y < conv->window.size[1]; y++) {
+        int sheets = conv->window.size[2] * groups;
+        ptrdiff_t start = y % conv->phases * sheet_bytes * sheets +
+                          y / conv->phases * conv->pixel_bytes * part->size.columns;
+        for (int sheet = 0; sheet < sheets; sheet++)
+            *offsets++ = (int)(start + sheet * sheet_bytes);
+    }
+}
+
+// The sum of (x - a)(w - b) is that of x w, less b times that of x, less a times that of w - b.
+static void start_pixels(const conv_job *conv, product *factors, int pixels, int *starts) {
+    for (ptrdiff_t pixel = 0; pixel < pixels; pixel += WIDE_LANES) {
+        wide_ints sums = {0};
+        for (int term = 0; term < conv->terms; term++)
+            sums = add_dots(
+                sums, (wide_ints)load_wide(factors->input + factors->offsets[term] + 4 * pixel),
+                splat_ints(0x01010101));
+        store_wide(starts + pixel, (wide)(sums * -weight_zero(conv->params)));
+    }
+    factors->pixel_starts = starts;
+}
+
+// Turns one group's weights into what add_dots takes, and returns its start.
+static int4 turn_weights(const conv_job *conv, const char *weights, char *turned) {
+    const conv_params *p = conv->params;
+    wide_ints flip = splat_ints((int)(weight_flip(p) * 0x01010101u));
+    wide_ints sums = {0};
+    ptrdiff_t bytes = conv->terms * QUAD_BYTES;
+    ptrdiff_t done = 0;
+    for (; done + WIDE_BYTES <= bytes; done += WIDE_BYTES) {
+        wide_ints terms = transpose_bytes((wide_ints)load_wide(weights + done)) ^ flip;
+        sums = add_dots(sums, splat_ints(0x01010101), terms);
+        store_wide(turned + done, (wide)terms);
+    }
+    int4 total = {0};
+    UNROLLED for (int i = 0; i < WIDE_QUADS; i++) total += (int4)quad_at((wide)sums, i);
+    for (; done < bytes; done += QUAD_BYTES) {
+        wide_ints term = transpose_bytes((wide_ints)load_repeated(weights + done)) ^ flip;
+        total += (int4)quad_at((wide)add_dots(splat_ints(0), splat_ints(0x01010101), term), 0);
+        store_quad(turned + done, quad_at((wide)term, 0));
+    }
+    return (total - 4 * conv->terms * weight_zero(p)) * -input_zero(p);
+}
+
+static void take_weights(const conv_job *conv, product *factors, stretch block, int groups_left,
+                         char *scratch) {
+    const tensor *stored = &conv->params->weights;
+    oc_planes weights = oc_planes_of(stored, 0);
+    weights.address += block.group * weights.group_bytes;
+    if (stored->format == FORMAT_WORD) {
+        factors->weights = weights;
+        factors->ahead = weights.address + block.groups * weights.group_bytes;
+        factors->ahead_bytes = weights.group_bytes * oc_min(groups_left, TILE_GROUPS);
+        return;
+    }
+    factors->weights = (oc_planes){scratch + conv->weights_at,
+                                   (ptrdiff_t)oc_whole_lines(conv->pixel_bytes * 4 * conv->terms)};
+    for (int g = 0; g < block.groups; g++) {
+        const char *source = weights.address + g * weights.group_bytes;
+        char *copy = factors->weights.address + g * factors->weights.group_bytes;
+        if (conv->sums_bytes)
+            factors->group_starts[g] = turn_weights(conv, source, copy);
+        else
+            decode_quads(decoder_of(stored), source, copy, 4 * conv->terms);
+    }
+}
+
+// The groups from `first` up to `end`, which are in one set.
+static void convolve_set(const conv_job *conv, const oc_part *part, int first, int end,
+                         char *scratch) {
+    const conv_params *p = conv->params;
+    stretch block = {.group = first,
+                     .pixel = part->row * conv->job.grid.columns + part->column,
+                     .count = part->size.rows * part->size.columns};
+    bool overruns = block.count < WIDE_QUADS;
+    bool is_in_place = conv->reads_in_place && !overruns;
+    const char *input = part->input.address + span_start(&p->span, first) * part->input.group_bytes;
+    int *offsets = (int *)(scratch + conv->offsets_at);
+    product factors = {.input = is_in_place ? input + block.pixel * conv->pixel_bytes
+                                            : scratch + conv->sheets_at,
+                       .offsets = offsets,
+                       .terms = conv->terms,
+                       .lanes = p->input.layout.channels};
+    list_offsets(conv, part, is_in_place ? part->input.group_bytes : conv->sheet_bytes, offsets);
+    if (!is_in_place)
+        fill_sheets(conv, part, input, scratch + conv->sheets_at);
+    if (conv->sums_bytes && weight_zero(p) != 0)
+        start_pixels(conv, &factors, block.count, (int *)(scratch + conv->starts_at));
+    for (; block.group < end; block.group += block.groups) {
+        block.groups = next_block(end - block.group);
+        take_weights(conv, &factors, block, end - block.group - block.groups, scratch);
+        sink into = open_sink(&conv->ending, part, block, overruns, scratch + conv->sink_at);
+        (conv->sums_bytes ? multiply_bytes : multiply_floats)(&factors, &into, block.groups,
+                                                              block.count);
+        close_sink(&conv->ending, part, block, overruns, scratch + conv->sink_at);
+    }
+}
+
+static void run(const oc_job *job, const oc_part *part, char *scratch) {
+    const conv_job *conv = (const conv_job *)job;
+    for (int first = part->group, last = first + part->size.groups, end; first < last;
+         first = end) {
+        end = (int)oc_min(last, (int64_t)(first / conv->set_groups + 1) * conv->set_groups);
+        convolve_set(conv, part, first, end, scratch);
+    }
+}
+
+static void plan_parts(conv_job *conv) {
+    oc_job *job = &conv->job;
+    const sliding_window *w = &conv->window;
+    const conv_params *p = conv->params;
+    int64_t sheets = (int64_t)conv->phases * w->size[2] * p->span.count;
+    int64_t weight_bytes = conv->pixel_bytes * 4 * conv->terms * conv->set_groups;
+    // Small weights are cheap to go through again, so the input can stay in the first cache.
+    int64_t room = weight_bytes <= NEAR_BYTES ? 2 * NEAR_BYTES : FAR_BYTES;
+    int64_t pixels =
+        oc_clamp(room / (sheets * conv->pixel_bytes), (int64_t)4 * TILE_PIXELS, MOST_PART_PIXELS);
+    if (conv->extra_rows > 0 && sheets * conv->pixel_bytes * w->output[2] * 4 <= FAR_BYTES)
+        pixels = oc_max(pixels, (int64_t)w->output[2] * 2 * conv->extra_rows);
+    limit_pixels(job, pixels);
+    job->multiple = (oc_extent){TILE_GROUPS, 1, TILE_PIXELS};
+    job->is_costly_to_cut = weight_bytes > NEAR_BYTES;
+    job->shares_groups = p->span.sets > 1 || 4 * job->grid.groups > w->output[1] * w->output[2];
+    int most = job->most.rows * job->most.columns;
+    // An odd number of lines keeps the sheets from meeting in one set of the cache.
+    conv->sheet_bytes = (ptrdiff_t)oc_whole_lines((most + conv->extra_rows * job->most.columns) *
+                                                  conv->pixel_bytes) |
+                        OC_CACHE_LINE;
+    conv->sheets_at = oc_reserve_scratch(job, sheets * conv->sheet_bytes);
+    conv->offsets_at = oc_reserve_scratch(job, conv->terms * sizeof(int));
+    conv->starts_at = oc_reserve_scratch(job, most * sizeof(int));
+    conv->sink_at = oc_reserve_scratch(job, sink_bytes(TILE_GROUPS, most));
+    if (p->weights.format != FORMAT_WORD)
+        conv->weights_at = oc_reserve_scratch(
+            job, TILE_GROUPS * oc_whole_lines(conv->pixel_bytes * 4 * conv->terms));
+}
+
+oc_job *prepare_job(const oc_job_request *request) {
+    const conv_params *p = request->call->params;
+    const tensor *output = &request->call->launch.output;
+    sliding_window w = p->window;
+    if (has_halves(request->call) || !is_flat(&w) ||
+        (p->span.sets > 1 && (p->span.set_inputs % 4 || p->span.set_outputs % 4)))
+        return NULL;
+    oc_job *winograd = request->is_plain ? NULL : prepare_winograd(request);
+    if (winograd)
+        return winograd;
+    bool is_pointwise = true;
+    for (int axis = 1; axis < 3; axis++)
+        is_pointwise &= w.size[axis] == 1 && w.stride[axis] == 1 && w.pad[axis] == 0 &&
+                        w.input[axis] == w.output[axis];
+    if (is_pointwise) {
+        w.input[1] = w.output[1] = 1;
+        w.input[2] = w.output[2] = output->layout.inner;
+    }
+    conv_job *conv = OC_NEW(request->scope, conv_job, 1);
+    conv->params = p;
+    conv->window = w;
+    conv->sums_bytes = p->input.quantised.scale == 1 && p->weights.quantised.scale == 1;
+    conv->pixel_bytes = conv->sums_bytes ? 4 : QUAD_BYTES;
+    conv->phases = w.dilation[1] == 1 ? (int)oc_min(w.stride[1], w.size[1]) : w.size[1];
+    conv->extra_rows = (w.size[1] - 1) / conv->phases;
+    conv->terms = w.size[1] * w.size[2] * p->span.count;
+    conv->set_groups = (p->span.set_outputs + 3) / 4;
+    conv->reads_in_place = is_pointwise && p->input.format == FORMAT_WORD &&
+                           conv->set_groups <= 8 * TILE_GROUPS &&
+                           QUAD_BYTES * p->span.count * output->layout.inner < INT32_MAX;
+    conv->job = (oc_job){.method = conv->sums_bytes ? "8-bit product" : "product",
+                         .run = run,
+                         .outers = output->layout.outer,
+                         .grid = {groups_of(output), w.output[1], w.output[2]},
+                         .cycles = oc_layout_vectors(output->layout) *
+                                   (conv->terms * conv->pixel_bytes / 8 + 4) / WIDE_QUADS,
+                         .reach = reach_of(&w)};
+    conv->job.reach.is_pointwise = is_pointwise;
+    prepare_epilogue(request, &conv->ending);
+    plan_parts(conv);
+    return conv->job.scratch_bytes <= MOST_SCRATCH_BYTES ? &conv->job : NULL;
+}

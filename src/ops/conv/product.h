@@ -1,0 +1,42 @@
+// The inner loops of convolution: a few groups of outputs, for a row of pixels. A register holds
+// neighbouring pixels, so weights are used in the layout that the GPUs have.
+#pragma once
+
+#include "ops/conv/conv.kernel.h"
+#include "ops/micro/epilogue.h"
+
+enum {
+    TILE_GROUPS = 4,
+    TILE_WIDES = WIDE_REGISTERS == 32 ? 4 : 3,
+    TILE_PIXELS = TILE_WIDES * WIDE_QUADS
+};
+
+// A term is one group of the input at one tap.
+typedef struct product {
+    const char *input;
+    const int *offsets; // of each term's first pixel
+    int terms;
+    int lanes; // that are in use in the input
+    oc_planes weights;
+    const char *ahead; // weights that are needed next, to be fetched meanwhile
+    ptrdiff_t ahead_bytes;
+    // For bytes, a sum starts from its pixel's and its group's share of the zero points.
+    const int *pixel_starts;
+    int4 group_starts[TILE_GROUPS];
+} product;
+
+// With fewer pixels than a register holds, both read and pour a whole one.
+void multiply_floats(const product *factors, const sink *into, int groups, int pixels)
+    IN_EACH_SET(multiply_floats);
+// A term's weights are four bytes for each output.
+void multiply_bytes(const product *factors, const sink *into, int groups, int pixels)
+    IN_EACH_SET(multiply_bytes);
+
+// The size of the next block, where `left` groups are cut into even blocks.
+static inline int next_block(int left) {
+    int blocks = (left + TILE_GROUPS - 1) / TILE_GROUPS;
+    return (left + blocks - 1) / blocks;
+}
+
+// Null where the direct method is as fast.
+oc_job *prepare_winograd(const oc_job_request *request) IN_EACH_SET(prepare_winograd);
