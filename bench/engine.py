@@ -12,6 +12,7 @@ import peers
 from models import networks
 from peers import Report
 
+WRONG_RESULT = 1  # the exit status with which `bench` still gives its report
 FLOAT_BYTES = {"fp32": 4, "fp16": 2}
 PLAN_FIELDS = ("steps", "cpu_steps", "tuned_steps", "activation_bytes", "weight_bytes", "driver")
 
@@ -19,7 +20,7 @@ PLAN_FIELDS = ("steps", "cpu_steps", "tuned_steps", "activation_bytes", "weight_
 def call(binary: Path, *arguments: object) -> Report:
     command = [str(binary), *map(str, arguments), "--json"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    if done.returncode:
+    if done.returncode and not (done.returncode == WRONG_RESULT and done.stdout):
         raise RuntimeError(done.stderr or f"exit status {done.returncode}")
     return dict(json.loads(done.stdout))
 
@@ -48,11 +49,13 @@ class Engine(NamedTuple):
         # Weights are read once, and each step's output is written once and read once.
         elements = sum(step["output_count"] for step in listed)
         timed = ("median_ms", "p99_ms", "runs", "peak_bytes", "ready_ms")
+        fault = f"off the reference by {report['error']}, where {report['tolerance']} is allowed"
         return {field: report[field] for field in timed + PLAN_FIELDS} | {
             "hardware": report["gpu"],
             "operations": 2 * sum(step["work"] for step in listed),
             "traffic_bytes": report["weight_bytes"] + 2 * elements * FLOAT_BYTES[self.precision],
             **({"step_list": listed} if steps else {}),
+            **({} if report["checked"] else {"status": "wrong", "reason": fault}),
         }
 
     def time_processes(self, folder: Path, count: int) -> Report:
