@@ -96,7 +96,7 @@ static void *allocate_or_null(oc_scope *scope, size_t bytes) {
         bool alone = bytes > BLOCK_BYTES / 4;
         // Blocks grow, since a plan has a small scope for each of its constants.
         size_t usual = block ? 2 * block->capacity : FIRST_BLOCK_BYTES;
-        usual = usual < BLOCK_BYTES ? usual : BLOCK_BYTES;
+        usual = usual > BLOCK_BYTES ? BLOCK_BYTES : usual;
         size_t capacity = alone || bytes > usual ? bytes : usual;
         block = calloc(1, sizeof *block + ALIGNMENT + capacity);
         if (!block)
