@@ -116,6 +116,21 @@ static inline uint significand_of(float x) {
     return (to_bits(x) & 0x7fffffffu) - ((exponent_of(x) - 1u) << 23u);
 }
 
+// IEEE's division. A GPU's may be 2.5 units off in the last place; the remainder tells how many.
+static inline float nearest_quotient(float a, float b) {
+    uint dividend = significand_of(a);
+    uint divisor = max(significand_of(b), 1u << 23u);
+    uint places = dividend < divisor ? 24u : 23u;
+    uint guess = (uint)((float)dividend / (float)divisor * (float)(1u << places));
+    uint rest = (dividend << places) - guess * divisor;
+    uint nearest = guess + (2u * rest + 33u * divisor) / (2u * divisor) - 16u;
+    uint exponent = exponent_of(a) - exponent_of(b) + 149u - places; // less one
+    bool is_normal = exponent < 253u && min(dividend, significand_of(b)) >= 1u << 23u &&
+                     is_finite(a) && is_finite(b);
+    uint sign = (to_bits(a) ^ to_bits(b)) & 0x80000000u;
+    return is_normal ? from_bits(sign | ((exponent << 23u) + nearest)) : a / b;
+}
+
 // C's fmod, by long division of the significands, which is exact.
 static inline float exact_remainder(float a, float b) {
     uint divisor = max(significand_of(b), 1u);

@@ -37,6 +37,7 @@ enum {
     OP_LOG,
     OP_ERF,
     OP_POWER,
+    OP_DIVIDE_EXACTLY,
     OP_REMAINDER, // has the sign of a
     OP_MODULO,    // has the sign of b
     OP_MINIMUM_OR_NAN,

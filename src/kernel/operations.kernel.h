@@ -63,6 +63,8 @@ static inline float apply_arithmetic(int operation, float a, float b) {
         return error_function(a);
     if (operation == OP_POWER)
         return power(a, b);
+    if (operation == OP_DIVIDE_EXACTLY)
+        return nearest_quotient(a, b);
     if (operation == OP_MINIMUM_OR_NAN)
         return is_nan(a) ? a : is_nan(b) ? b : min(a, b);
     if (operation == OP_MAXIMUM_OR_NAN)

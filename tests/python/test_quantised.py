@@ -91,6 +91,15 @@ def test_dynamic_quantise(x):
     check(single_node("DynamicQuantizeLinear", {"x": x}, outputs="y s z"), {"x": x}, "reference")
 
 
+def test_computed_scales_divide_as_ieee_does(device):
+    scale = random(4000, low=1e-3, high=50)
+    halves = np.floor(random(4000, low=-128, high=127)) + f32(0.5)
+    values = {"x": halves * scale, "s": scale}
+    model = single_node("QuantizeLinear", values, {"z": np.zeros(4000, i8)}, axis=0)
+    expected = np.rint(values["x"] / scale).astype(i8)
+    np.testing.assert_array_equal(run(model, values, device).outputs[0], expected)
+
+
 @pytest.mark.parametrize(
     ("constants", "attributes", "cause"),
     [

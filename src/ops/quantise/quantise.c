@@ -144,8 +144,10 @@ oc_view oc_quantise(oc_builder *builder, oc_view values, oc_scaling scaling, oc_
         values.storage = source;
         return values;
     }
-    oc_view levels =
-        apply_if_given(builder, OP_DIVIDE, oc_cast(builder, values, OC_FLOAT32), scaling.scale);
+    // A scale that is computed from the values puts some of them on the border between two levels.
+    bool is_computed = scaling.scale.storage && !scaling.scale.storage->is_constant;
+    oc_view levels = apply_if_given(builder, is_computed ? OP_DIVIDE_EXACTLY : OP_DIVIDE,
+                                    oc_cast(builder, values, OC_FLOAT32), scaling.scale);
     return oc_quantise_levels(builder, levels, scaling, type);
 }
 
@@ -161,9 +163,9 @@ oc_view oc_quantise_to_fit(oc_builder *builder, oc_view values, oc_scaling *scal
     // Values that are all zero get a scale of 1.
     oc_view has_range = oc_cast(builder, oc_cast(builder, range, OC_BOOL), OC_FLOAT32);
     oc_view missing = oc_apply_number(builder, OP_SUBTRACT, has_range, 1);
-    *scaling = (oc_scaling){.scale = oc_apply(builder, OP_SUBTRACT,
-                                              oc_apply_number(builder, OP_DIVIDE, range, UINT8_MAX),
-                                              missing)};
+    *scaling = (oc_scaling){
+        .scale = oc_apply(builder, OP_SUBTRACT,
+                          oc_apply_number(builder, OP_DIVIDE_EXACTLY, range, UINT8_MAX), missing)};
     scaling->zero_point =
         oc_quantise(builder, oc_apply_number(builder, OP_MULTIPLY, lowest, -1), *scaling, OC_UINT8);
     return oc_quantise(builder, values, *scaling, OC_UINT8);
