@@ -48,6 +48,10 @@ const oc_labels *find_labels(const model *loaded, int64_t classes) {
     const char *text = oc_graph_metadata(loaded->graph, "labels");
     const char *problem = NULL;
     const oc_labels *labels = path || text ? read_labels(path, text, classes, &problem) : NULL;
+    const char *unread = oc_graph_metadata(loaded->graph, "unread_labels");
+    if (unread && !path)
+        problem = formatted("%s is compressed or missing in its archive; unzip it for --labels",
+                            printable(unread));
     if (problem && path)
         fail(EXIT_BAD_INPUT, "%s", problem);
     if (problem)

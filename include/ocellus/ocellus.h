@@ -216,7 +216,8 @@ OC_API const oc_tensor *oc_graph_output(const oc_graph *graph, int index);
 OC_API int oc_graph_input_count(const oc_graph *graph);
 OC_API int oc_graph_output_count(const oc_graph *graph);
 
-// The text that the model stores under `key`, or null. "labels" holds class names, one a line.
+// The text that the model stores under `key`, or null. "labels" holds class names, one a line;
+// "unread_labels" names a file of them that a TFLite model lacks or has compressed.
 OC_API const char *oc_graph_metadata(const oc_graph *graph, const char *key);
 
 typedef struct oc_operator_use {

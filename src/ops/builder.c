@@ -81,12 +81,14 @@ oc_storage *oc_emit(oc_builder *builder, const oc_step *step, oc_type type, tens
     added->bindings[0] = output;
     output->is_constant = !step->traits.runs_every_time;
     output->is_known = true;
+    bool computes = step->call.launch.stage_count > 0 || step->traits.turns > 0;
     for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++) {
         check_readable(builder, step->bindings[slot]);
         output->is_constant &= step->bindings[slot]->is_constant;
         if (!step->bindings[slot]->is_constant && step->bindings[slot]->depth >= output->depth)
             output->depth = step->bindings[slot]->depth + 1;
         output->is_known &= step->bindings[slot]->is_known;
+        output->may_be_lost |= oc_is_wide(type) && (computes || step->bindings[slot]->may_be_lost);
     }
     if (!output->is_constant)
         OC_PUSH(builder->scope, builder->steps, added);

@@ -12,6 +12,13 @@ enum {
     OC_MAX_ELEMENTS = 1 << 28
 };
 
+// See guard.h.
+typedef struct oc_run_guard {
+    oc_storage *flag;
+    oc_status status;
+    const char *message;
+} oc_run_guard;
+
 typedef struct oc_builder {
     oc_scope *scope;
     pthreadpool_t threads; // for computing constants
@@ -21,6 +28,7 @@ typedef struct oc_builder {
     oc_steps steps;  // those that depend on an input, each after its producers
     oc_map storages; // by key, so that nothing is computed twice
     int storage_count;
+    OC_LIST(oc_run_guard) guards;
 } oc_builder;
 
 #define OC_INVALID_MODEL(builder, ...) oc_throw((builder)->scope, OC_INVALID, __VA_ARGS__)
@@ -61,6 +69,8 @@ void oc_keep_result(oc_storage *storage, const void *result, oc_scope *scratch);
 // ---- elements.c: between the types of models and the formats of storages
 
 bool oc_is_float(oc_type type);
+// Whether the type is an integer of 64 bits.
+bool oc_is_wide(oc_type type);
 int oc_format_of(oc_type type);
 // Whether the two differ, so that the next two calls are needed.
 bool oc_needs_conversion(oc_type type);

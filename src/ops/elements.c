@@ -20,6 +20,10 @@ bool oc_is_float(oc_type type) {
     return type == OC_FLOAT32 || type == OC_FLOAT16 || type == OC_FLOAT64;
 }
 
+bool oc_is_wide(oc_type type) {
+    return type == OC_INT64 || type == OC_UINT64;
+}
+
 int oc_format_of(oc_type type) {
     if (type == OC_FLOAT16)
         return FORMAT_HALF;
@@ -68,7 +72,7 @@ bool oc_widen_elements(oc_type type, const uint32_t *words, int64_t count, void 
     size_t size = oc_type_size(type);
     bool fits = true;
     for (int64_t i = 0; i < count; i++) {
-        fits &= (type != OC_INT64 && type != OC_UINT64) || (int32_t)words[i] != WIDE_LOST;
+        fits &= !oc_is_wide(type) || (int32_t)words[i] != WIDE_LOST;
         element value;
         if (type == OC_FLOAT64)
             value.float64 = fp32_from_bits(words[i]);

@@ -32,6 +32,8 @@ typedef struct oc_storage {
     bool was_clamped;      // a 64-bit constant with values beyond 32 bits
     bool is_mapped;        // `data` is large, and lies in the model's file
     bool lacks_last_lanes; // `data` ends within a vector
+    bool may_be_lost;      // 64-bit integers that come from arithmetic; see WIDE_LOST
+    int capacity;          // if it is a view's count, the most that it can be
     int depth;             // the most steps between it and an input
     int readers;           // steps that read it, as the passes last counted
 } oc_storage;

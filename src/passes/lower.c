@@ -2,7 +2,10 @@
 #include "ops/counted/counted.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/operator.h"
+#include "ops/reduce/reduce.h"
 #include "passes/passes.h"
+
+#include <string.h>
 
 // Loops within loops multiply.
 enum {
@@ -14,6 +17,7 @@ typedef struct graph_walk {
     oc_builder *builder;
     const oc_graph *graph;
     oc_view *views; // by value
+    const oc_node **producers;
     int64_t unrolled_nodes;
 } graph_walk;
 
@@ -46,6 +50,38 @@ static oc_view view_of(const graph_walk *job, const oc_value *value) {
     return *view;
 }
 
+static const oc_node *made_by(const graph_walk *job, const oc_value *value, const char *name) {
+    const oc_node *node = job->producers[value->index];
+    return node && !node->own_operator && !strcmp(node->operator_name, name) ? node : NULL;
+}
+
+// What `value` is the square of, or null.
+static const oc_value *root_of(const graph_walk *job, const oc_value *value) {
+    const oc_node *product = made_by(job, value, "Mul");
+    if (product)
+        return product->inputs.items[0] == product->inputs.items[1] ? product->inputs.items[0]
+                                                                    : NULL;
+    const oc_node *power = made_by(job, value, "Pow");
+    oc_view exponent = power ? view_of(job, power->inputs.items[1]) : (oc_view){0};
+    bool is_square = power && exponent.storage->is_constant && oc_count(exponent.shape) == 1 &&
+                     *oc_read_floats(job->builder, exponent) == 2;
+    return is_square ? power->inputs.items[0] : NULL;
+}
+
+// Exporters spell a norm's variance out. As one reduction, it stores neither the squares nor the
+// differences, and the rest of the norm then fuses into one step.
+static bool lower_variance(const graph_walk *job, const oc_lowering *op, const oc_operator *row) {
+    if (strcmp(row->name, "ReduceMean") != 0 || !oc_has_input(op, 0))
+        return false;
+    const oc_value *root = root_of(job, op->node->inputs.items[0]);
+    if (!root)
+        return false;
+    const oc_node *difference = made_by(job, root, "Sub");
+    return (difference && oc_lower_mean_square(op, view_of(job, difference->inputs.items[0]),
+                                               view_of(job, difference->inputs.items[1]))) ||
+           oc_lower_mean_square(op, view_of(job, root), (oc_view){0});
+}
+
 static void lower_node(graph_walk *job, const oc_node *node) {
     oc_builder *builder = job->builder;
     oc_scope *scope = builder->scope;
@@ -53,27 +89,27 @@ static void lower_node(graph_walk *job, const oc_node *node) {
     scope->subject = oc_format(scope, "node \"%.200s\" (%s)", node->name,
                                node->file_operator ? node->file_operator : node->operator_name);
     oc_view *inputs = OC_NEW(scope, oc_view, node->inputs.count);
-    bool is_counted = false;
-    for (int i = 0; i < node->inputs.count; i++) {
+    for (int i = 0; i < node->inputs.count; i++)
         if (node->inputs.items[i])
             inputs[i] = view_of(job, node->inputs.items[i]);
-        is_counted |= inputs[i].count != NULL;
-    }
     oc_view *outputs = OC_NEW(scope, oc_view, node->outputs.count + 1);
     const oc_operator *row =
         node->own_operator ? node->own_operator : oc_find_operator(node->operator_name);
     oc_lowering op = {
         builder,   node, row->settings, inputs, node->inputs.count, outputs, node->outputs.count,
         &job->walk};
-    if (is_counted)
+    if (oc_involves_counts(&op, row))
         oc_lower_counted(&op, row);
-    else
+    else if (!lower_variance(job, &op, row))
         row->lower(&op);
+    oc_guard_node(&op, row);
     for (int i = 0; i < node->outputs.count; i++) {
         if (node->outputs.items[i] && !outputs[i].storage)
             OC_NOT_SUPPORTED(builder, "its output %d is not supported", i);
-        if (node->outputs.items[i])
-            job->views[node->outputs.items[i]->index] = outputs[i];
+        if (!node->outputs.items[i])
+            continue;
+        job->views[node->outputs.items[i]->index] = outputs[i];
+        job->producers[node->outputs.items[i]->index] = node;
     }
 }
 
@@ -109,7 +145,8 @@ void oc_lower_graph(oc_builder *builder, const oc_graph *graph, const oc_view *i
     graph_walk job = {.walk = {lower_subgraph},
                       .builder = builder,
                       .graph = graph,
-                      .views = OC_NEW(builder->scope, oc_view, graph->value_count)};
+                      .views = OC_NEW(builder->scope, oc_view, graph->value_count),
+                      .producers = OC_NEW(builder->scope, const oc_node *, graph->value_count)};
     lower_nodes(&job, &(oc_subgraph){graph->nodes, graph->inputs, graph->outputs}, inputs, outputs);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "ops/view.h"
+#include "ops/operator.h"
 
 // Throws one error that names every operator that is not supported.
 void oc_check_operators(oc_scope *scope, const oc_graph *graph);
@@ -10,6 +10,9 @@ void oc_check_operators(oc_scope *scope, const oc_graph *graph);
 // Lowers each node in turn. `inputs` and `outputs` are in the graph's order.
 void oc_lower_graph(oc_builder *builder, const oc_graph *graph, const oc_view *inputs,
                     oc_view *outputs);
+
+// After a node is lowered: has each run check its indices, and the 64-bit values that it narrows.
+void oc_guard_node(const oc_lowering *op, const oc_operator *row);
 
 // A row-major storage with the view's elements, which a step writes in every run.
 oc_storage *oc_mark_output(oc_builder *builder, oc_view view, const char *name);

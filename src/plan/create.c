@@ -1,4 +1,5 @@
 // Making and destroying plans.
+#include "ops/guard.h"
 #include "passes/passes.h"
 #include "plan/plan.h"
 
@@ -62,6 +63,8 @@ static void lower_to_steps(const plan_job *job, oc_builder *builder) {
     plan->output_count = graph->outputs.count;
     for (int i = 0; i < plan->output_count; i++)
         add_output(builder, &plan->outputs[i], &graph->outputs.items[i]->tensor, results[i]);
+    if (builder->guards.count)
+        plan->guards_verdict = oc_mark_output(builder, oc_guards_verdict(builder), "guards");
     oc_fuse_steps(builder);
     oc_keep_quantised(builder);
     if (precision_of(job) == OC_PRECISION_FP16)

@@ -78,6 +78,7 @@ struct oc_plan {
     int input_count;
     plan_output *outputs;
     int output_count;
+    oc_storage *guards_verdict; // null if it has no guards
     planned_step *steps;
     placement *placements; // by storage number
     oc_map programs;       // by the hash of their calls

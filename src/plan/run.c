@@ -166,12 +166,26 @@ oc_status oc_upload_inputs(const oc_plan *plan, oc_error *error) {
     return status;
 }
 
+static oc_status check_guards(const oc_plan *plan, oc_error *error) {
+    int32_t verdict = 0;
+    oc_status status = oc_read_placed(plan, plan->guards_verdict, &verdict, sizeof verdict, error);
+    int count = plan->builder->guards.count;
+    if (status != OC_OK || verdict == 0)
+        return status;
+    if (verdict < 0 || verdict > count)
+        return oc_fail(error, OC_WRONG_RESULT, "the device reports a fault that cannot occur");
+    const oc_run_guard *guard = &plan->builder->guards.items[count - verdict];
+    return oc_fail(error, guard->status, "%s", guard->message);
+}
+
 oc_status oc_plan_run(oc_plan *plan, oc_error *error) {
     oc_status status = oc_device_enter(plan->device, error);
     if (status == OC_OK)
         status = oc_upload_inputs(plan, error);
     if (status == OC_OK)
         status = oc_run_steps(plan, error);
+    if (status == OC_OK && plan->guards_verdict)
+        status = check_guards(plan, error);
     for (int i = 0; i < plan->output_count && status == OC_OK; i++)
         status = download(plan, &plan->outputs[i], error);
     oc_device_leave(plan->device);

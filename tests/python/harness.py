@@ -72,6 +72,11 @@ def node(operator, inputs, outputs, **attributes):
     return helper.make_node(operator, inputs, outputs, **attributes)
 
 
+def branch(only):
+    """A subgraph of one node, for `If`."""
+    return helper.make_graph([only], "branch", [], [onnx.ValueInfoProto(name=only.output[0])])
+
+
 def make_model(nodes, inputs, constants=None, outputs=None, opset=17):
     """`inputs` and `constants` map names to arrays; `outputs` defaults to the last node's."""
     graph = helper.make_graph(

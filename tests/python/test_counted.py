@@ -5,7 +5,18 @@ from random import Random
 import numpy as np
 import pytest
 
-from harness import assert_close, check, make_model, node, oracle, random, refusal, run, single_node
+from harness import (
+    assert_close,
+    branch,
+    check,
+    make_model,
+    node,
+    oracle,
+    random,
+    refusal,
+    run,
+    single_node,
+)
 
 CONSTANTS = {
     name: np.array(value, np.int64)
@@ -124,7 +135,6 @@ def test_the_count_is_carried(count):
     [
         node("Softmax", "kept", "y", axis=0),
         node("ReduceMean", "kept", "y"),
-        node("Concat", "kept kept", "y", axis=0),
         node("Add", "kept x", "y"),
         node("Reshape", "kept rows", "y"),
         node("Squeeze", "kept", "y"),
@@ -135,6 +145,75 @@ def test_the_count_is_carried(count):
 def test_what_would_read_the_padding_is_refused(after):
     inputs = selection(4)
     assert "has a size that depends on the data" in refusal(model_after([after], inputs), inputs, 3)
+
+
+# `length` is [count].
+LENGTH = [node("Shape", "kept", "shape"), node("Slice", "shape zero one", "length")]
+
+
+@pytest.mark.parametrize("count", [0, 1, 4, 9])
+def test_sizes_that_are_computed_from_the_count(count):
+    nodes = [
+        *LENGTH,
+        node("GatherND", "score column", "scores"),
+        node("Min", "length three", "k"),
+        node("TopK", "scores k", "best where"),
+        node("TopK", "scores length", "worst places", largest=0),
+        node("TopK", "kept three", "in_rows columns"),
+        node("Gather", "kept where", "boxes"),
+        node("Concat", "boxes x kept", "joined", axis=0),
+        node("ConstantOfShape", "k", "zeros"),
+        node("Add", "zeros best", "sum"),
+        node("Expand", "offsets shape", "repeated"),
+        node("Concat", "length halves", "cubes", axis=0),
+        node("Reshape", "kept cubes", "reshaped", allowzero=1),
+        node("Softmax", "kept", "shares", axis=1),
+        node("Slice", "shares zero k", "first_rows"),
+        node("ScatterND", "x column shares", "updated"),
+    ]
+    inputs = selection(count)
+    check(model_after(nodes, inputs), inputs, "reference")
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32])
+def test_the_padding_of_narrow_integers_is_neutral(dtype):
+    inputs = {"x": np.array([-9, -7, 9, 7]).astype(dtype), "low": np.arange(4) < 2}
+    nodes = [
+        node("Not", "low", "high"),
+        node("Compress", "x low", "first"),
+        node("Compress", "x high", "second"),
+        node("ReduceMax", "first", "largest"),
+        node("ReduceMin", "second", "least"),
+    ]
+    check(make_model(nodes, inputs, outputs=["largest", "least"]), inputs, "reference")
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [node("TopK", "kept three", "y where", axis=0)],
+        [node("Compress", "x every", "all", axis=0), node("Add", "kept all", "y")],
+    ],
+    ids=["top_k", "add"],
+)
+def test_a_count_that_does_not_fit_fails_the_run(nodes):
+    inputs = selection(2) | {"every": np.ones(9, bool)}
+    assert "does not fit its other inputs" in refusal(model_after(nodes, inputs), inputs, 3)
+
+
+@pytest.mark.parametrize("count", [0, 4])
+def test_a_branch_may_give_a_count(count):
+    branches = {
+        "then_branch": branch(node("Slice", "x zero one", "row")),
+        "else_branch": branch(node("Neg", "kept", "negated")),
+    }
+    nodes = [
+        *LENGTH,
+        node("Equal", "length zero", "is_empty"),
+        node("If", "is_empty", "y", **branches),
+    ]
+    inputs = selection(count)
+    check(model_after(nodes, inputs), inputs, "reference")
 
 
 def check_suppression(model, inputs, device):

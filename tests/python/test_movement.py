@@ -328,10 +328,10 @@ def test_choices_by_position(device):
 
 
 @also_on("opencl")
-def test_indices_out_of_range_stay_inside_the_tensor(device):
+def test_indices_out_of_range_fail_the_run(device):
     inputs = {"x": random(3, 4), "i": ints([2**31 - 1, 0], [1 - 2**31, 9])}
-    actual = run(single_node("GatherND", inputs), inputs, device).outputs[0]
-    np.testing.assert_array_equal(actual, inputs["x"][[2, 0], [0, 3]])
+    message = refusal(single_node("GatherND", inputs), inputs, 2, device)
+    assert "(GatherND): an index is outside the data [3, 4]" in message
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 from harness import (
     SWEPT_DEVICES,
     assert_close,
+    check,
     check_all,
     make_model,
     node,
@@ -151,3 +152,25 @@ def test_cases_on_which_other_engines_failed(device):
     nodes += [node("ReduceSum", "few row", "total")]
     result = check_all(nodes, inputs, {"plane": [1, 2], "row": [1]}, device, opset=18)
     assert [output.item() for output in result.outputs] == pytest.approx([75264, 6, 36], rel=1e-6)
+
+
+@pytest.mark.parametrize("square", [node("Pow", "d two", "q"), node("Mul", "d d", "q")])
+@pytest.mark.parametrize("shape", [(2, 7, 12), (3, 5)])
+def test_a_layer_norm_that_is_spelt_out_takes_no_more_steps(square, shape):
+    inputs = {"x": random(*shape) + 3}
+    weights = {"scale": random(shape[-1]), "bias": random(shape[-1])}
+    nodes = [
+        node("ReduceMean", "x", "mean", axes=[-1]),
+        node("Sub", "x mean", "d"),
+        square,
+        node("ReduceMean", "q", "variance", axes=[-1]),
+        node("Add", "variance epsilon", "padded"),
+        node("Sqrt", "padded", "deviation"),
+        node("Div", "d deviation", "normal"),
+        node("Mul", "normal scale", "scaled"),
+        node("Add", "scaled bias", "y"),
+    ]
+    constants = weights | {"two": np.float32(2), "epsilon": np.float32(1e-5)}
+    spelt = check(make_model(nodes, inputs, constants), inputs, "reference")
+    short = check(single_node("LayerNormalization", inputs, weights), inputs, "reference")
+    assert spelt.report["steps"] <= short.report["steps"]

@@ -133,6 +133,15 @@ def test_a_photo_gets_its_label_with_no_options(name):
     assert printed.split("score  class\n")[1].splitlines()[0].endswith("286  Egyptian cat")
 
 
+def test_labels_that_are_compressed_are_reported(tmp_path):
+    data = bytearray(model_file("mobilenet_v1_0.25_128_uint8").read_bytes())
+    data[data.rindex(b"PK\1\2") + 10] = 8  # the entry's method becomes "deflated"
+    (tmp_path / "model.tflite").write_bytes(data)
+    photo = data_file("images/chelsea.png")
+    finished = ocellus("run", tmp_path / "model.tflite", photo, "--device", "reference")
+    assert "is compressed or missing in its archive" in finished.stderr
+
+
 @pytest.mark.parametrize("name", ["mobilenet_v1_0.25_224_float", "mobilenet_v1_0.25_128_uint8"])
 def test_a_layer_is_one_step_with_the_name_of_its_tensor(name):
     path = model_file(name)

@@ -360,3 +360,20 @@ def chosen_cases():
 @pytest.mark.parametrize(("operator", "device"), list(chosen_cases()))
 def test_operator(tmp_path, operator, device):
     check(tmp_path, [operator], device)
+
+
+def test_where_lists_the_true_positions(tmp_path):
+    check(
+        tmp_path, [Operator("WHERE", [Tensor(random(3, 4) > 0)], out=result(np.int64))], "reference"
+    )
+
+
+@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize(("rows", "least"), [(3, 0), (30, 0), (3, 2)])
+def test_non_max_suppression(tmp_path, version, rows, least):
+    inputs = [Tensor(random(20, 4)), Tensor(random(20)), rows, np.float32(0.3), np.float32(least)]
+    outputs = [result(np.int32), result(np.int32)]
+    if version == 5:
+        inputs.append(np.float32(0))
+        outputs.insert(1, result())
+    check(tmp_path, [Operator(f"NON_MAX_SUPPRESSION_V{version}", inputs, out=outputs)], "reference")

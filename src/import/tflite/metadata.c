@@ -138,4 +138,6 @@ void oc_tflite_read_metadata(oc_graph *graph, oc_bytes metadata, oc_bytes file) 
     if (labels.size)
         OC_PUSH(scope, graph->metadata,
                 (oc_metadata){"labels", oc_copy(scope, labels.data, labels.size)});
+    else if (name)
+        OC_PUSH(scope, graph->metadata, (oc_metadata){"unread_labels", name});
 }

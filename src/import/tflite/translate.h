@@ -103,3 +103,7 @@ oc_translator oc_tflite_broadcast_shapes, oc_tflite_concatenate, oc_tflite_embed
     oc_tflite_permute, oc_tflite_rank, oc_tflite_reshape, oc_tflite_reverse, oc_tflite_scatter,
     oc_tflite_space_to_batch, oc_tflite_split, oc_tflite_split_sized, oc_tflite_squeeze,
     oc_tflite_strided_slice, oc_tflite_unpack, oc_tflite_update_slice, oc_tflite_zeros_like;
+
+// ---- selection.c
+
+oc_translator oc_tflite_find, oc_tflite_suppress;

@@ -1,7 +1,9 @@
 // Branches and loops. A plan is a straight list of steps, so they are settled while planning.
 #include "ops/control/control.h"
 
+#include "ops/counted/counted.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/guard.h"
 #include "ops/movement/movement.h"
 #include "ops/movement/stack.h"
 #include "ops/operator.h"
@@ -67,17 +69,25 @@ static void lower_if(const oc_lowering *op) {
         give(op, enter(op, branches[is_true(builder, condition)], NULL));
         return;
     }
-    const oc_view *results[] = {enter(op, branches[0], NULL), enter(op, branches[1], NULL)};
+    const oc_view *results[2];
+    for (int side = 0; side < 2; side++) {
+        int first_guard = builder->guards.count;
+        results[side] = enter(op, branches[side], NULL);
+        oc_limit_guards(builder, first_guard, side ? condition : oc_not(builder, condition));
+    }
     for (int i = 0; i < op->output_count; i++) {
         oc_view no = results[0][i];
         oc_view yes = results[1][i];
         if (oc_type_of(no) != oc_type_of(yes))
             OC_INVALID_MODEL(builder, "its branches give %s and %s", oc_type_name(oc_type_of(yes)),
                              oc_type_name(oc_type_of(no)));
+        oc_view chosen = {0};
+        if (no.count || yes.count)
+            chosen = oc_choose_counted(builder, condition, yes, no);
+        else if (oc_same_shape(no.shape, yes.shape))
+            chosen = oc_where(builder, condition, yes, no);
         // Where the shape depends on the branch, the condition must be known after all.
-        op->outputs[i] = oc_same_shape(no.shape, yes.shape) && !no.count && !yes.count
-                             ? oc_where(builder, condition, yes, no)
-                             : results[is_true(builder, condition)][i];
+        op->outputs[i] = chosen.storage ? chosen : results[is_true(builder, condition)][i];
     }
 }
 

@@ -10,7 +10,18 @@ oc_view oc_with_count(oc_builder *builder, oc_view view, int axis, oc_view count
 // The count of a counted view, as an int32 scalar.
 oc_view oc_count_of(oc_view view);
 
-// Lowers a node that has counted inputs. The operator sees plain views of their whole capacity, and
+// Bools that broadcast over a counted view, and are false in its padding.
+oc_view oc_filled_positions(oc_builder *builder, oc_view view);
+
+// The positions of `axis` whose flags are set.
+oc_view oc_compress(oc_builder *builder, oc_view data, oc_view flags, int axis);
+
+// One of two views by a bool scalar. No storage unless they differ on one counted axis at most.
+oc_view oc_choose_counted(oc_builder *builder, oc_view condition, oc_view yes, oc_view no);
+
+// Whether a node has a counted input, or takes a size that is computed from counts.
+bool oc_involves_counts(const oc_lowering *op, const oc_operator *row);
+// Lowers such a node. The operator sees plain views of their whole capacity, and
 // its outputs get their counts here. Throws unless padding stays apart from the values.
 void oc_lower_counted(const oc_lowering *op, const oc_operator *row);
 

@@ -39,7 +39,5 @@ oc_step oc_copy_step(oc_storage *input);
 int oc_operation_for(int operation, oc_type type);
 // The same, for a result of that type too, which a 64-bit integer may have to mark as lost.
 int oc_checked_operation(int operation, oc_type type);
-// Whether the type is an integer of 64 bits.
-bool oc_is_wide(oc_type type);
 // As "leaky_relu".
 const char *oc_operation_name(oc_scope *scope, int operation);

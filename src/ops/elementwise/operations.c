@@ -26,10 +26,6 @@ static const int counterparts[][3] = {
     {OP_LESS_OR_EQUAL, OP_INT_LESS_OR_EQUAL, OP_UINT_LESS_OR_EQUAL},
 };
 
-bool oc_is_wide(oc_type type) {
-    return type == OC_INT64 || type == OC_UINT64;
-}
-
 int oc_operation_for(int operation, oc_type type) {
     for (int i = 0; !oc_is_float(type) && i < OC_COUNT(counterparts); i++)
         if (operation == counterparts[i][0] || operation == counterparts[i][1])

@@ -42,7 +42,7 @@ oc_view oc_pad(oc_builder *builder, oc_view view, oc_padding padding);
 oc_view oc_absorb_padding(oc_view input, oc_window *window);
 
 // ---- gather.c. Negative indices count from the end. One that is out of range is an error if it
-// is constant, and is clamped otherwise.
+// is constant, and is clamped otherwise; passes/guards.c reports those of a model's own nodes.
 
 // As numpy.take.
 oc_view oc_take(oc_builder *builder, oc_view data, oc_view indices, int axis);

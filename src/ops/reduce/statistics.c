@@ -76,6 +76,19 @@ static void lower_mean(const oc_lowering *op) {
     set_result(op, oc_mean(op->builder, x, axes), axes, oc_type_of(x));
 }
 
+bool oc_lower_mean_square(const oc_lowering *op, oc_view x, oc_view centre) {
+    unsigned axes = reduced_axes(op);
+    oc_shape kept = x.shape;
+    for (int axis = 0; axis < kept.rank; axis++)
+        kept.size[axis] = axes >> axis & 1 ? 1 : kept.size[axis];
+    if (oc_type_of(x) != OC_FLOAT32 || !axes || !oc_same_shape(x.shape, op->inputs[0].shape) ||
+        (centre.storage && !oc_same_shape(centre.shape, kept)))
+        return false;
+    set_result(op, oc_mean_of_terms(op->builder, x, axes, (oc_terms){TERM_SQUARE, centre}), axes,
+               OC_FLOAT32);
+    return true;
+}
+
 // The settings are the function and the kind of terms. Integers go through floats.
 static void lower_function_of_sum(const oc_lowering *op) {
     oc_builder *builder = op->builder;

@@ -1,0 +1,49 @@
+"""Faults that only a run can show must fail it."""
+
+import numpy as np
+import onnx
+import pytest
+
+from harness import branch, check, make_model, node, random, refusal, single_node
+
+
+@pytest.mark.parametrize("operator", ["Gather", "GatherElements", "ScatterElements"])
+@pytest.mark.parametrize("index", [-6, -5, 4, 5])
+def test_an_index_must_lie_within_its_axis(operator, index):
+    inputs = {"x": random(1, 5), "i": np.array([[0, index]])}
+    inputs |= {"updates": random(1, 2)} if operator == "ScatterElements" else {}
+    model = single_node(operator, inputs, axis=1)
+    if -5 <= index < 5:
+        check(model, inputs, "reference")
+    else:
+        assert "an index is outside the data [1, 5]" in refusal(model, inputs, 2)
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        node("Less", "square x", "y"),
+        node("Cast", "square", "y", to=onnx.TensorProto.INT32),
+        node("Cast", "square", "y", to=onnx.TensorProto.BOOL),
+    ],
+    ids=["less", "int32", "bool"],
+)
+def test_an_overflow_is_not_read_as_a_number(reader):
+    small, large = ({"x": np.array([3, value])} for value in (46340, 46341))
+    model = make_model([node("Mul", "x x", "square"), reader], small)
+    check(model, small, "reference")
+    assert "it reads a value that does not fit 32 bits" in refusal(model, large, 3)
+
+
+def test_a_fault_counts_only_in_the_branch_that_is_taken():
+    choice = node(
+        "If",
+        "looks",
+        "y",
+        then_branch=branch(node("Gather", "x i", "found")),
+        else_branch=branch(node("Neg", "x", "other")),
+    )
+    inputs = {"x": random(2), "i": np.array([0, 7]), "looks": np.array(False)}
+    model = make_model([choice], inputs)
+    check(model, inputs, "reference")
+    assert "an index is outside" in refusal(model, inputs | {"looks": np.array(True)}, 2)
