@@ -78,8 +78,9 @@ static bool lower_variance(const graph_walk *job, const oc_lowering *op, const o
         return false;
     const oc_node *difference = made_by(job, root, "Sub");
     return (difference && oc_lower_mean_square(op, view_of(job, difference->inputs.items[0]),
-                                               view_of(job, difference->inputs.items[1]))) ||
-           oc_lower_mean_square(op, view_of(job, root), (oc_view){0});
+                                               view_of(job, difference->inputs.items[1]),
+                                               &job->views[root->index])) ||
+           oc_lower_mean_square(op, view_of(job, root), (oc_view){0}, NULL);
 }
 
 static void lower_node(graph_walk *job, const oc_node *node) {

@@ -34,7 +34,8 @@ oc_storage *oc_join_runs(oc_builder *builder, int operation, oc_storage *input, 
 
 // Lowers a ReduceMean of (x - centre)^2 from x; `centre` may have no storage. Returns false, having
 // done nothing, unless these are float32 and the centre has the shape of the result.
-bool oc_lower_mean_square(const oc_lowering *op, oc_view x, oc_view centre);
+// With a centre, it also gives x - centre, in the layout that the reduction reads.
+bool oc_lower_mean_square(const oc_lowering *op, oc_view x, oc_view centre, oc_view *difference);
 oc_view oc_softmax(oc_builder *builder, oc_view view, unsigned axes);
 // The int32 position of the first or last OP_MINIMUM or OP_MAXIMUM along an axis that is not empty.
 oc_view oc_position_of_extreme(oc_builder *builder, int operation, oc_view view, int axis,

@@ -76,7 +76,7 @@ static void lower_mean(const oc_lowering *op) {
     set_result(op, oc_mean(op->builder, x, axes), axes, oc_type_of(x));
 }
 
-bool oc_lower_mean_square(const oc_lowering *op, oc_view x, oc_view centre) {
+bool oc_lower_mean_square(const oc_lowering *op, oc_view x, oc_view centre, oc_view *difference) {
     unsigned axes = reduced_axes(op);
     oc_shape kept = x.shape;
     for (int axis = 0; axis < kept.rank; axis++)
@@ -84,6 +84,9 @@ bool oc_lower_mean_square(const oc_lowering *op, oc_view x, oc_view centre) {
     if (oc_type_of(x) != OC_FLOAT32 || !axes || !oc_same_shape(x.shape, op->inputs[0].shape) ||
         (centre.storage && !oc_same_shape(centre.shape, kept)))
         return false;
+    x = oc_ready_to_reduce(op->builder, x, axes);
+    if (centre.storage)
+        *difference = oc_apply(op->builder, OP_SUBTRACT, x, centre);
     set_result(op, oc_mean_of_terms(op->builder, x, axes, (oc_terms){TERM_SQUARE, centre}), axes,
                OC_FLOAT32);
     return true;
