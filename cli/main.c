@@ -5,12 +5,12 @@
 
 static const command *const commands[] = {
     &devices_command, &inspect_command, &run_command,  &verify_command,
-    &doctor_command,  &bench_command,   &tune_command,
+    &doctor_command,  &bench_command,   &tune_command, &image_command,
 };
 
 static void print_overview(void) {
     print("usage: ocellus COMMAND [OPTION...] [MODEL [FILE...]]\n\n"
-          "Runs neural networks on a GPU or the CPU.\n\n");
+          "Runs neural networks and vision kernels on a GPU or the CPU.\n\n");
     for (int i = 0; i < COUNT(commands); i++)
         print("  %-9s %s\n", commands[i]->name, commands[i]->summary);
     print("\n`ocellus COMMAND --help` lists a command's options; `ocellus --version` gives the "
@@ -31,6 +31,10 @@ static exit_status dispatch(int count, char **words) {
     }
     const char *names = "";
     for (int i = 0; i < COUNT(commands); i++) {
+        if (!strcmp(first, commands[i]->name) && commands[i]->choose) {
+            const command *chosen = commands[i]->choose(count > 1 ? words[1] : "");
+            return chosen->run(parse_arguments(chosen, count - 1, words + 1));
+        }
         if (!strcmp(first, commands[i]->name))
             return commands[i]->run(parse_arguments(commands[i], count, words));
         names = formatted("%s%s%s", names, i ? ", " : "", commands[i]->name);

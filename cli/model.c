@@ -33,6 +33,13 @@ static void destroy_graph(void *graph) {
     oc_graph_destroy(graph);
 }
 
+oc_graph *keep_graph(oc_graph *graph, const oc_error *error) {
+    if (!graph)
+        fail_with(error);
+    at_finish(destroy_graph, graph);
+    return graph;
+}
+
 static bool is_output(const oc_graph *graph, const char *name) {
     for (int i = 0; oc_graph_output(graph, i); i++)
         if (!strcmp(oc_graph_output(graph, i)->name, name))
@@ -52,10 +59,7 @@ static void expose_tensors(model *loaded, text_list wanted) {
         if (!is_output(loaded->graph, wanted.items[i]))
             added[count++] = wanted.items[i];
     oc_error error;
-    loaded->graph = oc_graph_expose(loaded->graph, added, count, &error);
-    if (!loaded->graph)
-        fail_with(&error);
-    at_finish(destroy_graph, loaded->graph);
+    loaded->graph = keep_graph(oc_graph_expose(loaded->graph, added, count, &error), &error);
 }
 
 model *load_model(const arguments *given) {
@@ -63,10 +67,7 @@ model *load_model(const arguments *given) {
     model *loaded = NEW(model, 1);
     loaded->given = given;
     loaded->path = given->operands.items[0];
-    loaded->graph = oc_graph_load(loaded->path, &error);
-    if (!loaded->graph)
-        fail_with(&error);
-    at_finish(destroy_graph, loaded->graph);
+    loaded->graph = keep_graph(oc_graph_load(loaded->path, &error), &error);
     if (given->options & OPTION(TENSOR))
         expose_tensors(loaded, given->values[OPTION_TENSOR]);
     loaded->input_count = oc_graph_input_count(loaded->graph);

@@ -25,6 +25,8 @@ typedef struct model {
 oc_device_params device_options(const arguments *given);
 oc_precision precision_option(const arguments *given);
 
+// Takes what a call that was given `error` returned.
+oc_graph *keep_graph(oc_graph *graph, const oc_error *error);
 model *load_model(const arguments *given);
 // Reads the files and the shapes that the command line gives, and checks them against the model.
 void read_inputs(model *loaded, bool needs_all_files);

@@ -13,11 +13,7 @@ enum {
     FIRST_OPTION_CODE = 256,
 };
 
-static const struct {
-    const char *name;
-    const char *value; // null for a flag
-    const char *help;
-} table[OPTION_COUNT] = {
+static option_row table[MAX_OPTIONS] = {
     [OPTION_DEVICE] = {"device", "D", "auto (default), gpu, or a name from `ocellus devices`"},
     [OPTION_STRICT] = {"strict", NULL, "fail rather than leave a step to the CPU or avoid a fault"},
     [OPTION_LIMITS] = {"limits", "P", "keep within another GPU's limits: a profile's name or file"},
@@ -63,11 +59,14 @@ static const struct {
     [OPTION_PROBE] = {"probe", "NAME", "run only that probe or operator case; may be repeated"},
     [OPTION_SHADER] = {"shader", "FILE",
                        "build your own GLSL ES or OpenCL C, and explain a failure"},
+    [OPTION_BENCH] = {"bench", NULL, "also time 20 queued calls, with the data on the device"},
     [OPTION_JSON] = {"json", NULL, "print one JSON object and nothing else"},
     [OPTION_HELP] = {"help", NULL, "print this"},
 };
 
 static bool takes(const command *chosen, int id) {
+    if (id >= OPTION_COUNT)
+        return table[id].name != NULL;
     return (chosen->options | OPTION(JSON) | OPTION(HELP)) >> id & 1;
 }
 
@@ -78,7 +77,7 @@ static const char *usage(const command *chosen) {
 
 static void print_help(const command *chosen) {
     print("%s\n\n%s\n\n", usage(chosen), chosen->summary);
-    for (int id = 0; id < OPTION_COUNT; id++) {
+    for (int id = 0; id < MAX_OPTIONS; id++) {
         if (!takes(chosen, id))
             continue;
         const char *form =
@@ -112,8 +111,10 @@ static const char *describe_mistake(const command *chosen, const char *word) {
 }
 
 const arguments *parse_arguments(const command *chosen, int count, char **words) {
-    struct option known[OPTION_COUNT + 1] = {0};
-    for (int id = 0, used = 0; id < OPTION_COUNT; id++)
+    if (chosen->own_options)
+        memcpy(table + OPTION_COUNT, chosen->own_options, MAX_OWN_OPTIONS * sizeof *table);
+    struct option known[MAX_OPTIONS + 1] = {0};
+    for (int id = 0, used = 0; id < MAX_OPTIONS; id++)
         if (takes(chosen, id))
             known[used++] =
                 (struct option){table[id].name, table[id].value ? required_argument : no_argument,
@@ -134,7 +135,7 @@ const arguments *parse_arguments(const command *chosen, int count, char **words)
             if (table[id].value && !*optarg)
                 fail_option(id, optarg, table[id].value);
             append(&given->values[id], table[id].value ? optarg : "", count);
-            given->options |= UINT64_C(1) << id;
+            given->options |= id < OPTION_COUNT ? UINT64_C(1) << id : 0;
         }
     }
     while (optind < count) // after "--"
@@ -150,6 +151,13 @@ const arguments *parse_arguments(const command *chosen, int count, char **words)
         fail_usage(chosen, formatted("%s does not expect \"%s\"", chosen->name,
                                      given->operands.items[chosen->most_operands]));
     return given;
+}
+
+option_id own_option(const char *name) {
+    for (int id = OPTION_COUNT; id < MAX_OPTIONS && table[id].name; id++)
+        if (!strcmp(table[id].name, name))
+            return (option_id)id;
+    abort(); // the command does not list it
 }
 
 void fail_option(option_id id, const char *value, const char *expected) {

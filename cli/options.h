@@ -41,6 +41,7 @@ typedef enum option_id {
     OPTION_SAVE,
     OPTION_PROBE,
     OPTION_SHADER,
+    OPTION_BENCH,
     OPTION_JSON,
     OPTION_HELP,
     OPTION_COUNT,
@@ -56,6 +57,18 @@ typedef enum option_id {
     (OPTION(DEVICE) | OPTION(STRICT) | OPTION(LIMITS) | OPTION(PRECISION) | OPTION(THREADS) |      \
      OPTION(TUNING) | OPTION(NO_CACHE) | OPTION(INPUT) | OPTION(SHAPE) | PHOTO_OPTIONS)
 
+typedef struct option_row {
+    const char *name;
+    const char *value; // null for a flag
+    const char *help;
+} option_row;
+
+// Those of a command's own follow OPTION_COUNT, and are in no set.
+enum {
+    MAX_OWN_OPTIONS = 10,
+    MAX_OPTIONS = OPTION_COUNT + MAX_OWN_OPTIONS
+};
+
 typedef struct text_list {
     const char **items;
     int count;
@@ -63,8 +76,8 @@ typedef struct text_list {
 
 typedef struct arguments {
     text_list operands;
-    text_list values[OPTION_COUNT]; // each time that the option was given; "" for a flag
-    uint64_t options;               // the set of those given
+    text_list values[MAX_OPTIONS]; // each time that the option was given; "" for a flag
+    uint64_t options;              // the set of those given
 } arguments;
 
 typedef struct command {
@@ -73,15 +86,20 @@ typedef struct command {
     const char *summary;
     int least_operands;
     int most_operands;
-    uint64_t options; // besides --json and --help
+    uint64_t options;              // besides --json and --help
+    const option_row *own_options; // null, or MAX_OWN_OPTIONS of them
     exit_status (*run)(const arguments *given);
+    // If set, the next word picks the command that runs.
+    const struct command *(*choose)(const char *word);
 } command;
 
 extern const command bench_command, devices_command, inspect_command, run_command, tune_command,
-    verify_command, doctor_command;
+    verify_command, doctor_command, image_command;
 
 // `words[0]` is the command's name. Finishes the process after --help or bad usage.
 const arguments *parse_arguments(const command *chosen, int count, char **words);
+
+option_id own_option(const char *name);
 
 // The rest take an option's last value, and fail if it is not of the kind asked for.
 const char *option_text(const arguments *given, option_id id); // null if it was not given

@@ -79,8 +79,12 @@ static void class_colour(int64_t index, uint8_t rgb[3]) {
 static uint8_t *begin_picture(oc_image *picture, bool is_grey, int width, int height) {
     size_t stride = (size_t)width * (is_grey ? 1 : 3);
     uint8_t *pixels = allocate(stride, height);
-    *picture = (oc_image){
-        is_grey ? OC_PIXELS_GREY : OC_PIXELS_RGB, width, height, stride, pixels, stride * height};
+    *picture = (oc_image){.format = is_grey ? OC_PIXELS_GREY : OC_PIXELS_RGB,
+                          .width = width,
+                          .height = height,
+                          .stride = stride,
+                          .data = pixels,
+                          .bytes = stride * height};
     return pixels;
 }
 

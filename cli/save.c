@@ -53,7 +53,7 @@ static const char **choose_names(const char *const *given, int count) {
     return names;
 }
 
-static void refuse_same_file(const char *output, const char *input) {
+void refuse_same_file(const char *output, const char *input) {
     struct stat written;
     struct stat read;
     if (input && stat(output, &written) == 0 && stat(input, &read) == 0 &&

@@ -12,3 +12,4 @@ const char **tensor_paths(const char *const *names, int count, const char *folde
 void save_bytes(const model *loaded, const char *path, const void *data, size_t bytes);
 // Fails if the path leads to one of the command's input files.
 void refuse_overwriting(const model *loaded, const char *path);
+void refuse_same_file(const char *output, const char *input); // `input` may be null

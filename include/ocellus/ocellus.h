@@ -94,14 +94,52 @@ OC_API double oc_tensor_element(const oc_tensor *tensor, int64_t index);
 // differ, or if only one of the two has a NaN or an infinity somewhere.
 OC_API double oc_tensor_error(const oc_tensor *actual, const oc_tensor *expected);
 
-// One byte a channel, in the order of the name. Alpha is ignored.
+// Channels are in the order of the name. A network ignores alpha.
 typedef enum oc_pixel_format {
     OC_PIXELS_RGB,
     OC_PIXELS_BGR,
     OC_PIXELS_RGBA,
     OC_PIXELS_BGRA,
     OC_PIXELS_GREY,
+    OC_PIXELS_GREY_ALPHA, // or any two channels
+    // YUV, in bytes. At an odd size, the last column or row has chroma of its own.
+    OC_PIXELS_NV12, // a plane of Y, and one of U, V for each 2x2 pixels
+    OC_PIXELS_NV21, // the same with V, U
+    OC_PIXELS_I420, // planes of Y, U and V
+    OC_PIXELS_YUYV, // one plane, with four bytes for each two pixels
+    OC_PIXELS_UYVY,
 } oc_pixel_format;
+
+OC_API const char *oc_pixel_format_name(oc_pixel_format format); // null past the last one
+OC_API int oc_pixel_channels(oc_pixel_format format);            // 0 for YUV
+
+typedef enum oc_depth {
+    OC_DEPTH_8,
+    OC_DEPTH_16, // unsigned, in this machine's byte order
+    OC_DEPTH_FLOAT,
+} oc_depth;
+
+// YUV must state both of these; they have no default.
+typedef enum oc_yuv_matrix {
+    OC_MATRIX_UNSTATED,
+    OC_MATRIX_BT601,
+    OC_MATRIX_BT709,
+} oc_yuv_matrix;
+
+typedef enum oc_yuv_range {
+    OC_RANGE_UNSTATED,
+    OC_RANGE_LIMITED, // Y from 16 to 235
+    OC_RANGE_FULL,
+} oc_yuv_range;
+
+typedef struct oc_plane {
+    size_t offset; // from `data`; default: just after the plane before it
+    size_t stride; // default: that of Y, or for I420 half of it
+} oc_plane;
+
+enum {
+    OC_MAX_IMAGE_PIXELS = 1 << 28
+};
 
 typedef struct oc_image {
     oc_pixel_format format;
@@ -109,8 +147,16 @@ typedef struct oc_image {
     int height;
     size_t stride; // bytes from one row to the next; 0 for no gap
     const void *data;
-    size_t bytes;
+    size_t bytes; // of the whole buffer
+    oc_depth depth;
+    oc_yuv_matrix matrix;
+    oc_yuv_range range;
+    oc_plane chroma[2]; // the planes after Y
 } oc_image;
+
+// Every call that reads an image checks it so. A buffer or a stride that is too small is an error
+// that says by how much, and names the likely cause.
+OC_API oc_status oc_image_check(const oc_image *image, oc_error *error);
 
 // ---- Devices
 
@@ -262,6 +308,8 @@ typedef struct oc_photo_params {
     float mean[3];
     float std[3];
     float pad; // the letterbox's grey level, 0..255
+    oc_yuv_matrix matrix;
+    oc_yuv_range range;
 } oc_photo_params;
 
 typedef struct oc_box {
@@ -362,6 +410,10 @@ OC_API const oc_step_info *oc_plan_step(const oc_plan *plan, int index); // null
 
 // The mean time of one step, launched many times in a row. Run the plan first.
 OC_API oc_status oc_plan_time_step(oc_plan *plan, int index, double *milliseconds, oc_error *error);
+// The mean time of `calls` runs in one queue, with the data left on the device: the best of several
+// such batches, after its clocks have risen. Run the plan first.
+OC_API oc_status oc_plan_time_queued(oc_plan *plan, int calls, double *milliseconds,
+                                     oc_error *error);
 
 // ---- Tuning
 

@@ -54,9 +54,10 @@ typedef struct oc_dispatch {
     // first_block / H renders to the layers from page * T on, beginning at row first_block % H.
     int first_block;
     int block_count;
-    bool waits;   // it touches memory that a dispatch since the last waiting one wrote, or
-                  // overwrites memory that one read
-    bool flushes; // the work up to and with it goes to the GPU as a job of its own
+    bool waits;     // it touches memory that a dispatch since the last waiting one wrote, or
+                    // overwrites memory that one read
+    bool flushes;   // the work up to and with it goes to the GPU as a job of its own
+    bool is_unread; // the host will not ask for its output
 } oc_dispatch;
 
 typedef struct oc_commands {
@@ -105,6 +106,8 @@ struct oc_device {
     int entries;                               // nested oc_device_enter calls
     int references;                            // the caller's, and one a plan
     struct oc_shared_constant *constants[512]; // chains, by key
+    void *kept; // the plans of single calls, which are released as the device closes
+    void (*release_kept)(void *kept);
     oc_cache cache;
     oc_strike strikes[32];
     bool is_on_trial;

@@ -57,7 +57,7 @@ static void find_outputs(oc_scope *scope, oc_commands *commands) {
     for (int i = 0; i < commands->count; i++) {
         oc_memory *memory = commands->dispatches[i].bindings[0];
         void **place = oc_map_place(scope, &seen, &memory, sizeof(oc_memory *));
-        if (!*place && memory->use == OC_MEMORY_OUTPUT)
+        if (!*place && memory->use == OC_MEMORY_OUTPUT && !commands->dispatches[i].is_unread)
             commands->outputs[commands->output_count++] = memory;
         *place = memory;
     }

@@ -27,6 +27,9 @@ static const oc_backend *const backends[] = {
 };
 
 static void destroy_device(oc_device *device) {
+    device->references = 1; // so that the plans below do not close it again
+    if (device->kept)
+        device->release_kept(device->kept);
     device->backend->close(device);
     pthreadpool_destroy(device->threads);
     pthread_mutex_destroy(&device->lock);

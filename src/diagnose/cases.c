@@ -10,11 +10,13 @@
 extern const oc_case oc_maths_cases[];
 extern const oc_case oc_movement_cases[];
 extern const oc_case oc_network_cases[];
+extern const oc_case oc_vision_cases[];
 
 static const oc_case *const families[] = {
     oc_maths_cases,    //
     oc_movement_cases, //
     oc_network_cases,  //
+    oc_vision_cases,   //
 };
 
 const oc_case *oc_case_at(int index) {

@@ -1,6 +1,6 @@
 #include "diagnose/seeded.h"
 
-#include "ops/resize/photo.h"
+#include "graph/image.h"
 #include "plan/plan.h"
 
 #include <fp16.h>
@@ -36,14 +36,10 @@ void *oc_seeded_values(oc_scope *scope, oc_type type, int64_t count, int seed) {
 
 static void bind_seeded(oc_plan *plan, int index) {
     oc_scope *scope = &plan->scope;
-    const oc_photo_params *photo = oc_plan_photo(plan, index);
-    if (photo) {
-        int64_t bytes = (int64_t)photo->width * photo->height * oc_pixel_bytes(photo->format);
-        oc_image image = {.format = photo->format,
-                          .width = photo->width,
-                          .height = photo->height,
-                          .data = oc_seeded_values(scope, OC_UINT8, bytes, index),
-                          .bytes = bytes};
+    if (plan->inputs[index].image) {
+        oc_image image = *plan->inputs[index].image;
+        oc_tensor pixels = oc_image_tensor(&image);
+        image.data = oc_seeded_values(scope, pixels.type, oc_tensor_count(&pixels), index);
         oc_check(scope, oc_plan_bind_image(plan, index, &image, scope->error));
         return;
     }

@@ -52,7 +52,7 @@ static const oc_plan *run_twin(oc_scope *scope, const oc_plan *original, oc_devi
     oc_defer(scope, destroy_plan, twin);
     for (int i = 0; i < twin->input_count; i++) {
         twin->inputs[i].bound = original->inputs[i].bound;
-        twin->inputs[i].bound_stride = original->inputs[i].bound_stride;
+        twin->inputs[i].bound_image = original->inputs[i].bound_image;
     }
     oc_check(scope, oc_plan_run(twin, scope->error));
     return twin;

@@ -72,7 +72,7 @@ oc_graph *oc_graph_build(void (*fill)(oc_graph *graph, void *context), void *con
 
 oc_value *oc_graph_add_value(oc_graph *graph, oc_tensor tensor) {
     oc_value *value = OC_NEW(&graph->scope, oc_value, 1);
-    *value = (oc_value){tensor, graph->value_count++};
+    *value = (oc_value){.tensor = tensor, .index = graph->value_count++};
     return value;
 }
 

@@ -33,7 +33,8 @@ typedef struct oc_value {
     // Type and shape hold for constants and for the graph's inputs and outputs. `data` is set for
     // constants alone; it may be unaligned, and has exactly the bytes that the shape needs.
     oc_tensor tensor;
-    int index; // among the graph's values
+    int index;             // among the graph's values
+    const oc_image *image; // if it is one; its description, with no gaps
 } oc_value;
 
 typedef OC_LIST(const oc_value *) oc_values;
@@ -42,6 +43,8 @@ typedef struct oc_node {
     const char *name; // never empty: a node without one takes its first output's
     const char *operator_name;
     const struct oc_operator *own_operator; // for one that is in no table
+    const void *own_params;                 // for that operator
+    size_t own_params_bytes;
     const char *file_operator; // for messages, if the node translates part of another operator
     int version;               // of the operator set
     oc_values inputs;          // null for one that is left out; so for outputs

@@ -104,6 +104,17 @@ static inline uint4 load_bits4(const tensor *t, int outer, int group, int inner)
     return decode_loaded(t, group, read_buffer(t->memory, 1, index));
 }
 
+// A vector of unsigned bytes as it is stored, with lane 0 in the low bits.
+static inline uint load_word(const tensor *t, int outer, int group, int inner) {
+    uint4 words;
+    if (HAS_TEXTURES != 0 && t->texture.width > 0)
+        words = read_texel(t, known_below(outer, t->layout.outer),
+                           known_below(group, group_count(t)), known_below(inner, t->layout.inner));
+    else
+        words = read_buffer(t->memory, 1, vector_index(t, outer, group, inner));
+    return words[0];
+}
+
 static inline float4 load4(const tensor *t, int outer, int group, int inner) {
     return from_bits4(load_bits4(t, outer, group, inner));
 }

@@ -55,6 +55,9 @@ typedef struct oc_step_traits {
     bool runs_every_time; // even if all that it reads is constant
     // If set, the binding that has the output's channels and whose scale is the output's scale.
     int scaled_binding;
+    // Set if the output's groups run along an image's rows, as its threads then should: the bytes
+    // between the loads of neighbouring groups.
+    int row_spacing;
 } oc_step_traits;
 
 typedef struct oc_step {

@@ -153,7 +153,11 @@ void oc_lower_graph(oc_builder *builder, const oc_graph *graph, const oc_view *i
 
 oc_storage *oc_mark_output(oc_builder *builder, oc_view view, const char *name) {
     builder->node_name = name;
-    oc_storage *storage = oc_arrange(builder, view, oc_plain_layout(oc_count(view.shape)));
+    const oc_step *producer = view.storage->producer;
+    bool has_rows = oc_is_whole(view) && view.storage->layout.inner == 1 && producer &&
+                    producer->traits.row_spacing;
+    oc_storage *storage =
+        has_rows ? view.storage : oc_arrange(builder, view, oc_plain_layout(oc_count(view.shape)));
     if (oc_count(view.shape) > 0 && (storage->is_constant || storage->is_input)) {
         oc_step copy = oc_copy_step(storage);
         copy.traits.runs_every_time = true;

@@ -14,7 +14,8 @@ void oc_lower_graph(oc_builder *builder, const oc_graph *graph, const oc_view *i
 // After a node is lowered: has each run check its indices, and the 64-bit values that it narrows.
 void oc_guard_node(const oc_lowering *op, const oc_operator *row);
 
-// A row-major storage with the view's elements, which a step writes in every run.
+// A row-major storage with the view's elements, which a step writes in every run. The rows of an
+// image stay padded to whole vectors.
 oc_storage *oc_mark_output(oc_builder *builder, oc_view view, const char *name);
 
 // Drops the steps that no output depends on, and counts each storage's readers.

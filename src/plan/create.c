@@ -1,4 +1,5 @@
 // Making and destroying plans.
+#include "base/numbers.h"
 #include "ops/guard.h"
 #include "passes/passes.h"
 #include "plan/plan.h"
@@ -19,8 +20,9 @@ static void settle_quantisation(oc_tensor *described, const oc_storage *storage)
     }
 }
 
-static void add_output(oc_builder *builder, plan_output *output, const oc_tensor *stated,
+static void add_output(oc_builder *builder, plan_output *output, const oc_value *value,
                        oc_view view) {
+    const oc_tensor *stated = &value->tensor;
     const char *name = stated->name;
     oc_scope *scope = builder->scope;
     oc_type type = oc_type_of(view);
@@ -41,9 +43,12 @@ static void add_output(oc_builder *builder, plan_output *output, const oc_tensor
             oc_mark_output(builder, oc_whole(view.count, (oc_shape){0}), output->tensor.name);
     output->storage = oc_mark_output(builder, view, output->tensor.name);
     scope->subject = NULL;
-    output->values = oc_allocate(scope, output->tensor.bytes, 1);
+    output->values =
+        OC_NEW(scope, char, oc_max(output->tensor.bytes, oc_storage_bytes(output->storage)));
     if (oc_needs_conversion(type))
-        output->staging = OC_NEW(scope, uint32_t, oc_count(view.shape));
+        output->staging = OC_NEW(scope, char, oc_storage_bytes(output->storage));
+    if (value->image)
+        output->image = oc_copy(scope, value->image, sizeof *value->image);
 }
 
 static oc_precision precision_of(const plan_job *job) {
@@ -62,7 +67,7 @@ static void lower_to_steps(const plan_job *job, oc_builder *builder) {
     plan->outputs = OC_NEW(&plan->scope, plan_output, graph->outputs.count);
     plan->output_count = graph->outputs.count;
     for (int i = 0; i < plan->output_count; i++)
-        add_output(builder, &plan->outputs[i], &graph->outputs.items[i]->tensor, results[i]);
+        add_output(builder, &plan->outputs[i], graph->outputs.items[i], results[i]);
     if (builder->guards.count)
         plan->guards_verdict = oc_mark_output(builder, oc_guards_verdict(builder), "guards");
     oc_fuse_steps(builder);

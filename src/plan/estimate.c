@@ -13,6 +13,16 @@ int64_t oc_step_work(const oc_step *step) {
            oc_max(traits->terms, 1) * 4 * oc_max(traits->group_loads, 1);
 }
 
+// The cache lines that one load of a wave touches.
+static double lines_a_load(const gpu_family *family, const oc_step_traits *traits,
+                           kernel_variant variant) {
+    if (!traits->row_spacing)
+        return (double)family->wave / variant.pixel_threads;
+    double rows = fmin(variant.pixel_threads, family->wave);
+    return rows * ceil(fmin(variant.group_threads, family->wave / rows) *
+                       fmin(traits->row_spacing / 128.0, 1));
+}
+
 double oc_estimate_cycles(const oc_device_info *info, const oc_step *step, kernel_variant variant) {
     if (variant.matrix.threads)
         return oc_estimate_matrix_cycles(info, step, variant);
@@ -39,7 +49,7 @@ double oc_estimate_cycles(const oc_device_info *info, const oc_step *step, kerne
     double exchange = variant.slices > 1 ? 11 * pixels * groups + 0.65 * variant.slices : 0;
 
     double arithmetic = waves * (turns * instructions + overhead + exchange) / 4;
-    double lines = (double)family->wave / variant.pixel_threads;
+    double lines = lines_a_load(family, traits, variant);
     double near_cache =
         waves *
         (turns * (pixel_loads * fmax(3.6, 0.83 * lines) + group_loads * fmax(4.2, 0.61 * lines)) +

@@ -1,6 +1,7 @@
 // Settling what a plan's inputs are.
 #include "base/hash.h"
 #include "ops/resize/photo.h"
+#include "ops/vision/vision.h"
 #include "plan/plan.h"
 
 #include <string.h>
@@ -86,16 +87,24 @@ static oc_storage *add_input(oc_builder *builder, oc_type type, int count, const
     return storage;
 }
 
+static oc_view add_image_input(oc_builder *builder, plan_input *input, const oc_image *image) {
+    input->image = oc_copy(builder->scope, image, sizeof *image);
+    oc_tensor pixels = oc_image_tensor(image);
+    oc_shape shape = oc_make_shape(builder, pixels.rank, pixels.shape);
+    input->storage = add_input(builder, pixels.type, oc_count(shape), NULL);
+    input->storage->layout = oc_row_layout(shape);
+    input->staging = oc_allocate(builder->scope, oc_storage_bytes(input->storage), 1);
+    return oc_whole(input->storage, shape);
+}
+
 static oc_view add_photo_input(oc_builder *builder, const oc_graph *graph, plan_input *input,
                                const oc_photo_params *given) {
     oc_photo_params photo = oc_settle_photo(builder, graph, &input->tensor, given);
     input->frame = oc_frame_photo(builder, &input->tensor, &photo);
     input->photo = oc_copy(builder->scope, &photo, sizeof photo);
-    int bytes =
-        oc_count(OC_SHAPE(builder, photo.height, photo.width, oc_pixel_bytes(photo.format)));
-    input->storage = add_input(builder, OC_UINT8, bytes, NULL);
-    input->staging = oc_allocate(builder->scope, bytes, 1);
-    return oc_photo_to_tensor(builder, input->storage, &photo, &input->tensor);
+    oc_image image = oc_photo_image(builder, &photo);
+    return oc_photo_to_tensor(builder, add_image_input(builder, input, &image), &image, &photo,
+                              &input->tensor);
 }
 
 static oc_view add_tensor_input(oc_builder *builder, plan_input *input, const oc_tensor *given,
@@ -120,14 +129,16 @@ oc_view *oc_plan_inputs(oc_plan *plan, oc_builder *builder, const oc_graph *grap
     plan->input_count = graph->inputs.count;
     oc_view *views = OC_NEW(scope, oc_view, graph->inputs.count);
     for (int i = 0; i < plan->input_count; i++) {
-        const oc_input_params *given = matched[i] ? matched[i] : &defaults;
+        const oc_image *image = graph->inputs.items[i]->image;
+        const oc_input_params *given = matched[i] && !image ? matched[i] : &defaults;
         plan_input *input = &plan->inputs[i];
         input->tensor = graph->inputs.items[i]->tensor;
         input->tensor.name = builder->node_name = oc_format(scope, "%s", input->tensor.name);
         scope->subject = oc_format(scope, "input \"%.200s\"", input->tensor.name);
         oc_shape shape = settle_shape(builder, &input->tensor, given);
-        views[i] = given->photo ? add_photo_input(builder, graph, input, given->photo)
-                                : add_tensor_input(builder, input, &given->tensor, shape);
+        views[i] = image          ? add_image_input(builder, input, image)
+                   : given->photo ? add_photo_input(builder, graph, input, given->photo)
+                                  : add_tensor_input(builder, input, &given->tensor, shape);
     }
     scope->subject = NULL;
     return views;

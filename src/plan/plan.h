@@ -14,7 +14,8 @@ typedef struct plan_input {
     const void *planned_values; // if shapes were worked out from them
     void *staging;              // for what must be converted, or have its rows closed up
     const void *bound;
-    size_t bound_stride;
+    const oc_image *image; // if it takes images: their description
+    oc_image bound_image;
 } plan_input;
 
 typedef struct plan_output {
@@ -25,6 +26,7 @@ typedef struct plan_output {
     oc_storage *count; // if the size of one axis depends on the data
     int counted_axis;
     oc_shape capacity;
+    oc_image *image; // if it is one
 } plan_output;
 
 // Where a storage lives on the device.
@@ -156,6 +158,13 @@ oc_status oc_read_placed(const oc_plan *plan, const oc_storage *storage, void *d
                          oc_error *error);
 oc_status oc_upload_inputs(const oc_plan *plan, oc_error *error); // those that are bound
 oc_status oc_run_steps(const oc_plan *plan, oc_error *error);
+
+// ---- images.c
+
+oc_status oc_upload_image(const oc_plan *plan, const plan_input *input, oc_error *error);
+// Gives the elements of a storage in the row layout with no gaps. They need room for all of it.
+oc_status oc_read_rows(const oc_plan *plan, const oc_storage *storage, char *elements,
+                       oc_error *error);
 
 // ---- timing.c
 

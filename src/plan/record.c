@@ -46,6 +46,8 @@ oc_commands *oc_record_steps(oc_scope *scope, const oc_plan *plan, const planned
     recording list = {.scope = scope, .plan = plan};
     for (int i = 0; i < count * repeats; i++)
         add_step(&list, &steps[i % count]);
+    for (int i = 0; i < list.dispatches.count; i++)
+        list.dispatches.items[i].is_unread = repeats > 1; // only timing repeats
     return oc_commands_record(scope, plan->device, list.dispatches.items, list.dispatches.count);
 }
 

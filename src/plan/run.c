@@ -1,5 +1,5 @@
 // Binding and running.
-#include "ops/resize/photo.h"
+#include "graph/image.h"
 #include "plan/plan.h"
 
 #include <string.h>
@@ -12,7 +12,7 @@ static plan_input *input_to_bind(oc_plan *plan, int index, bool is_image, oc_err
     }
     plan_input *input = &plan->inputs[index];
     input->bound = NULL;
-    if (is_image == (input->photo != NULL))
+    if (is_image == (input->image != NULL))
         return input;
     oc_fail(error, OC_INVALID, "input \"%s\" was planned for %s", input->tensor.name,
             is_image ? "tensors, not for photos" : "photos; bind an image");
@@ -36,37 +36,12 @@ oc_status oc_plan_bind_image(oc_plan *plan, int index, const oc_image *image, oc
     plan_input *input = input_to_bind(plan, index, true, error);
     if (!input)
         return OC_INVALID;
-    const oc_photo_params *photo = input->photo;
-    if (image->width != photo->width || image->height != photo->height ||
-        image->format != photo->format)
-        return oc_fail(error, OC_INVALID, "the image is %dx%d%s, and the plan was made for %dx%d",
-                       image->width, image->height,
-                       image->format != photo->format ? " in another pixel format" : "",
-                       photo->width, photo->height);
-    size_t row = (size_t)photo->width * oc_pixel_bytes(photo->format);
-    size_t stride = image->stride ? image->stride : row;
-    if (stride < row)
-        return oc_fail(error, OC_INVALID,
-                       "the image's stride is %zu bytes, and a row of it takes %zu", stride, row);
-    double needed = (double)stride * (photo->height - 1) + (double)row;
-    if (!image->data || (double)image->bytes < needed)
-        return oc_fail(
-            error, OC_INVALID,
-            "a %dx%d image with rows of %zu bytes needs %.0f bytes, and its buffer has %zu",
-            photo->width, photo->height, stride, needed, image->data ? image->bytes : 0);
-    input->bound = image->data;
-    input->bound_stride = stride;
-    return OC_OK;
-}
-
-static const void *rows_without_gaps(const plan_input *input) {
-    size_t row = (size_t)input->photo->width * oc_pixel_bytes(input->photo->format);
-    if (input->bound_stride == row)
-        return input->bound;
-    for (size_t y = 0; y < (size_t)input->photo->height; y++)
-        memcpy((char *)input->staging + y * row,
-               (const char *)input->bound + y * input->bound_stride, row);
-    return input->staging;
+    oc_status status = oc_check_planned_image(image, input->image, error);
+    if (status == OC_OK) {
+        input->bound = image->data;
+        input->bound_image = *image;
+    }
+    return status;
 }
 
 oc_status oc_write_placed(const oc_plan *plan, const oc_storage *storage, const void *data,
@@ -112,12 +87,11 @@ static oc_status upload(const oc_plan *plan, const plan_input *input, oc_error *
                        described->name);
     if (input->storage->readers == 0)
         return OC_OK;
-    const void *data = input->photo     ? rows_without_gaps(input)
-                       : input->staging ? input->staging
-                                        : input->bound;
-    if (!input->photo && input->staging &&
-        !oc_narrow_elements(described->type, input->bound, oc_storage_count(input->storage),
-                            input->staging))
+    if (input->image)
+        return oc_upload_image(plan, input, error);
+    const void *data = input->staging ? input->staging : input->bound;
+    if (input->staging && !oc_narrow_elements(described->type, input->bound,
+                                              oc_storage_count(input->storage), input->staging))
         return oc_fail(error, OC_UNSUPPORTED, "input \"%s\" has a value that does not fit 32 bits",
                        described->name);
     return oc_write_placed(plan, input->storage, data, oc_element_bytes(input->storage), error);
@@ -146,8 +120,10 @@ static oc_status drop_padding(const oc_plan *plan, plan_output *output, char *el
 
 static oc_status download(const oc_plan *plan, plan_output *output, oc_error *error) {
     void *elements = output->staging ? output->staging : output->values;
-    oc_status status =
-        oc_read_placed(plan, output->storage, elements, oc_element_bytes(output->storage), error);
+    const oc_storage *storage = output->storage;
+    oc_status status = storage->layout.outer > 1 ? oc_read_rows(plan, storage, elements, error)
+                                                 : oc_read_placed(plan, storage, elements,
+                                                                  oc_element_bytes(storage), error);
     if (status == OC_OK && output->count)
         status = drop_padding(plan, output, elements, error);
     if (status == OC_OK && output->staging &&
@@ -189,7 +165,11 @@ oc_status oc_plan_run(oc_plan *plan, oc_error *error) {
     for (int i = 0; i < plan->output_count && status == OC_OK; i++)
         status = download(plan, &plan->outputs[i], error);
     oc_device_leave(plan->device);
-    for (int i = 0; i < plan->output_count; i++)
-        plan->outputs[i].tensor.data = status == OC_OK ? plan->outputs[i].values : NULL;
+    for (int i = 0; i < plan->output_count; i++) {
+        plan_output *output = &plan->outputs[i];
+        output->tensor.data = status == OC_OK ? output->values : NULL;
+        if (output->image)
+            output->image->data = output->tensor.data;
+    }
     return status;
 }

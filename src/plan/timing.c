@@ -6,13 +6,16 @@
 
 enum {
     MOST_REPEATS = 100,
-    ROUNDS = 3
+    ROUNDS = 3,
+    MOST_QUEUED_CALLS = 1000,
+    QUEUEING_MILLISECONDS = 500, // enough for a GPU's clocks to rise
 };
 
 typedef struct timing {
     oc_scope scope;
     const oc_plan *plan;
     const planned_step *planned;
+    int calls;
     double milliseconds;
 } timing;
 
@@ -41,16 +44,49 @@ static void time_step(void *context) {
     job->milliseconds = best_time(job, (int)fmin(ceil(5 / once), MOST_REPEATS), ROUNDS);
 }
 
-oc_status oc_time_planned_step(const oc_plan *plan, const planned_step *planned,
-                               double *milliseconds, oc_error *error) {
-    timing job = {.plan = plan, .planned = planned};
-    oc_status status = oc_device_enter(plan->device, error);
+static void time_queue(void *context) {
+    timing *job = context;
+    oc_scope *scope = &job->scope;
+    const oc_plan *plan = job->plan;
+    oc_commands *commands =
+        plan->info.cpu_steps || plan->is_serial || !plan->info.steps
+            ? NULL
+            : oc_record_steps(scope, plan, plan->steps, plan->info.steps, job->calls);
+    job->milliseconds = INFINITY;
+    double end = oc_now_in_milliseconds() + QUEUEING_MILLISECONDS;
+    for (int round = 0; round < ROUNDS || oc_now_in_milliseconds() < end; round++) {
+        double start = oc_now_in_milliseconds();
+        for (int i = 0; !commands && i < job->calls; i++)
+            oc_check(scope, oc_run_steps(plan, scope->error));
+        if (commands)
+            oc_check(scope, oc_commands_submit(commands, scope->error));
+        oc_check(scope, oc_device_wait(plan->device, scope->error));
+        job->milliseconds =
+            fmin(job->milliseconds, (oc_now_in_milliseconds() - start) / job->calls);
+    }
+}
+
+static oc_status run_timing(timing job, void (*body)(void *context), double *milliseconds,
+                            oc_error *error) {
+    oc_status status = oc_device_enter(job.plan->device, error);
     if (status == OC_OK)
-        status = oc_try(&job.scope, time_step, &job, error);
+        status = oc_try(&job.scope, body, &job, error);
     oc_scope_release(&job.scope);
-    oc_device_leave(plan->device);
+    oc_device_leave(job.plan->device);
     *milliseconds = job.milliseconds;
     return status;
+}
+
+oc_status oc_time_planned_step(const oc_plan *plan, const planned_step *planned,
+                               double *milliseconds, oc_error *error) {
+    return run_timing((timing){.plan = plan, .planned = planned}, time_step, milliseconds, error);
+}
+
+oc_status oc_plan_time_queued(oc_plan *plan, int calls, double *milliseconds, oc_error *error) {
+    if (calls < 1 || calls > MOST_QUEUED_CALLS)
+        return oc_fail(error, OC_INVALID, "%d calls were asked for; the range is 1 to %d", calls,
+                       MOST_QUEUED_CALLS);
+    return run_timing((timing){.plan = plan, .calls = calls}, time_queue, milliseconds, error);
 }
 
 oc_status oc_plan_time_step(oc_plan *plan, int index, double *milliseconds, oc_error *error) {

@@ -84,7 +84,11 @@ static void consider_groups(variant_search *search, kernel_variant variant) {
     int64_t group_tiles = oc_divide_up(oc_divide_up(layout.channels, 4), variant.tile_groups);
     int64_t most_slices = oc_clamp(search->step->traits.terms, 1, MAX_SLICES);
     int limit = search->thread_limit;
-    for (int across = 1; across <= limit && across < 2 * pixel_tiles; across *= 2) {
+    // Threads in different rows of an image share no cache line.
+    int most_across =
+        search->step->traits.row_spacing ? (int)oc_max(4, limit / group_tiles) : limit;
+    for (int across = 1; across <= oc_min(limit, most_across) && across < 2 * pixel_tiles;
+         across *= 2) {
         for (int down = 1; across * down <= limit && down < 2 * group_tiles; down *= 2) {
             for (int slices = 1; across * down * slices <= limit && slices <= most_slices;
                  slices *= 2) {

@@ -5,6 +5,7 @@
 #include "ops/elementwise/elementwise.h"
 #include "ops/quantise/quantise.h"
 #include "ops/resize/resample.h"
+#include "ops/vision/colour.h"
 
 #include <locale.h>
 #include <math.h>
@@ -18,10 +19,16 @@ typedef struct image_axes {
     int width;
 } image_axes;
 
-int oc_pixel_bytes(oc_pixel_format format) {
-    return format == OC_PIXELS_GREY                             ? 1
-           : format == OC_PIXELS_RGB || format == OC_PIXELS_BGR ? 3
-                                                                : 4;
+oc_image oc_photo_image(oc_builder *builder, const oc_photo_params *photo) {
+    oc_image image = {.format = photo->format,
+                      .width = photo->width,
+                      .height = photo->height,
+                      .matrix = photo->matrix,
+                      .range = photo->range};
+    oc_error why;
+    if (oc_check_description(&image, &why) != OC_OK)
+        oc_throw(builder->scope, why.status, "%s", why.message);
+    return oc_without_gaps(&image);
 }
 
 // One number for all channels, or three between commas.
@@ -105,7 +112,7 @@ oc_photo_params oc_settle_photo(oc_builder *builder, const oc_graph *graph, cons
     oc_photo_params photo = *given;
     if (photo.width < 1 || photo.height < 1)
         OC_INVALID_MODEL(builder, "a photo cannot be %dx%d", photo.width, photo.height);
-    if ((unsigned)photo.format > OC_PIXELS_GREY || (unsigned)photo.fit > OC_FIT_LETTERBOX ||
+    if (!oc_pixel_format_name(photo.format) || (unsigned)photo.fit > OC_FIT_LETTERBOX ||
         (unsigned)photo.model_order > OC_ORDER_BGR || !(photo.pad >= 0 && photo.pad <= 255))
         OC_INVALID_MODEL(builder, "a photo's format, fit, channel order or pad is out of range");
     if (photo.fit == OC_FIT_DEFAULT)
@@ -209,17 +216,20 @@ static oc_view resize_photo(oc_builder *builder, oc_view planes, const oc_photo_
 }
 
 // [1, channels, height, width], in the model's order; three channels unless both sides are grey.
-static oc_view colour_planes(oc_builder *builder, oc_storage *pixels, const oc_photo_params *photo,
-                             int channels) {
-    oc_view view = oc_whole(
-        pixels, OC_SHAPE(builder, 1, photo->height, photo->width, oc_pixel_bytes(photo->format)));
-    view = oc_permute(view, (oc_order){{0, 3, 1, 2}});
-    if (photo->format == OC_PIXELS_GREY)
-        return oc_broadcast(builder, view,
-                            OC_SHAPE(builder, 1, channels, photo->height, photo->width));
-    bool is_bgr = photo->format == OC_PIXELS_BGR || photo->format == OC_PIXELS_BGRA;
+static oc_view colour_planes(oc_builder *builder, oc_view view, oc_image image,
+                             const oc_photo_params *photo, int channels) {
+    if (oc_is_yuv(image.format)) {
+        oc_image rgb = {.format = OC_PIXELS_RGB, .width = image.width, .height = image.height};
+        view = oc_convert(builder, view, &image, &rgb);
+    }
+    view = oc_permute(view, (oc_order){{2, 0, 1}});
+    bool is_grey = view.shape.size[0] < 3;
     bool wants_bgr = channels == 3 && photo->model_order == OC_ORDER_BGR;
-    return is_bgr == wants_bgr ? oc_slice(view, 1, 0, 3, 1) : oc_slice(view, 1, 2, 3, -1);
+    view = is_grey || oc_is_bgr(image.format) == wants_bgr
+               ? oc_slice(view, 0, 0, is_grey ? 1 : 3, 1)
+               : oc_slice(view, 0, 2, 3, -1);
+    return oc_broadcast(builder, view,
+                        OC_SHAPE(builder, 1, is_grey ? channels : 3, image.height, image.width));
 }
 
 static oc_view to_grey(oc_builder *builder, oc_view colour) {
@@ -244,11 +254,11 @@ static oc_view to_input_type(oc_builder *builder, oc_view view, const oc_tensor 
     return oc_quantise(builder, view, scaling, type);
 }
 
-oc_view oc_photo_to_tensor(oc_builder *builder, oc_storage *pixels, const oc_photo_params *photo,
-                           const oc_tensor *input) {
+oc_view oc_photo_to_tensor(oc_builder *builder, oc_view pixels, const oc_image *image,
+                           const oc_photo_params *photo, const oc_tensor *input) {
     oc_photo_frame frame = oc_frame_photo(builder, input, photo);
     int channels = frame.channels;
-    oc_view view = colour_planes(builder, pixels, photo, channels);
+    oc_view view = colour_planes(builder, pixels, *image, photo, channels);
     view = resize_photo(builder, view, photo, frame.width, frame.height);
     if (view.shape.size[1] != channels)
         view = to_grey(builder, view);

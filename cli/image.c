@@ -1,0 +1,147 @@
+#include "image.h"
+
+#include "model.h"
+#include "save.h"
+#include "tensors.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    QUEUED_CALLS = 20
+};
+
+extern const image_operation convert_operation;
+
+static const image_operation *const operations[] = {
+    &convert_operation, //
+};
+
+static const image_operation *chosen;
+
+void size_option(const arguments *given, const char *name, int *width, int *height) {
+    option_id id = own_option(name);
+    const char *text = option_text(given, id);
+    if (!text && !*width)
+        fail(EXIT_BAD_INPUT, "%s needs --%s WIDTHxHEIGHT", chosen->name, name);
+    if (!text)
+        return;
+    const char *rest = text;
+    int64_t across = read_digits(&rest);
+    int64_t down = *rest == 'x' ? (rest++, read_digits(&rest)) : -1;
+    if (*rest || across < 1 || down < 1 || across > INT_MAX || down > INT_MAX)
+        fail_option(id, text, "WIDTHxHEIGHT, as in 256x128");
+    *width = (int)across;
+    *height = (int)down;
+}
+
+static void plan_and_run(image_job *job) {
+    oc_error error;
+    oc_stage outputs[1 + COUNT(job->more_outputs)] = {
+        chosen->compose(job, oc_pipeline_begin(job->input))};
+    memcpy(outputs + 1, job->more_outputs, sizeof job->more_outputs);
+    model made = {.graph = keep_graph(
+                      oc_pipeline_finish(outputs, 1 + job->more_output_count, &error), &error),
+                  .given = job->given};
+    job->plan = plan_model(&made, NULL);
+    check(oc_plan_bind_image(job->plan, 0, job->input, &error), &error);
+    if (job->second_input)
+        check(oc_plan_bind_image(job->plan, 1, job->second_input, &error), &error);
+    run_plan(job->plan);
+}
+
+static void save_output(image_job *job) {
+    const oc_image *image = oc_plan_output_image(job->plan, 0);
+    const oc_tensor *output = oc_plan_output(job->plan, 0);
+    if (image)
+        save_image(image, job->out);
+    else
+        save_array(output, job->out);
+    if (job->report) {
+        add_text(append_tensor(cJSON_AddArrayToObject(job->report, "outputs"), output), "file",
+                 job->out);
+    } else if (image) {
+        print("wrote    %s: %dx%d %s, %s\n", printable(job->out), image->width, image->height,
+              oc_pixel_format_name(image->format), oc_type_name(output->type));
+    } else {
+        print("wrote    %s: %s, %s\n", printable(job->out), shape_text(output),
+              oc_type_name(output->type));
+    }
+}
+
+static void report_plan(const image_job *job) {
+    const oc_plan_info *info = oc_plan_describe(job->plan);
+    oc_error error;
+    double queued = NAN;
+    if (job->given->options & OPTION(BENCH))
+        check(oc_plan_time_queued(job->plan, QUEUED_CALLS, &queued, &error), &error);
+    if (job->report) {
+        add_text(job->report, "device", info->device->name);
+        add_text(job->report, "gpu", info->device->gpu);
+        cJSON_AddNumberToObject(job->report, "steps", info->steps);
+        cJSON_AddNumberToObject(job->report, "cpu_steps", info->cpu_steps);
+        add_text(job->report, "notice", info->notice);
+        if (!isnan(queued))
+            add_measure(job->report, "queued_ms", queued);
+        return;
+    }
+    print("device   %s (%s), %d step%s\n", info->device->name, printable(info->device->gpu),
+          info->steps, info->steps == 1 ? "" : "s");
+    if (!isnan(queued))
+        print("queued   %.4f ms a call, with the data on the device\n", queued);
+}
+
+static exit_status run_operation(const arguments *given) {
+    const char *const *paths = given->operands.items;
+    image_job job = {.given = given, .out = given->operands.count > 1 ? paths[1] : NULL};
+    if (job.out) {
+        check_image_name(job.out);
+        refuse_same_file(job.out, paths[0]);
+    }
+    job.input = load_image(paths[0]);
+    plan_and_run(&job);
+    if (given->options & OPTION(JSON))
+        job.report = cJSON_CreateObject();
+    report_plan(&job);
+    (chosen->report ? chosen->report : save_output)(&job);
+    if (job.report)
+        print_report(job.report);
+    return EXIT_DONE;
+}
+
+static const command *choose_operation(const char *word) {
+    const char *names = "";
+    const char *lines = "";
+    for (int i = 0; i < COUNT(operations); i++) {
+        chosen = strcmp(word, operations[i]->name) ? chosen : operations[i];
+        names = formatted("%s%s%s", names, i ? ", " : "", operations[i]->name);
+        lines = formatted("%s  %-10s %s\n", lines, operations[i]->name, operations[i]->summary);
+    }
+    if (!strcmp(word, "--help") || !strcmp(word, "-h")) {
+        print("usage: ocellus image OP [OPTION...] IN [OUT]\n\n%s\nIN and OUT are PNG, JPEG, BMP, "
+              "PNM or .npy. `ocellus image OP --help` lists the options.\n",
+              lines);
+        finish(EXIT_DONE);
+    }
+    if (!chosen)
+        fail(EXIT_BAD_INPUT, "the word after image is one of %s\n`ocellus image --help` says more",
+             names);
+    command *made = NEW(command, 1);
+    *made = (command){.name = formatted("image %s", chosen->name),
+                      .operands = chosen->report ? "IN [OUT]" : "IN OUT",
+                      .summary = chosen->summary,
+                      .least_operands = chosen->report ? 1 : 2,
+                      .most_operands = 2,
+                      .options = OPTION(DEVICE) | OPTION(STRICT) | OPTION(LIMITS) |
+                                 OPTION(THREADS) | OPTION(BENCH),
+                      .own_options = chosen->options,
+                      .run = run_operation};
+    return made;
+}
+
+const command image_command = {
+    .name = "image",
+    .summary = "Applies a vision operator to a picture.",
+    .choose = choose_operation,
+};

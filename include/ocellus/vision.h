@@ -1,0 +1,101 @@
+// Operators on images. Each is one call:
+//
+//     oc_image *small = oc_image_resize(device, &photo, &(oc_resize_params){.width = 256,
+//                                                                            .height = 128},
+//                                                                            &error);
+//
+// or a stage of a pipeline, which becomes a graph, and so one plan that runs for each frame:
+//
+//     oc_stage stage = oc_pipeline_begin(&frame);
+//     stage = oc_then_crop(stage, &region);
+//     stage = oc_then_resize(stage, &size);
+//     oc_graph *graph = oc_pipeline_finish(&stage, 1, &error);
+//     oc_plan *plan = oc_plan_create(device, graph, NULL, &error);
+//     oc_plan_bind_image(plan, 0, &frame, &error);
+//     oc_plan_run(plan, &error);
+//     const oc_image *result = oc_plan_output_image(plan, 0);
+//
+// Results and defaults are those of OpenCV 4, and 8-bit results are the same on every device.
+// Errors, defaults and ownership are as in ocellus.h.
+#pragma once
+
+#include <ocellus/ocellus.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// ---- Pipelines
+
+// An image or a tensor within a pipeline. Several stages may follow one. After a mistake the later
+// calls do nothing, and the one that ends the pipeline reports it.
+typedef struct oc_stage {
+    struct oc_pipeline *pipeline;
+    const struct oc_value *value;
+} oc_stage;
+
+// The first input. Only its format, depth, size, matrix and range count.
+OC_API oc_stage oc_pipeline_begin(const oc_image *input);
+// One more input of the pipeline that `stage` belongs to.
+OC_API oc_stage oc_pipeline_input(oc_stage stage, const oc_image *input);
+// The format and size of a stage's image; null for a tensor, and after a mistake.
+OC_API const oc_image *oc_stage_image(oc_stage stage);
+
+// Each pipeline is ended by one of these two, which frees it even if it fails.
+OC_API oc_graph *oc_pipeline_finish(const oc_stage *outputs, int count, oc_error *error);
+// The image goes into the model's first input as a photo would; the format and size in `photo` are
+// ignored. The graph has the model's other inputs after its own, and the model's outputs. It
+// borrows `model` until it is destroyed.
+OC_API oc_graph *oc_pipeline_finish_in_network(oc_stage image, const oc_graph *model,
+                                               const oc_photo_params *photo, oc_error *error);
+
+// An output as an image with no gaps; null if it is none. Its `data` is as oc_plan_output's.
+OC_API const oc_image *oc_plan_output_image(const oc_plan *plan, int index);
+
+// ---- Single calls
+//
+// They need an open device, which keeps the plans of the latest OC_KEPT_PLANS kinds of call: one
+// with the same formats, sizes and parameters compiles nothing. They return a new image or tensor.
+
+enum {
+    OC_KEPT_PLANS = 16
+};
+
+OC_API void oc_image_destroy(oc_image *image);
+OC_API void oc_tensor_destroy(oc_tensor *tensor);
+
+// ---- Colour. Every other operator first converts YUV to RGB.
+
+typedef struct oc_convert_params {
+    oc_pixel_format format;
+    oc_yuv_matrix matrix; // for a YUV format; default: those of a YUV source
+    oc_yuv_range range;
+} oc_convert_params;
+
+// Keeps the depth. A new alpha channel is opaque, and YUV to grey gives Y as it is.
+OC_API oc_stage oc_then_convert(oc_stage image, const oc_convert_params *params);
+OC_API oc_image *oc_image_convert(oc_device *device, const oc_image *image,
+                                  const oc_convert_params *params, oc_error *error);
+
+// ---- Geometry
+
+typedef enum oc_interpolation {
+    OC_LINEAR,
+    OC_NEAREST,
+    OC_AREA,
+    OC_CUBIC,
+} oc_interpolation;
+
+typedef struct oc_resize_params {
+    int width;
+    int height;
+    oc_interpolation filter;
+} oc_resize_params;
+
+OC_API oc_stage oc_then_resize(oc_stage image, const oc_resize_params *params);
+OC_API oc_image *oc_image_resize(oc_device *device, const oc_image *image,
+                                 const oc_resize_params *params, oc_error *error);
+
+#ifdef __cplusplus
+}
+#endif

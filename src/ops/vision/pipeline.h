@@ -1,0 +1,23 @@
+// A pipeline is a graph that is still being composed. It lives in that graph's scope.
+#pragma once
+
+#include "ops/vision/vision.h"
+
+typedef struct oc_pipeline {
+    oc_graph *graph;
+    oc_error error; // the first mistake
+    bool throws;    // it is composed under the graph's own oc_try, which takes the mistakes
+    // A single call keeps what is to be bound to each input: an oc_image, or a setting's bytes.
+    bool is_call;
+    OC_LIST(const void *) bound;
+} oc_pipeline;
+
+// Begins a pipeline within a graph that oc_graph_build is filling.
+oc_stage oc_compose_image(oc_graph *graph, const oc_image *input);
+// Begins that of a single call. The images of its inputs are checked, and borrowed.
+oc_stage oc_begin_call(const oc_image *input);
+
+// Calls `body` under the graph's scope unless there has been a mistake, and keeps what it throws.
+bool oc_pipeline_try(oc_pipeline *pipeline, void (*body)(void *context), void *context);
+// Frees the pipeline and returns null after a mistake.
+oc_graph *oc_pipeline_end(oc_pipeline *pipeline, oc_error *error);
