@@ -12,10 +12,17 @@ enum {
     QUEUED_CALLS = 20
 };
 
-extern const image_operation convert_operation;
+extern const image_operation resize_operation, letterbox_operation, crop_operation, turn_operation,
+    warp_operation, convert_operation, normalise_operation;
 
 static const image_operation *const operations[] = {
-    &convert_operation, //
+    &resize_operation,    //
+    &letterbox_operation, //
+    &crop_operation,      //
+    &turn_operation,      //
+    &warp_operation,      //
+    &convert_operation,   //
+    &normalise_operation, //
 };
 
 static const image_operation *chosen;
@@ -38,6 +45,9 @@ void size_option(const arguments *given, const char *name, int *width, int *heig
 
 static void plan_and_run(image_job *job) {
     oc_error error;
+    if (chosen->prepare)
+        chosen->prepare(job);
+    check(oc_image_check(job->input, &error), &error);
     oc_stage outputs[1 + COUNT(job->more_outputs)] = {
         chosen->compose(job, oc_pipeline_begin(job->input))};
     memcpy(outputs + 1, job->more_outputs, sizeof job->more_outputs);
@@ -134,7 +144,7 @@ static const command *choose_operation(const char *word) {
                       .least_operands = chosen->report ? 1 : 2,
                       .most_operands = 2,
                       .options = OPTION(DEVICE) | OPTION(STRICT) | OPTION(LIMITS) |
-                                 OPTION(THREADS) | OPTION(BENCH),
+                                 OPTION(THREADS) | OPTION(NO_CACHE) | OPTION(BENCH),
                       .own_options = chosen->options,
                       .run = run_operation};
     return made;

@@ -24,6 +24,7 @@ typedef struct image_operation {
     const char *name;
     const char *summary;
     option_row options[MAX_OWN_OPTIONS]; // read with own_option
+    void (*prepare)(image_job *job);     // optional; it may replace the input
     // Fails only on the options. A pipeline's mistakes are reported for it.
     oc_stage (*compose)(image_job *job, oc_stage input);
     // Prints or adds to the report, and writes OUT if it was given. If null, OUT is needed, and

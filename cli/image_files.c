@@ -15,19 +15,21 @@ static void destroy_file(void *file) {
 static const oc_image *array_as_image(const oc_tensor *array, const char *path) {
     static const oc_pixel_format formats[] = {OC_PIXELS_GREY, OC_PIXELS_GREY_ALPHA, OC_PIXELS_RGB,
                                               OC_PIXELS_RGBA};
-    int64_t channels = array->rank == 2 ? 1 : array->rank == 3 ? array->shape[2] : 0;
+    int64_t channels = array->rank == 1 || array->rank == 2 ? 1
+                       : array->rank == 3                   ? array->shape[2]
+                                                            : 0;
     int depth = 0;
     while (depth < COUNT(depth_types) && depth_types[depth] != array->type)
         depth++;
     if (channels < 1 || channels > 4 || depth == COUNT(depth_types) || array->shape[0] > INT_MAX ||
-        array->shape[1] > INT_MAX)
+        (array->rank > 1 && array->shape[1] > INT_MAX))
         fail(EXIT_BAD_INPUT,
              "%s holds %s of %s; an image is height x width, or height x width x 1 to 4 channels, "
              "of uint8, uint16 or float32",
              printable(path), shape_text(array), oc_type_name(array->type));
     oc_image *image = NEW(oc_image, 1);
     *image = (oc_image){.format = formats[channels - 1],
-                        .width = (int)array->shape[1],
+                        .width = array->rank == 1 ? 1 : (int)array->shape[1],
                         .height = (int)array->shape[0],
                         .data = array->data,
                         .bytes = array->bytes,
@@ -37,7 +39,7 @@ static const oc_image *array_as_image(const oc_tensor *array, const char *path) 
 
 const oc_image *load_image(const char *path) {
     oc_error error;
-    oc_file *file = oc_file_load(path, &error);
+    oc_file *file = oc_file_load_unchanged(path, &error);
     if (!file)
         fail_with(&error);
     at_finish(destroy_file, file);

@@ -12,7 +12,6 @@ extern "C" {
 #endif
 
 enum {
-    OC_MAX_PHOTO_PIXELS = 1 << 28, // a larger photo is refused from its header
     OC_MAX_JPEG_SCANS = 500,
     OC_MAX_TEXT_BYTES = 16 << 20,
 };
@@ -21,15 +20,18 @@ enum {
 
 // Exactly one of the two is set.
 typedef struct oc_file {
-    // From JPEG or PNG: RGB or grey, upright by its EXIF orientation. Alpha, gamma and colour
-    // profiles are ignored, and 16-bit samples keep their high byte.
+    // From JPEG, PNG, BMP or PNM: RGB or grey, upright by its EXIF orientation. Alpha, gamma and
+    // colour profiles are ignored, and 16-bit samples keep their high byte.
     const oc_image *photo;
     // From .npy: row-major and in this machine's byte order, however it was stored.
     const oc_tensor *tensor;
 } oc_file;
 
-// The content decides the format, not the name. `path` may be a pipe. A cut file is an error.
+// The content decides the format, not the name. `path` may be a pipe. A cut file is an error,
+// and a photo of more than OC_MAX_IMAGE_PIXELS is refused from its header.
 OC_API oc_file *oc_file_load(const char *path, oc_error *error);
+// The same, but a photo keeps its alpha and its 16 bits.
+OC_API oc_file *oc_file_load_unchanged(const char *path, oc_error *error);
 // Keeps no pointer to `data`.
 OC_API oc_file *oc_file_load_memory(const void *data, size_t bytes, oc_error *error);
 OC_API void oc_file_destroy(oc_file *file);
@@ -39,8 +41,8 @@ OC_API void oc_file_destroy(oc_file *file);
 OC_API oc_status oc_npy_save(const oc_tensor *tensors, const char *const *paths, int count,
                              oc_error *error);
 
-// As PNG or JPEG, by the name's ending, which the first call checks. After a failure the path holds
-// what it held before.
+// As PNG, JPEG, BMP or PNM, by the name's ending, which the first call checks. PNG and PNM hold 16
+// bits, and PNG and BMP hold RGBA. After a failure the path holds what it held before.
 OC_API bool oc_photo_can_save(const char *path);
 OC_API oc_status oc_photo_save(const oc_image *photo, const char *path, oc_error *error);
 

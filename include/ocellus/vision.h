@@ -45,7 +45,8 @@ OC_API const oc_image *oc_stage_image(oc_stage stage);
 OC_API oc_graph *oc_pipeline_finish(const oc_stage *outputs, int count, oc_error *error);
 // The image goes into the model's first input as a photo would; the format and size in `photo` are
 // ignored. The graph has the model's other inputs after its own, and the model's outputs. It
-// borrows `model` until it is destroyed.
+// borrows `model` until it is destroyed. oc_plan_photo(plan, 0), and a detector's boxes, refer to
+// `image`.
 OC_API oc_graph *oc_pipeline_finish_in_network(oc_stage image, const oc_graph *model,
                                                const oc_photo_params *photo, oc_error *error);
 
@@ -95,6 +96,83 @@ typedef struct oc_resize_params {
 OC_API oc_stage oc_then_resize(oc_stage image, const oc_resize_params *params);
 OC_API oc_image *oc_image_resize(oc_device *device, const oc_image *image,
                                  const oc_resize_params *params, oc_error *error);
+
+typedef struct oc_rectangle {
+    int x; // of the left edge
+    int y; // of the top edge
+    int width;
+    int height;
+} oc_rectangle;
+
+// The part must lie inside the image. Single calls that differ only in x and y share a plan.
+OC_API oc_stage oc_then_crop(oc_stage image, const oc_rectangle *part);
+OC_API oc_image *oc_image_crop(oc_device *device, const oc_image *image, const oc_rectangle *part,
+                               oc_error *error);
+
+typedef struct oc_letterbox_params {
+    int width;
+    int height;
+    oc_interpolation filter;
+    float fill[4]; // for each of the result's channels
+} oc_letterbox_params;
+
+// Resizes the image to fit inside that size, in the place that oc_letterbox_place gives.
+OC_API oc_stage oc_then_letterbox(oc_stage image, const oc_letterbox_params *params);
+OC_API oc_image *oc_image_letterbox(oc_device *device, const oc_image *image,
+                                    const oc_letterbox_params *params, oc_error *error);
+OC_API oc_rectangle oc_letterbox_place(const oc_image *image, const oc_letterbox_params *params);
+
+typedef enum oc_flip {
+    OC_FLIP_NONE,
+    OC_FLIP_LEFT_RIGHT,
+    OC_FLIP_TOP_BOTTOM,
+    OC_FLIP_BOTH,
+} oc_flip;
+
+typedef struct oc_turn_params {
+    oc_flip flip; // comes first
+    int degrees;  // clockwise, a multiple of 90
+} oc_turn_params;
+
+OC_API oc_stage oc_then_turn(oc_stage image, const oc_turn_params *params);
+OC_API oc_image *oc_image_turn(oc_device *device, const oc_image *image,
+                               const oc_turn_params *params, oc_error *error);
+
+typedef struct oc_warp_params {
+    // Takes (x, y, 1) in the image to the result, with pixels' centres at whole numbers. An affine
+    // warp reads two rows.
+    double matrix[3][3];
+    int is_inverse; // the matrix leads from the result to the image
+    int width;      // default: the image's size
+    int height;
+    oc_interpolation filter; // area is linear here
+    int repeats_edge;        // outside the image, rather than `fill`
+    float fill[4];
+    int reserved;
+} oc_warp_params;
+
+// No side may be longer than 32767. Single calls that differ only in the matrix share a plan.
+OC_API oc_stage oc_then_warp_affine(oc_stage image, const oc_warp_params *params);
+OC_API oc_image *oc_image_warp_affine(oc_device *device, const oc_image *image,
+                                      const oc_warp_params *params, oc_error *error);
+OC_API oc_stage oc_then_warp_perspective(oc_stage image, const oc_warp_params *params);
+OC_API oc_image *oc_image_warp_perspective(oc_device *device, const oc_image *image,
+                                           const oc_warp_params *params, oc_error *error);
+
+// ---- Tensors
+
+typedef struct oc_normalise_params {
+    float mean[3]; // in the image's units and the tensor's channel order
+    float std[3];  // default: 1
+    oc_channel_order order;
+    int has_channels_last;
+} oc_normalise_params;
+
+// (value - mean) / std as float32 [1, channels, height, width], with one channel for grey and
+// otherwise three.
+OC_API oc_stage oc_then_normalise(oc_stage image, const oc_normalise_params *params);
+OC_API oc_tensor *oc_image_normalise(oc_device *device, const oc_image *image,
+                                     const oc_normalise_params *params, oc_error *error);
 
 #ifdef __cplusplus
 }

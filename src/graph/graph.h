@@ -80,6 +80,9 @@ struct oc_graph {
     OC_LIST(oc_metadata) metadata;
     oc_operator_uses operators;      // of the nodes
     oc_operator_uses file_operators; // what users see instead, if the nodes translate those
+    // In a pipeline that ends in a network: how its last image goes in.
+    const oc_photo_params *photo;
+    const oc_photo_frame *photo_frame;
 };
 
 // Calls `fill` on an empty graph under its scope, then counts the operators. Null if it threw.

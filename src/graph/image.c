@@ -34,6 +34,14 @@ bool oc_is_bgr(oc_pixel_format format) {
     return format == OC_PIXELS_BGR || format == OC_PIXELS_BGRA;
 }
 
+bool oc_is_grey(oc_pixel_format format) {
+    return format == OC_PIXELS_GREY || format == OC_PIXELS_GREY_ALPHA;
+}
+
+oc_pixel_format oc_decoded_format(oc_pixel_format format) {
+    return oc_is_yuv(format) ? OC_PIXELS_RGB : format;
+}
+
 oc_type oc_depth_type(oc_depth depth) {
     return depth == OC_DEPTH_8 ? OC_UINT8 : depth == OC_DEPTH_16 ? OC_UINT16 : OC_FLOAT32;
 }

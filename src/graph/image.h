@@ -17,6 +17,9 @@ typedef struct oc_planes {
 
 bool oc_is_yuv(oc_pixel_format format);
 bool oc_is_bgr(oc_pixel_format format); // with or without alpha
+bool oc_is_grey(oc_pixel_format format);
+// RGB for YUV, and any other format as it is.
+oc_pixel_format oc_decoded_format(oc_pixel_format format);
 oc_type oc_depth_type(oc_depth depth);
 
 // Checks all but the strides, the offsets and the buffer.

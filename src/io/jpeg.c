@@ -62,7 +62,8 @@ void oc_read_jpeg(oc_reader *reader) {
     jpeg_read_header(jpeg, TRUE);
 
     bool grey = jpeg->out_color_space == JCS_GRAYSCALE;
-    uint8_t *pixels = oc_begin_photo(reader, jpeg->image_width, jpeg->image_height, grey);
+    uint8_t *pixels =
+        oc_begin_photo(reader, jpeg->image_width, jpeg->image_height, grey ? 1 : 3, OC_DEPTH_8);
     uint8_t *inks = NULL;
     if (jpeg->out_color_space == JCS_CMYK)
         inks = oc_allocate(reader->scope, jpeg->image_width, 4);

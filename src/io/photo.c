@@ -1,4 +1,4 @@
-// What JPEG and PNG have in common: the size limit and EXIF orientation.
+// What the formats of photos have in common: the size limit and EXIF orientation.
 #include "base/numbers.h"
 #include "io/reader.h"
 
@@ -8,13 +8,23 @@
 
 static const char exif_header[6] = "Exif\0";
 
-uint8_t *oc_begin_photo(oc_reader *reader, uint32_t width, uint32_t height, bool grey) {
-    if ((uint64_t)width * height > OC_MAX_PHOTO_PIXELS)
+void oc_check_photo_size(oc_reader *reader, uint32_t width, uint32_t height) {
+    if (width == 0 || height == 0)
+        oc_throw(reader->scope, OC_INVALID, "a photo cannot be %ux%u", width, height);
+    if ((uint64_t)width * height > OC_MAX_IMAGE_PIXELS)
         oc_throw(reader->scope, OC_UNSUPPORTED, "the photo is %ux%u; the limit is %d pixels", width,
-                 height, OC_MAX_PHOTO_PIXELS);
-    size_t stride = (size_t)width * (grey ? 1 : 3);
+                 height, OC_MAX_IMAGE_PIXELS);
+}
+
+uint8_t *oc_begin_photo(oc_reader *reader, uint32_t width, uint32_t height, int channels,
+                        oc_depth depth) {
+    static const oc_pixel_format formats[] = {OC_PIXELS_GREY, OC_PIXELS_GREY_ALPHA, OC_PIXELS_RGB,
+                                              OC_PIXELS_RGBA};
+    oc_check_photo_size(reader, width, height);
+    size_t stride = (size_t)width * channels * (depth == OC_DEPTH_16 ? 2 : 1);
     uint8_t *pixels = oc_replace_memory(reader, stride * height);
-    reader->photo = (oc_image){.format = grey ? OC_PIXELS_GREY : OC_PIXELS_RGB,
+    reader->photo = (oc_image){.format = formats[channels - 1],
+                               .depth = depth,
                                .width = (int)width,
                                .height = (int)height,
                                .stride = stride,
@@ -64,10 +74,9 @@ void oc_turn_upright(oc_reader *reader, const uint8_t *exif, size_t bytes) {
         return;
 
     oc_image stored = reader->photo;
-    bool grey = stored.format == OC_PIXELS_GREY;
-    int channels = grey ? 1 : 3;
+    int pixel_bytes = (int)(stored.stride / stored.width);
     const uint8_t *corner = stored.data;
-    ptrdiff_t right = channels;
+    ptrdiff_t right = pixel_bytes;
     ptrdiff_t down = (ptrdiff_t)stored.stride;
     if (turns[orientation].flip_x) {
         corner += (stored.width - 1) * right;
@@ -83,9 +92,10 @@ void oc_turn_upright(oc_reader *reader, const uint8_t *exif, size_t bytes) {
     ptrdiff_t x_step = transpose ? down : right;
     ptrdiff_t y_step = transpose ? right : down;
 
-    uint8_t *upright = oc_begin_photo(reader, width, height, grey);
+    uint8_t *upright =
+        oc_begin_photo(reader, width, height, oc_pixel_channels(stored.format), stored.depth);
     for (int y = 0; y < height; y++)
         for (int x = 0; x < width; x++)
-            for (int channel = 0; channel < channels; channel++)
-                *upright++ = corner[y * y_step + x * x_step + channel];
+            for (int byte = 0; byte < pixel_bytes; byte++)
+                *upright++ = corner[y * y_step + x * x_step + byte];
 }

@@ -1,5 +1,6 @@
 #include "io/reader.h"
 
+#include <endian.h>
 #include <png.h>
 
 typedef struct png_decoder {
@@ -42,14 +43,20 @@ void oc_read_png(oc_reader *reader) {
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
     png_read_info(png, info);
 
-    bool grey = !(png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR);
-    uint8_t *pixels = oc_begin_photo(reader, png_get_image_width(png, info),
-                                     png_get_image_height(png, info), grey);
+    uint32_t width = png_get_image_width(png, info);
+    uint32_t height = png_get_image_height(png, info);
+    oc_check_photo_size(reader, width, height); // before libpng allocates its rows
     png_set_expand(png);
-    png_set_strip_16(png);
-    png_set_strip_alpha(png);
+    if (!reader->keeps_all) {
+        png_set_strip_16(png);
+        png_set_strip_alpha(png);
+    }
+    if (BYTE_ORDER == LITTLE_ENDIAN && reader->keeps_all)
+        png_set_swap(png);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
+    uint8_t *pixels = oc_begin_photo(reader, width, height, png_get_channels(png, info),
+                                     png_get_bit_depth(png, info) == 16 ? OC_DEPTH_16 : OC_DEPTH_8);
     for (int pass = 0; pass < passes; pass++)
         for (int y = 0; y < reader->photo.height; y++)
             png_read_row(png, pixels + y * reader->photo.stride, NULL);

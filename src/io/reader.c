@@ -14,6 +14,7 @@ typedef struct load_request {
     const char *path; // null for bytes in memory
     const void *data;
     size_t bytes;
+    bool keeps_all;
     oc_reader *reader;
 } load_request;
 
@@ -57,6 +58,11 @@ void *oc_replace_memory(oc_reader *reader, size_t bytes) {
     return reader->memory;
 }
 
+void oc_refuse_format(oc_reader *reader) {
+    oc_throw(reader->scope, OC_INVALID,
+             "not a JPEG, PNG, BMP, PNM or .npy file; convert it to one of these");
+}
+
 static void decode(void *context) {
     const load_request *request = context;
     oc_reader *reader = request->reader;
@@ -79,8 +85,12 @@ static void decode(void *context) {
         oc_read_png(reader);
     else if (first == 0x93)
         oc_read_npy(reader);
+    else if (first == 'B')
+        oc_read_bmp(reader);
+    else if (first == 'P')
+        oc_read_pnm(reader);
     else
-        oc_throw(scope, OC_INVALID, "not a JPEG, PNG or .npy file; convert it to one of these");
+        oc_refuse_format(reader);
 }
 
 static oc_file *load(load_request request, oc_error *error) {
@@ -92,6 +102,7 @@ static oc_file *load(load_request request, oc_error *error) {
     oc_scope scope = {0};
     request.reader = &loaded->reader;
     loaded->reader.scope = &scope;
+    loaded->reader.keeps_all = request.keeps_all;
     oc_status status = oc_try(&scope, decode, &request, error);
     oc_scope_release(&scope);
     loaded->reader.scope = NULL;
@@ -108,6 +119,10 @@ static oc_file *load(load_request request, oc_error *error) {
 
 oc_file *oc_file_load(const char *path, oc_error *error) {
     return load((load_request){.path = path}, error);
+}
+
+oc_file *oc_file_load_unchanged(const char *path, oc_error *error) {
+    return load((load_request){.path = path, .keeps_all = true}, error);
 }
 
 oc_file *oc_file_load_memory(const void *data, size_t bytes, oc_error *error) {

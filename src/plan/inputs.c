@@ -140,6 +140,10 @@ oc_view *oc_plan_inputs(oc_plan *plan, oc_builder *builder, const oc_graph *grap
                    : given->photo ? add_photo_input(builder, graph, input, given->photo)
                                   : add_tensor_input(builder, input, &given->tensor, shape);
     }
+    if (graph->photo) {
+        plan->inputs[0].photo = oc_copy(scope, graph->photo, sizeof *graph->photo);
+        plan->inputs[0].frame = *graph->photo_frame;
+    }
     scope->subject = NULL;
     return views;
 }

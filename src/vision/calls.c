@@ -9,3 +9,10 @@
     }
 
 SINGLE_CALL(image, convert, oc_convert_params)
+SINGLE_CALL(image, resize, oc_resize_params)
+SINGLE_CALL(image, crop, oc_rectangle)
+SINGLE_CALL(image, letterbox, oc_letterbox_params)
+SINGLE_CALL(image, turn, oc_turn_params)
+SINGLE_CALL(image, warp_affine, oc_warp_params)
+SINGLE_CALL(image, warp_perspective, oc_warp_params)
+SINGLE_CALL(tensor, normalise, oc_normalise_params)

@@ -132,5 +132,5 @@ def test_pixel_limit(tmp_path):
 
 
 def test_other_files(tmp_path):
-    assert "not a JPEG, PNG or .npy" in refusal(tmp_path, encode("GIF"))
+    assert "not a JPEG, PNG, BMP, PNM or .npy" in refusal(tmp_path, encode("GIF"))
     assert "empty" in refusal(tmp_path, b"")

@@ -6,11 +6,14 @@
 #include "ops/quantise/quantise.h"
 #include "ops/resize/resample.h"
 #include "ops/vision/colour.h"
+#include "ops/vision/taps.h"
 
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+extern const oc_kernel oc_kernel_photo;
 
 // Where an image input has its axes.
 typedef struct image_axes {
@@ -204,17 +207,6 @@ static oc_axis_resize sample_axis(oc_builder *builder, axis_fit fit) {
     return (oc_axis_resize){fit.size, centres, fit.step};
 }
 
-static oc_view resize_photo(oc_builder *builder, oc_view planes, const oc_photo_params *photo,
-                            int width, int height) {
-    axis_fit columns;
-    axis_fit rows;
-    fit_photo(photo, width, height, &columns, &rows);
-    oc_resize resize = {.filter = OC_FILTER_LINEAR, .excludes_outside = true, .fill = photo->pad};
-    resize.axes[2] = sample_axis(builder, rows);
-    resize.axes[3] = sample_axis(builder, columns);
-    return oc_resample(builder, planes, &resize);
-}
-
 // [1, channels, height, width], in the model's order; three channels unless both sides are grey.
 static oc_view colour_planes(oc_builder *builder, oc_view view, oc_image image,
                              const oc_photo_params *photo, int channels) {
@@ -241,6 +233,59 @@ static oc_view to_grey(oc_builder *builder, oc_view colour) {
     return oc_reshape(builder, grey, colour.shape);
 }
 
+// A photo's way to normalised planes, [1, channels, height, width].
+typedef struct photo_way {
+    const oc_image *image;
+    const oc_photo_params *photo;
+    int channels;
+    axis_fit columns;
+    axis_fit rows;
+} photo_way;
+
+static oc_view in_several_steps(oc_builder *builder, oc_view pixels, const photo_way *way) {
+    const oc_photo_params *photo = way->photo;
+    oc_resize resize = {.filter = OC_FILTER_LINEAR, .excludes_outside = true, .fill = photo->pad};
+    resize.axes[2] = sample_axis(builder, way->rows);
+    resize.axes[3] = sample_axis(builder, way->columns);
+    oc_view view = oc_resample(
+        builder, colour_planes(builder, pixels, *way->image, photo, way->channels), &resize);
+    if (view.shape.size[1] != way->channels)
+        view = to_grey(builder, view);
+    oc_shape one_a_channel = OC_SHAPE(builder, way->channels, 1, 1);
+    view = oc_apply(builder, OP_SUBTRACT, view,
+                    oc_constant(builder, OC_FLOAT32, one_a_channel, photo->mean));
+    return oc_apply(builder, OP_DIVIDE, view,
+                    oc_constant(builder, OC_FLOAT32, one_a_channel, photo->std));
+}
+
+static oc_taps taps_along(oc_scope *scope, int length, axis_fit fit) {
+    oc_taps taps =
+        oc_smoothing_taps(scope, length, fit.count, fit.origin + fit.first * fit.step, fit.step);
+    return oc_centred_taps(scope, taps, fit.size);
+}
+
+static oc_view in_one_step(oc_builder *builder, oc_view pixels, const photo_way *way) {
+    const oc_photo_params *photo = way->photo;
+    oc_taps columns = taps_along(builder->scope, photo->width, way->columns);
+    oc_taps rows = taps_along(builder->scope, photo->height, way->rows);
+    photo_params params = {.reader = oc_tap_reader(way->image, &columns, &rows),
+                           .width = columns.size,
+                           .fills =
+                               way->columns.count < columns.size || way->rows.count < rows.size,
+                           .takes_luma = way->channels == 1 && !oc_is_grey(way->image->format),
+                           .gives_bgr = way->channels == 3 && photo->model_order == OC_ORDER_BGR,
+                           .fill = photo->pad};
+    params.reader.gives_colour = true;
+    memcpy(params.mean, photo->mean, sizeof params.mean);
+    memcpy(params.std, photo->std, sizeof params.std);
+    oc_step step =
+        OC_STEP(photo, params, oc_rows(builder, pixels),
+                oc_table_storage(builder, oc_tap_table(builder->scope, &columns, &rows, false)));
+    oc_set_tap_traits(&step, &params.reader, 1);
+    oc_shape shape = OC_SHAPE(builder, 1, way->channels, rows.size, columns.size);
+    return oc_whole(oc_emit(builder, &step, OC_FLOAT32, oc_layout_at(shape, 1)), shape);
+}
+
 static oc_view to_input_type(oc_builder *builder, oc_view view, const oc_tensor *input) {
     oc_type type = input->type;
     if (oc_is_float(type))
@@ -257,16 +302,11 @@ static oc_view to_input_type(oc_builder *builder, oc_view view, const oc_tensor 
 oc_view oc_photo_to_tensor(oc_builder *builder, oc_view pixels, const oc_image *image,
                            const oc_photo_params *photo, const oc_tensor *input) {
     oc_photo_frame frame = oc_frame_photo(builder, input, photo);
-    int channels = frame.channels;
-    oc_view view = colour_planes(builder, pixels, *image, photo, channels);
-    view = resize_photo(builder, view, photo, frame.width, frame.height);
-    if (view.shape.size[1] != channels)
-        view = to_grey(builder, view);
-    oc_shape one_a_channel = OC_SHAPE(builder, channels, 1, 1);
-    view = oc_apply(builder, OP_SUBTRACT, view,
-                    oc_constant(builder, OC_FLOAT32, one_a_channel, photo->mean));
-    view = oc_apply(builder, OP_DIVIDE, view,
-                    oc_constant(builder, OC_FLOAT32, one_a_channel, photo->std));
+    photo_way way = {.image = image, .photo = photo, .channels = frame.channels};
+    fit_photo(photo, frame.width, frame.height, &way.columns, &way.rows);
+    int64_t taps = (int64_t)oc_smoothing_count(photo->width, way.columns.step) *
+                   oc_smoothing_count(photo->height, way.rows.step);
+    oc_view view = (taps <= OC_MAX_TURNS ? in_one_step : in_several_steps)(builder, pixels, &way);
     view = to_input_type(builder, view, input);
     image_axes axes = find_image_axes(builder, input->rank, input->shape);
     if (axes.channels > axes.width)

@@ -1,6 +1,8 @@
 #include "kernel/operation_codes.kernel.h"
 #include "ops/vision/vision.h"
 
+#include <math.h>
+
 const void *oc_params_of(const oc_lowering *op) {
     return op->node->own_params;
 }
@@ -35,6 +37,17 @@ void oc_emit_result(const oc_lowering *op, oc_step *step) {
                                   oc_make_shape(op->builder, result.rank, result.shape));
 }
 
+double oc_level_of(oc_type type, double value) {
+    return oc_is_float(type)
+               ? value
+               : rint(fmin(fmax(value, 0), type == OC_UINT8 ? UINT8_MAX : UINT16_MAX));
+}
+
+oc_storage *oc_table_storage(oc_builder *builder, oc_tensor table) {
+    oc_shape shape = oc_make_shape(builder, table.rank, table.shape);
+    return oc_constant(builder, table.type, shape, table.data).storage;
+}
+
 void oc_add_constant_stage(oc_step *step, int operation, uint32_t bits) {
     oc_step_add_stage(step, (epilogue_stage){.operation = operation, .constant = bits}, NULL);
 }
@@ -43,8 +56,7 @@ void oc_add_rounding(oc_step *step, oc_type type) {
     if (oc_is_float(type))
         return;
     oc_add_constant_stage(step, OP_MAXIMUM, 0);
-    oc_add_constant_stage(step, OP_MINIMUM,
-                          oc_bits_of(OC_FLOAT32, type == OC_UINT8 ? UINT8_MAX : UINT16_MAX));
+    oc_add_constant_stage(step, OP_MINIMUM, oc_bits_of(OC_FLOAT32, oc_level_of(type, INFINITY)));
     oc_add_constant_stage(step, OP_ROUND, 0);
     oc_add_constant_stage(step, OP_TO_INT, 0);
 }

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+    LONGEST_SIDE = 1 << 20
+};
+
 bool oc_pipeline_try(oc_pipeline *pipeline, void (*body)(void *context), void *context) {
     if (!pipeline || pipeline->error.status != OC_OK)
         return false;
@@ -14,10 +18,21 @@ bool oc_pipeline_try(oc_pipeline *pipeline, void (*body)(void *context), void *c
     return pipeline->error.status == OC_OK;
 }
 
-static void make_image(oc_scope *scope, const oc_value *value, const oc_image *image) {
+// Refuses a size that no plan could hold before any table is made for it.
+static void check_description(oc_scope *scope, const oc_image *image) {
     oc_error why;
     if (oc_check_description(image, &why) != OC_OK)
         oc_throw(scope, why.status, "%s", why.message);
+    oc_tensor samples = oc_image_tensor(image);
+    if (oc_tensor_count(&samples) > OC_MAX_ELEMENTS || image->width > LONGEST_SIDE ||
+        image->height > LONGEST_SIDE)
+        oc_throw(scope, OC_UNSUPPORTED,
+                 "an image of %dx%d is over the limits of %d samples, and %d pixels a side",
+                 image->width, image->height, OC_MAX_ELEMENTS, LONGEST_SIDE);
+}
+
+static void make_image(oc_scope *scope, const oc_value *value, const oc_image *image) {
+    check_description(scope, image);
     oc_image plain = oc_without_gaps(image);
     ((oc_value *)value)->image = oc_copy(scope, &plain, sizeof plain);
 }
@@ -99,6 +114,15 @@ void oc_compose_setting(oc_composing *node, oc_tensor setting) {
     setting.bytes = oc_tensor_count(&setting) * oc_type_size(setting.type);
     add_to_node(node, oc_compose_input(pipeline->graph, setting));
     OC_PUSH(node->scope, pipeline->bound, oc_copy(node->scope, setting.data, setting.bytes));
+}
+
+void oc_describe_sampling(oc_composing *node, int width, int height, oc_interpolation filter) {
+    if ((unsigned)filter > OC_CUBIC)
+        oc_throw(node->scope, OC_INVALID, "its filter is out of range");
+    node->result.format = oc_decoded_format(node->source.format);
+    node->result.width = width;
+    node->result.height = height;
+    check_description(node->scope, &node->result);
 }
 
 typedef struct node_job {

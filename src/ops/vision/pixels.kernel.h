@@ -43,3 +43,11 @@ static inline float4 sample_values(uint4 samples, bool is_float) {
         return from_bits4(samples);
     return (float4){(float)samples[0], (float)samples[1], (float)samples[2], (float)samples[3]};
 }
+
+// Divides signed sums in fixed point by a power of two, to the nearest.
+static inline uint4 shift_rounding(uint4 sums, int bits) {
+    uint4 shifted = sums;
+    unrolled_for (int lane = 0; lane < 4; lane++)
+        shifted[lane] = (uint)(((int)sums[lane] + (1 << (bits - 1))) >> bits);
+    return shifted;
+}

@@ -58,6 +58,9 @@ oc_stage oc_stage_output(oc_stage stage, int index);
 void oc_compose_table(oc_composing *node, oc_tensor table);
 void oc_compose_setting(oc_composing *node, oc_tensor setting);
 
+// For an operator that takes any format, samples it with that filter, and gives YUV as RGB.
+void oc_describe_sampling(oc_composing *node, int width, int height, oc_interpolation filter);
+
 // ---- images.c: lowering
 
 // The node's parameters, as `describe` left them.
@@ -76,4 +79,7 @@ oc_view oc_emit_rows(oc_builder *builder, oc_step *step, oc_type type, oc_shape 
 void oc_emit_result(const oc_lowering *op, oc_step *step);
 // Makes a step whose kernel gives floats round them, and saturate to uint8 or uint16.
 void oc_add_rounding(oc_step *step, oc_type type);
+// The nearest value that a sample of that type can hold.
+double oc_level_of(oc_type type, double value);
+oc_storage *oc_table_storage(oc_builder *builder, oc_tensor table);
 void oc_add_constant_stage(oc_step *step, int operation, uint32_t bits);
