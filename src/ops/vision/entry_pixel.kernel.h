@@ -12,7 +12,7 @@ static inline uint4 gather_samples(const void *params, const tile *t, int y, int
         return gather_pixel(params, t, group, y);
     int last = t->layout.channels / channels - 1;
     int first = group * 4 / channels;
-    uint4 lanes;
+    uint4 lanes = splat_bits(0u);
     if (channels == 1) {
         unrolled_for (int lane = 0; lane < 4; lane++) {
             uint4 pixel = gather_pixel(params, t, min(first + lane, last), y);
