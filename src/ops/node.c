@@ -114,3 +114,10 @@ unsigned oc_axis_set(const oc_lowering *op, oc_ints axes, int rank) {
     }
     return set;
 }
+
+oc_type oc_named_type(const oc_lowering *op, int64_t code) {
+    oc_type type;
+    if (!oc_type_from_onnx(code, &type))
+        OC_NOT_SUPPORTED(op->builder, "ONNX's type %lld is not supported", (long long)code);
+    return type;
+}

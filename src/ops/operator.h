@@ -54,6 +54,8 @@ const oc_attribute *oc_attribute_of(const oc_lowering *op, const char *name,
                                     oc_attribute_kind kind);
 int64_t oc_int_attribute(const oc_lowering *op, const char *name, int64_t absent);
 float oc_float_attribute(const oc_lowering *op, const char *name, float absent);
+// From the number that ONNX gives a type.
+oc_type oc_named_type(const oc_lowering *op, int64_t code);
 // The position of its text among `choices`, which end with null; 0 if it is absent.
 int oc_choice_attribute(const oc_lowering *op, const char *name, const char *const *choices);
 // From the attribute, or from the input that later versions have in its place (-1 for none).

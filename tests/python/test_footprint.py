@@ -66,7 +66,7 @@ def test_weights_are_held_twice_at_most_and_then_once(tmp_path, form, dtype, cou
     peak, after = footprint(path)
     weights = count * side * side * held
     assert peak < 2 * weights + SLACK
-    assert weights < after + SLACK / 2 and after < weights + SLACK
+    assert weights - SLACK / 2 < after < weights + SLACK
 
 
 @pytest.mark.slow

@@ -125,11 +125,7 @@ static void lower_is_infinite(const oc_lowering *op) {
 }
 
 static oc_type target_type(const oc_lowering *op) {
-    oc_type type;
-    int64_t code = oc_int_attribute(op, "to", 0);
-    if (!oc_type_from_onnx(code, &type))
-        OC_NOT_SUPPORTED(op->builder, "ONNX's type %lld is not supported", (long long)code);
-    return type;
+    return oc_named_type(op, oc_int_attribute(op, "to", 0));
 }
 
 // The setting is 1 where the type is that of a second input.

@@ -68,7 +68,26 @@ static void lower_range(const oc_lowering *op) {
         type);
 }
 
+// The setting chooses the weights of 1, cos x and cos 2x.
+static void lower_window(const oc_lowering *op) {
+    static const double weights[][3] = {{0.42, -0.5, 0.08}, {25.0 / 46, -21.0 / 46}, {0.5, -0.5}};
+    const double *weight = weights[op->settings[0]];
+    oc_builder *builder = op->builder;
+    oc_type type = oc_named_type(op, oc_int_attribute(op, "output_datatype", 1));
+    oc_shape shape = OC_SHAPE(builder, (int32_t)oc_scalar_bits(op, 0));
+    int period = shape.size[0] - !oc_int_attribute(op, "periodic", 1);
+    float *values = OC_NEW(builder->scope, float, shape.size[0]);
+    for (int i = 0; i < shape.size[0]; i++) {
+        double x = 2 * M_PI * i / period;
+        values[i] = (float)(weight[0] + weight[1] * cos(x) + weight[2] * cos(2 * x));
+    }
+    op->outputs[0] = oc_cast(builder, oc_constant(builder, OC_FLOAT32, shape, values), type);
+}
+
 const oc_operator oc_generate_operators[] = {
+    {"BlackmanWindow", lower_window, {0}},
+    {"HammingWindow", lower_window, {1}},
+    {"HannWindow", lower_window, {2}},
     {"ConstantOfShape", lower_constant_of_shape, {0}},
     {"Range", lower_range, {0}},
     {"Size", lower_size, {0}},

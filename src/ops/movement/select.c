@@ -19,10 +19,8 @@ static oc_view band(oc_builder *builder, oc_type type, int rows, int columns, in
 static void lower_eye_like(const oc_lowering *op) {
     oc_view input = oc_input(op, 0);
     oc_check_rank(op, input, 2, 2);
-    oc_type type = oc_type_of(input);
     int64_t code = oc_int_attribute(op, "dtype", 0);
-    if (code && !oc_type_from_onnx(code, &type))
-        OC_NOT_SUPPORTED(op->builder, "the type %lld is not supported", (long long)code);
+    oc_type type = code ? oc_named_type(op, code) : oc_type_of(input);
     int64_t k = oc_int_attribute(op, "k", 0);
     op->outputs[0] = band(op->builder, type, input.shape.size[0], input.shape.size[1], k, k);
 }
