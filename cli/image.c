@@ -14,6 +14,9 @@ enum {
 
 extern const image_operation resize_operation, letterbox_operation, crop_operation, turn_operation,
     warp_operation, convert_operation, normalise_operation;
+extern const image_operation integral_operation, erode_operation, dilate_operation, open_operation,
+    close_operation, blur_operation, box_operation, sobel_operation, threshold_operation,
+    histogram_operation, equalise_operation, clahe_operation;
 
 static const image_operation *const operations[] = {
     &resize_operation,    //
@@ -23,6 +26,18 @@ static const image_operation *const operations[] = {
     &warp_operation,      //
     &convert_operation,   //
     &normalise_operation, //
+    &integral_operation,  //
+    &erode_operation,     //
+    &dilate_operation,    //
+    &open_operation,      //
+    &close_operation,     //
+    &blur_operation,      //
+    &box_operation,       //
+    &sobel_operation,     //
+    &threshold_operation, //
+    &histogram_operation, //
+    &equalise_operation,  //
+    &clahe_operation,     //
 };
 
 static const image_operation *chosen;

@@ -4,6 +4,9 @@ target_link_libraries(camera_loop PRIVATE ocellus)
 add_executable(classify_es30 classify_es30.c)
 target_link_libraries(classify_es30 PRIVATE ocellus ocellus-io)
 
+add_executable(small_work_groups small_work_groups.c)
+target_link_libraries(small_work_groups PRIVATE ocellus ocellus-io)
+
 if(TARGET ocellus_openacc_flags)
   add_executable(openacc_convolution openacc_convolution.c)
   target_link_libraries(openacc_convolution PRIVATE ocellus ocellus_openacc_flags)

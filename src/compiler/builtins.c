@@ -36,6 +36,9 @@ static const builtin builtins[] = {
     {"write_target", "viU", IR_WRITE_TARGET, 0},
     {"read_shared", "Ui", IR_READ_SHARED, 0},
     {"write_shared", "viU", IR_WRITE_SHARED, 0},
+    {"read_counter", "ui", IR_READ_COUNTER, 0},
+    {"write_counter", "viu", IR_WRITE_COUNTER, 0},
+    {"add_to_counter", "viu", IR_ADD_TO_COUNTER, 0},
     {"load_left_matrix", "viii", IR_LOAD_LEFT_MATRIX, IR_MATRIX_LEFT},
     {"load_right_matrix", "viii", IR_LOAD_RIGHT_MATRIX, IR_MATRIX_RIGHT},
     {"multiply_matrices", "viii", IR_MULTIPLY_MATRICES, IR_MATRIX_SUM},
@@ -90,12 +93,12 @@ static ir_value access_buffer(ir_program *program, const token *at, ir_operation
                                              {arguments[2], slot == 0 ? arguments[3] : 0}});
 }
 
-static void size_shared_memory(ir_program *program, const token *at, int64_t highest) {
+static void size_shared_memory(ir_program *program, const token *at, int *items, int64_t highest) {
     if (highest >= MAX_SHARED_VECTORS)
         oc_reject_at(program->scope, at,
                      "this index has no bound to size shared memory by; give it one with "
                      "known_below");
-    program->shared_vectors = (int)oc_max(program->shared_vectors, highest + 1);
+    *items = (int)oc_max(*items, highest + 1);
 }
 
 static void check_all_threads_arrive(const ir_program *program, const token *at) {
@@ -122,7 +125,7 @@ static ir_value use_matrices(ir_program *program, const token *at, ir_operation 
     }
     if (operation.opcode == IR_STORE_MATRIX)
         size_shared_memory(
-            program, at,
+            program, at, &program->shared_vectors,
             ir_range_of(program, arguments[1]).highest + program->matrix.columns / 4 - 1 +
                 (program->matrix.rows - 1) * ir_range_of(program, arguments[2]).highest);
     return ir_append(program, operation);
@@ -154,7 +157,14 @@ ir_value oc_emit_builtin(ir_program *program, const token *at, const builtin *fu
         program->target_count = (int)oc_max(program->target_count, operation.immediate + 1);
         break;
     case IR_WRITE_SHARED:
-        size_shared_memory(program, at, ir_range_of(program, arguments[0]).highest);
+        size_shared_memory(program, at, &program->shared_vectors,
+                           ir_range_of(program, arguments[0]).highest);
+        break;
+    case IR_READ_COUNTER:
+    case IR_WRITE_COUNTER:
+    case IR_ADD_TO_COUNTER:
+        size_shared_memory(program, at, &program->counters,
+                           ir_range_of(program, arguments[0]).highest);
         break;
     case IR_LOAD_LEFT_MATRIX:
     case IR_LOAD_RIGHT_MATRIX:

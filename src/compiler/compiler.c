@@ -23,6 +23,8 @@ static const char *entry_name(const compilation *job) {
         return "run_fragment";
     if (job->call->launch.variant.matrix.threads)
         return "run_matrices";
+    if (job->call->launch.variant.blocks)
+        return "run_block";
     return job->call->launch.variant.slices > 1 ? "run_cooperative" : "run_gather";
 }
 
@@ -49,7 +51,8 @@ static void compile(void *context) {
     job->shader = (oc_shader){.code = text.chars,
                               .code_bytes = text.length,
                               .threads = program.threads,
-                              .shared_bytes = program.shared_vectors * (int)sizeof(uint4),
+                              .shared_bytes = program.shared_vectors * (int)sizeof(uint4) +
+                                              program.counters * (int)sizeof(uint),
                               .binding_count = program.binding_count,
                               .target_count = program.target_count,
                               .loop_iterations = program.loop_iterations};

@@ -40,7 +40,7 @@ typedef struct oc_shader {
 } oc_shader;
 
 // Compiles the entry point that the call implies: run_fragment for a fragment shader, else
-// run_matrices with a matrix unit, else run_cooperative with several slices, else run_gather. Each
-// binding's `memory.slot` must hold its number. The code lives in `scope`. Throws OC_INVALID with
-// file, line and column for a bad kernel.
+// run_matrices with a matrix unit, else run_block with blocks, else run_cooperative with several
+// slices, else run_gather. Each binding's `memory.slot` must hold its number. The code lives in
+// `scope`. Throws OC_INVALID with file, line and column for a bad kernel.
 oc_shader oc_compile(oc_scope *scope, const oc_kernel_call *call, oc_language language);

@@ -49,6 +49,8 @@ void oc_emit_glsl_compute(const ir_program *program, oc_text *text) {
                 slot);
     if (program->shared_vectors)
         oc_append(scope, text, "shared uvec4 exchange[%d];\n", program->shared_vectors);
+    if (program->counters)
+        oc_append(scope, text, "shared uint counters[%d];\n", program->counters);
     if (ir_uses_halves(program))
         oc_append(scope, text,
                   "uvec4 widen(uvec2 pair) { return uvec4(pair.x, pair.y, 0u, 0u); }\n");
@@ -56,6 +58,7 @@ void oc_emit_glsl_compute(const ir_program *program, oc_text *text) {
     text_dialect compute = glsl;
     compute.patterns[IR_BLOCK_INDEX] = "first_block + int(gl_WorkGroupID.x)";
     compute.patterns[IR_THREAD_INDEX] = "int(gl_LocalInvocationID.x)";
+    compute.patterns[IR_ADD_TO_COUNTER] = "atomicAdd(counters[$0], $1);";
     compute.patterns[IR_BARRIER] = "memoryBarrierShared(); barrier();";
     print_main(program, &compute, text);
 }

@@ -11,6 +11,7 @@ static const text_dialect opencl = {
             [IR_ROUND_EVEN] = "rint($0)",
             [IR_PACK_HALVES] = "pack_halves($0, $1)",
             [IR_UNPACK_HALF] = "unpack_half($0, $I)",
+            [IR_ADD_TO_COUNTER] = "atomic_add(&counters[$0], $1);",
             [IR_BARRIER] = "barrier(CLK_LOCAL_MEM_FENCE);",
         },
     .float_suffix = "f",
@@ -48,6 +49,8 @@ void oc_emit_opencl(const ir_program *program, oc_text *text) {
     oc_append(scope, text, "    int first_block) {\n");
     if (program->shared_vectors)
         oc_append(scope, text, "  __local uint4 exchange[%d];\n", program->shared_vectors);
+    if (program->counters)
+        oc_append(scope, text, "  __local uint counters[%d];\n", program->counters);
     oc_print_body(program, &opencl, text);
     oc_append(scope, text, "}\n");
 }

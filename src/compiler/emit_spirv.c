@@ -28,6 +28,7 @@ typedef struct emitter {
     spirv_id thread_id;
     spirv_id constants;
     spirv_id shared;
+    spirv_id counters;
     spirv_matrices matrices;
     spirv_id buffers[OC_MAX_BINDINGS];
 } emitter;
@@ -137,6 +138,12 @@ static spirv_id add_buffer(emitter *state, int slot) {
     return buffer;
 }
 
+static spirv_id add_shared_array(emitter *state, ir_type item, int count) {
+    spirv_id length = int_constant(state, count);
+    spirv_id array = NEW_TYPE(state, SpvOpTypeArray, type_id(state, item), length);
+    return add_variable(state, SpvStorageClassWorkgroup, array);
+}
+
 static void add_globals(emitter *state) {
     const ir_program *program = state->program;
     state->group_id = add_built_in(state, SpvBuiltInWorkgroupId);
@@ -147,11 +154,10 @@ static void add_globals(emitter *state) {
     for (int slot = 0; slot < program->binding_count; slot++)
         if (program->buffer_words[slot])
             state->buffers[slot] = add_buffer(state, slot);
-    if (program->shared_vectors) {
-        spirv_id length = int_constant(state, program->shared_vectors);
-        spirv_id array = NEW_TYPE(state, SpvOpTypeArray, type_id(state, IR_UINT4), length);
-        state->shared = add_variable(state, SpvStorageClassWorkgroup, array);
-    }
+    if (program->shared_vectors)
+        state->shared = add_shared_array(state, IR_UINT4, program->shared_vectors);
+    if (program->counters)
+        state->counters = add_shared_array(state, IR_UINT, program->counters);
 }
 
 static spirv_id point_into(emitter *state, SpvStorageClass storage, spirv_id variable, ir_type type,
@@ -179,6 +185,11 @@ static spirv_id block_index(emitter *state) {
 
 static spirv_id point_into_shared(emitter *state, const ir_operation *access) {
     return point_into(state, SpvStorageClassWorkgroup, state->shared, IR_UINT4,
+                      operand(state, access, 0));
+}
+
+static spirv_id point_at_counter(emitter *state, const ir_operation *access) {
+    return point_into(state, SpvStorageClassWorkgroup, state->counters, IR_UINT,
                       operand(state, access, 0));
 }
 
@@ -226,6 +237,14 @@ static void write_shared(emitter *state, const ir_operation *write) {
     const uint32_t words[] = {point_into_shared(state, write), operand(state, write, 1),
                               SpvMemoryAccessNonPrivatePointerMask};
     spirv_put(&state->module, SPIRV_BODY, SpvOpStore, words, 2 + states_sharing(state));
+}
+
+static void add_to_counter(emitter *state, const ir_operation *addition) {
+    spirv_id counter = point_at_counter(state, addition);
+    COMPUTE(state, SpvOpAtomicIAdd, type_id(state, IR_UINT), counter,
+            spirv_constant(&state->module, IR_UINT, SpvScopeDevice),
+            spirv_constant(&state->module, IR_UINT, SpvMemorySemanticsMaskNone),
+            operand(state, addition, 1));
 }
 
 static void barrier(emitter *state) {
@@ -318,6 +337,8 @@ static spirv_id emit_value(emitter *state, const ir_operation *operation) {
         return read_buffer(state, operation);
     case IR_READ_SHARED:
         return read_shared(state, operation);
+    case IR_READ_COUNTER:
+        return load(state, IR_UINT, point_at_counter(state, operation));
     case IR_LOAD:
         return load(state, operation->type, state->variables[operation->immediate]);
     default:
@@ -414,6 +435,12 @@ static void emit_instruction(emitter *state, ir_value value) {
         break;
     case IR_WRITE_SHARED:
         write_shared(state, operation);
+        break;
+    case IR_WRITE_COUNTER:
+        DO(state, SpvOpStore, point_at_counter(state, operation), operand(state, operation, 1));
+        break;
+    case IR_ADD_TO_COUNTER:
+        add_to_counter(state, operation);
         break;
     case IR_LOAD_LEFT_MATRIX:
     case IR_LOAD_RIGHT_MATRIX:

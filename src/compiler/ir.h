@@ -85,12 +85,15 @@ typedef enum ir_opcode {
     IR_READ_BUFFER,  // index
     IR_READ_TEXTURE, // x, y, layer
     IR_READ_SHARED,  // index
+    IR_READ_COUNTER, // index; counters are single uints in shared memory
     IR_LOAD,         // of variable `immediate`
 
     // The rest make no value, but for IR_LOOP.
     IR_WRITE_BUFFER, // index, value
     IR_WRITE_TARGET, // value
     IR_WRITE_SHARED, // index, value
+    IR_WRITE_COUNTER,
+    IR_ADD_TO_COUNTER, // atomically
     // `immediate` has the slots of the matrices; see ir_matrix_slot. The three that write a matrix
     // are in the order of the roles.
     IR_LOAD_LEFT_MATRIX, // index in shared memory, stride
@@ -161,6 +164,7 @@ typedef struct ir_program {
     int buffer_words[OC_MAX_BINDINGS]; // of one item; 0 for a binding that is no buffer or unused
     int target_count;
     int shared_vectors;
+    int counters;
     // After ir_finish:
     bool has_opcode[IR_OPCODE_COUNT];
     int64_t loop_iterations;

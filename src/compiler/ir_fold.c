@@ -41,6 +41,8 @@ static int compare_floats(const ir_program *program, ir_opcode opcode, ir_value 
 }
 
 static ir_value compare(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
+    if (a == b && type_of(program, a) != IR_FLOAT)
+        return boolean(program, opcode == IR_EQUAL || opcode == IR_LESS_EQUAL);
     int result = type_of(program, a) == IR_FLOAT
                      ? compare_floats(program, opcode, a, b)
                      : compare_ranges(opcode, ir_range_of(program, a), ir_range_of(program, b));

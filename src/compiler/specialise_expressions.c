@@ -160,7 +160,7 @@ static bool needs_guard(const ir_program *program, ir_value start) {
         ir_opcode opcode = operation->opcode;
         bool divides = (opcode == IR_DIVIDE || opcode == IR_REMAINDER) &&
                        ir_lane_type(operation->type) != IR_FLOAT;
-        if (opcode == IR_LOOP || (opcode >= IR_READ_BUFFER && opcode <= IR_READ_SHARED) ||
+        if (opcode == IR_LOOP || (opcode >= IR_READ_BUFFER && opcode <= IR_READ_COUNTER) ||
             (divides && ir_range_of(program, operation->operands[1]).lowest == 0))
             return true;
     }

@@ -21,6 +21,8 @@ enum {
 const char *oc_form_of(const oc_kernel *kernel, kernel_variant variant) {
     if (variant.matrix.threads)
         return "matrix";
+    if (variant.blocks)
+        return "block";
     if (variant.slices > 1)
         return "cooperative";
     return variant.tile_pixels * variant.tile_groups > 1 ? "tiled" : kernel->name;

@@ -157,6 +157,18 @@ static inline float load(const tensor *t, int index) {
     return from_bits(load_bits(t, index));
 }
 
+// The same for a tensor of words in the layout (1, count, 1), without the rest of the vector. A
+// kernel that uses one of these two on a tensor uses nothing else on it.
+static inline uint load_scalar(const tensor *t, int index) {
+    if (HAS_TEXTURES != 0 && t->texture.width > 0)
+        return load_bits(t, index);
+    return read_buffer(t->memory, 1, index)[0];
+}
+
+static inline void store_scalar(const tensor *t, int index, uint bits) {
+    write_buffer(t->memory, 1, index, splat_bits(bits));
+}
+
 // As if each part of the layout that is 1 were repeated.
 static inline uint4 load_repeated_bits4(const tensor *t, int outer, int group, int inner) {
     uint4 lanes = load_bits4(t, t->layout.outer > 1 ? outer : 0, t->layout.channels > 1 ? group : 0,

@@ -44,6 +44,8 @@ int oc_call_blocks(const oc_kernel_call *call) {
     const kernel_variant *variant = &call->launch.variant;
     if (!call->kernel->path)
         return 1;
+    if (variant->blocks)
+        return variant->blocks;
     if (output->texture.width > 0)
         return (int)oc_divide_up(
             oc_layout_tiles(output->layout, variant->tile_pixels, variant->tile_groups),

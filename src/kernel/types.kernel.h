@@ -102,6 +102,7 @@ typedef struct kernel_variant {
     int slices;         // above 1, that many threads share each sum: the cooperative form
     int unroll;         // terms of a sum in one turn of its loop
     matrix_unit matrix; // if set, the tile counts matrices, and the work-group subgroups
+    int blocks;         // if set, that many work-groups run the kernel's own `run_block`
 } kernel_variant;
 
 // The part of a step that is the same for every kernel. Each part of an operand's layout equals

@@ -29,6 +29,7 @@ typedef struct oc_storage {
     bool is_read_back;     // by a step on the CPU
     bool decides_shapes;   // an input whose values were used while planning
     bool stays_wide;       // see oc_keep_wide
+    bool has_pairs;        // of uint32, low word first, which an output gives as uint64
     bool was_clamped;      // a 64-bit constant with values beyond 32 bits
     bool is_mapped;        // `data` is large, and lies in the model's file
     bool lacks_last_lanes; // `data` ends within a vector
@@ -58,6 +59,15 @@ typedef struct oc_step_traits {
     // Set if the output's groups run along an image's rows, as its threads then should: the bytes
     // between the loads of neighbouring groups.
     int row_spacing;
+    // If set, a tile is at most this many neighbouring pixels, which the kernel takes as rows of an
+    // image. It reads a margin of so many more rows and vectors.
+    int patch_rows;
+    int margin_rows;
+    int margin_groups;
+    // If set, the kernel also has a `run_block`, which fills the output with that many work-groups.
+    // They have any power of two of threads from OC_LEAST_BLOCK_THREADS to `block_threads`.
+    int blocks;
+    int block_threads;
 } oc_step_traits;
 
 typedef struct oc_step {
@@ -75,6 +85,12 @@ typedef OC_LIST(oc_step *) oc_steps;
 // under the 65,535 iterations at which llvmpipe silently stops.
 enum {
     OC_MAX_TURNS = 4096
+};
+
+// What a `run_block` can count on.
+enum {
+    OC_LEAST_BLOCK_THREADS = 64,
+    OC_BLOCK_SHARED_BYTES = 4096
 };
 
 int64_t oc_storage_count(const oc_storage *storage);

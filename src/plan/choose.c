@@ -14,7 +14,7 @@ static int most_threads(const planned_step *planned) {
 
 static bool is_left(const planned_step *planned, kernel_variant variant) {
     return (planned->retreat < RETREAT_GATHER ||
-            (variant.slices == 1 && !variant.matrix.threads)) &&
+            (variant.slices == 1 && !variant.matrix.threads && !variant.blocks)) &&
            (planned->retreat < RETREAT_PLAIN ||
             variant.tile_pixels * variant.tile_groups * variant.unroll == 1);
 }

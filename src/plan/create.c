@@ -32,8 +32,12 @@ static void add_output(oc_builder *builder, plan_output *output, const oc_value 
                                  .bytes = oc_count(view.shape) * oc_type_size(type),
                                  .scale = stated->scale,
                                  .zero_point = stated->zero_point};
+    if (view.storage->has_pairs) {
+        output->tensor.type = OC_UINT64;
+        output->tensor.rank--;
+    }
     settle_quantisation(&output->tensor, view.storage);
-    for (int axis = 0; axis < view.shape.rank; axis++)
+    for (int axis = 0; axis < output->tensor.rank; axis++)
         output->tensor.shape[axis] = view.shape.size[axis];
     scope->subject = oc_format(scope, "output \"%.200s\"", name);
     output->capacity = view.shape;
@@ -45,7 +49,7 @@ static void add_output(oc_builder *builder, plan_output *output, const oc_value 
     scope->subject = NULL;
     output->values =
         OC_NEW(scope, char, oc_max(output->tensor.bytes, oc_storage_bytes(output->storage)));
-    if (oc_needs_conversion(type))
+    if (oc_needs_conversion(type) && type != OC_UINT32)
         output->staging = OC_NEW(scope, char, oc_storage_bytes(output->storage));
     if (value->image)
         output->image = oc_copy(scope, value->image, sizeof *value->image);

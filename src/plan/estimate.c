@@ -23,9 +23,35 @@ static double lines_a_load(const gpu_family *family, const oc_step_traits *trait
                        fmin(traits->row_spacing / 128.0, 1));
 }
 
+double oc_patch_cost(const oc_step *step, int rows, int groups) {
+    return (rows + step->traits.margin_rows) * (groups + step->traits.margin_groups) +
+           (step->traits.margin_rows + 2) * rows * groups + 2;
+}
+
+// Large patches share more loads, but leave fewer threads, whose stores lie further apart.
+static double estimate_patches(const oc_device_info *info, const oc_step *step,
+                               kernel_variant variant) {
+    const oc_storage *output = step->bindings[0];
+    int threads = oc_variant_threads(variant);
+    int wave = oc_family_of(info)->wave;
+    double blocks =
+        (double)oc_layout_tiles(output->layout, oc_block_pixels(variant), oc_block_groups(variant));
+    double waves = blocks * (double)oc_divide_up(threads, wave) / oc_compute_units(info);
+    double spread = 0.1 * (variant.tile_groups - 1) *
+                        (variant.tile_groups + oc_format_words(output->format) - 1) +
+                    (double)wave / (double)oc_min(variant.group_threads, wave) +
+                    0.04 * fabs(log2(threads / 96.0));
+    return OC_LAUNCH_CYCLES +
+           4 * (waves + 8) * spread * oc_patch_cost(step, variant.tile_pixels, variant.tile_groups);
+}
+
 double oc_estimate_cycles(const oc_device_info *info, const oc_step *step, kernel_variant variant) {
     if (variant.matrix.threads)
         return oc_estimate_matrix_cycles(info, step, variant);
+    if (variant.blocks) // it does less work than any gather form
+        return OC_LAUNCH_CYCLES - variant.group_threads;
+    if (step->traits.patch_rows)
+        return estimate_patches(info, step, variant);
     const gpu_family *family = oc_family_of(info);
     const oc_step_traits *traits = &step->traits;
     double pixels = variant.tile_pixels;

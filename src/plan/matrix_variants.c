@@ -57,9 +57,9 @@ oc_variants oc_list_matrix_variants(oc_scope *scope, const oc_device *device, co
         return found;
     // Each field is a power of two: 1, 2 or 4, and for the last two up to 16 and 8.
     for (int code = 0; code < 3 * 3 * 3 * 3 * 5 * 4; code++) {
-        kernel_variant variant = {1 << code % 3,      1 << code / 3 % 3,  1 << code / 9 % 3,
-                                  1 << code / 27 % 3, 1 << code / 81 % 5, 1 << code / 405,
-                                  device->matrix};
+        kernel_variant variant = {
+            1 << code % 3,      1 << code / 3 % 3, 1 << code / 9 % 3, 1 << code / 27 % 3,
+            1 << code / 81 % 5, 1 << code / 405,   device->matrix,    0};
         if (fits(device, step, variant, thread_limit))
             OC_PUSH(scope, found, variant);
     }

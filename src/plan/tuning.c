@@ -30,6 +30,8 @@ const char *oc_variant_text(oc_scope *scope, kernel_variant variant) {
         oc_append(scope, &text, ", split %d", variant.slices);
     if (variant.unroll > 1)
         oc_append(scope, &text, ", unroll %d", variant.unroll);
+    if (variant.blocks)
+        oc_append(scope, &text, ", blocks %d", variant.blocks);
     if (variant.matrix.threads)
         oc_append(scope, &text, ", matrix %dx%dx%d on %d", variant.matrix.rows,
                   variant.matrix.columns, variant.matrix.depth, variant.matrix.threads);
@@ -40,7 +42,7 @@ const char *oc_variant_text(oc_scope *scope, kernel_variant variant) {
 static bool take_number(const char **text, const char *label, int *number) {
     size_t length = strlen(label);
     size_t digits = strncmp(*text, label, length) != 0 ? 0 : strspn(*text + length, "0123456789");
-    if (digits < 1 || digits > 6)
+    if (digits < 1 || digits > 9)
         return false;
     *number = (int)strtol(*text + length, NULL, 10);
     *text += length + digits;
@@ -56,6 +58,7 @@ static bool parse_variant(const char *text, kernel_variant *variant) {
         return false;
     take_number(&text, ", split ", &variant->slices);
     take_number(&text, ", unroll ", &variant->unroll);
+    take_number(&text, ", blocks ", &variant->blocks);
     matrix_unit *unit = &variant->matrix;
     if (take_number(&text, ", matrix ", &unit->rows) &&
         !(take_number(&text, "x", &unit->columns) && take_number(&text, "x", &unit->depth) &&

@@ -39,6 +39,8 @@ static bool suits_family(const variant_search *search, kernel_variant variant) {
                (family->shares_sums || variant.unroll == 1 ||
                 (variant.unroll == 2 && oc_texel_room(search->step->bindings[1]) > 1));
     }
+    if (variant.blocks)
+        return variant.group_threads <= oc_max(family->group_threads, OC_LEAST_BLOCK_THREADS);
     if (variant.matrix.threads)
         return family->shares_sums;
     return oc_variant_threads(variant) <= family->group_threads &&
@@ -59,6 +61,9 @@ static void consider(variant_search *search, kernel_variant variant, double cycl
 // Where threads are not grouped, the tile with the fewest loads for its results wins.
 static double loads_a_vector(const oc_step *step, int pixels, int groups) {
     tensor_layout layout = step->bindings[0]->layout;
+    if (step->traits.patch_rows)
+        return (double)oc_layout_tiles(layout, pixels, groups) *
+               oc_patch_cost(step, pixels, groups);
     return (double)oc_layout_tiles(layout, pixels, groups) *
            (step->traits.pixel_loads * pixels + step->traits.group_loads * groups);
 }
@@ -87,6 +92,8 @@ static void consider_groups(variant_search *search, kernel_variant variant) {
     // Threads in different rows of an image share no cache line.
     int most_across =
         search->step->traits.row_spacing ? (int)oc_max(4, limit / group_tiles) : limit;
+    if (search->step->traits.patch_rows && variant.tile_pixels > 1)
+        most_across = 1; // which keeps a tile's pixels next to each other
     for (int across = 1; across <= oc_min(limit, most_across) && across < 2 * pixel_tiles;
          across *= 2) {
         for (int down = 1; across * down <= limit && down < 2 * group_tiles; down *= 2) {
@@ -110,6 +117,8 @@ static void consider_fragment(variant_search *search, kernel_variant variant) {
     int vectors = variant.tile_pixels * variant.tile_groups;
     texture_layout texture =
         oc_texture_layout(search->device, output, variant.tile_pixels, variant.tile_groups);
+    if (step->traits.patch_rows && variant.tile_pixels > 1)
+        return; // a fragment's pixels are far apart
     // What is read back must have its texels in order.
     if (oc_texture_targets(texture) > search->device->info.limits.render_targets ||
         (vectors > 1 && (output->is_output || output->is_read_back)))
@@ -118,12 +127,14 @@ static void consider_fragment(variant_search *search, kernel_variant variant) {
         oc_clamp(step->traits.pixel_loads ? step->traits.terms : 1, 1, MAX_UNROLL);
     for (; variant.unroll <= most_unroll; variant.unroll *= 2)
         if (variant.unroll * vectors <= 2 * MAX_TILE_VECTORS)
-            consider(search, variant, oc_estimate_fetches(step, variant));
+            consider(search, variant,
+                     step->traits.patch_rows ? loads_a_vector(step, 1, variant.tile_groups)
+                                             : oc_estimate_fetches(step, variant));
 }
 
 static void consider_tile(variant_search *search, int pixels, int groups) {
     const oc_storage *output = search->step->bindings[0];
-    kernel_variant variant = {pixels, groups, 1, 1, 1, 1, {0}};
+    kernel_variant variant = {pixels, groups, 1, 1, 1, 1, {0}, 0};
     double loads = loads_a_vector(search->step, pixels, groups);
     switch (search->device->backend->language) {
     case OC_LANGUAGE_HOST:
@@ -138,6 +149,18 @@ static void consider_tile(variant_search *search, int pixels, int groups) {
         break;
     default:
         consider_groups(search, variant);
+    }
+}
+
+static void consider_blocks(variant_search *search) {
+    const oc_step *step = search->step;
+    if (search->device->info.limits.shared_bytes < OC_BLOCK_SHARED_BYTES ||
+        step->call.launch.stage_count > 0 || step->bindings[0]->format == FORMAT_HALF)
+        return;
+    int most = (int)oc_min(step->traits.block_threads, search->thread_limit);
+    for (int threads = OC_LEAST_BLOCK_THREADS; threads <= most; threads *= 2) {
+        kernel_variant variant = {1, 1, 1, threads, 1, 1, {0}, step->traits.blocks};
+        consider(search, variant, oc_estimate_cycles(&search->device->info, step, variant));
     }
 }
 
@@ -158,14 +181,17 @@ oc_variants oc_list_variants(oc_scope *scope, const oc_device *device, const oc_
         search.thread_limit = (int)oc_min(search.thread_limit, thread_limit);
 
     tensor_layout layout = step->bindings[0]->layout;
-    int most_vectors = step->traits.pixel_loads ? MAX_TILE_VECTORS : 1;
-    int64_t most_pixels = oc_min(MAX_TILE_PIXELS, (int64_t)layout.outer * layout.inner);
+    int most_vectors = step->traits.pixel_loads || step->traits.patch_rows ? MAX_TILE_VECTORS : 1;
+    int64_t most_pixels =
+        oc_min(step->traits.patch_rows ? step->traits.patch_rows : MAX_TILE_PIXELS,
+               (int64_t)layout.outer * layout.inner);
     int64_t most_groups = oc_min(MAX_TILE_GROUPS, oc_divide_up(layout.channels, 4));
     for (int pixels = 1; pixels <= most_pixels; pixels *= 2)
         for (int groups = 1; groups <= most_groups && pixels * groups <= most_vectors; groups *= 2)
             if (step->traits.group_multiple % groups == 0)
                 consider_tile(&search, pixels, groups);
 
+    consider_blocks(&search);
     oc_variants with_matrices = oc_list_matrix_variants(scope, device, step, search.thread_limit);
     for (int i = 0; i < with_matrices.count; i++)
         consider(&search, with_matrices.items[i],

@@ -40,5 +40,7 @@ enum {
 
 // A guess in clock cycles, good only for ranking the variants of one step.
 double oc_estimate_cycles(const oc_device_info *info, const oc_step *step, kernel_variant variant);
-// The same for a fragment shader, in fetches.
+// The work of one tile of a step with `patch_rows`, in loads.
+double oc_patch_cost(const oc_step *step, int rows, int groups);
+// As oc_estimate_cycles for a fragment shader, in fetches.
 double oc_estimate_fetches(const oc_step *step, kernel_variant variant);

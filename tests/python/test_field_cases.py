@@ -73,6 +73,16 @@ def test_a_gang_loop_over_a_worker_routine(device):
     assert "agrees with Ocellus" in verdict
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["opencl"])
+def test_work_groups_fit_a_mali_t628(device, tmp_path):
+    Image.fromarray(random(480, 640, 3, dtype=np.uint8, low=0, high=255)).save(tmp_path / "in.png")
+    text = output_of("small_work_groups", tmp_path / "in.png", POCL_MAX_WORK_GROUP_SIZE="64")
+    groups = re.findall(r"group (\d+)x(\d+)", text)
+    assert max(int(across) * int(down) for across, down in groups) == 64
+    assert "every result equals the CPU's" in text
+
+
 def crashing_probe(folder):
     (folder / "ocellus-openacc-probe").write_text("#!/bin/sh\nkill -KILL $$\n")
 

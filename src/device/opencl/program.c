@@ -42,7 +42,7 @@ static oc_status compile(opencl_program *program, oc_error *error) {
     if (code != CL_SUCCESS)
         return oc_opencl_check(code, "clCreateProgramWithSource", error);
     oc_status status = CL_CALL(&device->api, error, clBuildProgram, program->handle, 1, &device->id,
-                               "", NULL, NULL);
+                               "-w", NULL, NULL); // drivers print their warnings
     if (status != OC_OK)
         append_build_log(program, error);
     return status;
