@@ -166,3 +166,6 @@ typedef struct oc_backend {
 // For build_programs: sets the program's status and log.
 OC_PRINTF(3, 4)
 void oc_program_fail(oc_program *program, oc_status status, const char *format, ...);
+
+// A memcpy to or from mapped memory. One core cannot fill the bus, so several share a large one.
+void oc_copy_mapped(const oc_device *device, void *to, const void *from, size_t bytes);

@@ -48,7 +48,8 @@ static const oc_plan *run_twin(oc_scope *scope, const oc_plan *original, oc_devi
                              .unchecked = true,
                              .precision = original->info.precision};
     oc_plan *twin = oc_plan_create(device, graph, &params, scope->error);
-    oc_check(scope, twin ? OC_OK : scope->error->status);
+    if (!twin)
+        oc_throw(scope, scope->error->status, "%s", scope->error->message);
     oc_defer(scope, destroy_plan, twin);
     for (int i = 0; i < twin->input_count; i++) {
         twin->inputs[i].bound = original->inputs[i].bound;

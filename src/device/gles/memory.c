@@ -97,7 +97,7 @@ oc_status oc_gles_write_buffer(oc_memory *base, const void *data, size_t bytes, 
         oc_status status = wait_for_staging(memory, error);
         if (status != OC_OK)
             return status;
-        memcpy(memory->mapped, data, bytes);
+        oc_copy_mapped(base->device, memory->mapped, data, bytes);
         copy_buffer(device, memory->staging, memory->name, bytes);
         fence_staging(&device->gl, memory);
         device->gl.glFlush(); // the copy runs while the host issues the dispatches
@@ -151,6 +151,6 @@ oc_status oc_gles_read_buffer(oc_memory *base, void *data, size_t bytes, oc_erro
         return status;
     if (!memory->mapped)
         return read_by_mapping((gles_device *)base->device, memory->staging, data, bytes, error);
-    memcpy(data, memory->mapped, bytes);
+    oc_copy_mapped(base->device, data, memory->mapped, bytes);
     return OC_OK;
 }

@@ -69,7 +69,7 @@ oc_status oc_opencl_write_memory(oc_memory *base, const void *data, size_t bytes
     oc_status status = wait_for_staging(memory, error);
     if (status != OC_OK)
         return status;
-    memcpy(memory->mapped, data, bytes);
+    oc_copy_mapped(base->device, memory->mapped, data, bytes);
     cl_event copy;
     status = CL_CALL(&device->api, error, clEnqueueWriteBuffer, device->queue, memory->buffer,
                      CL_FALSE, 0, bytes, memory->mapped, 0, NULL, &copy);
@@ -96,7 +96,7 @@ oc_status oc_opencl_read_memory(oc_memory *base, void *data, size_t bytes, oc_er
     if (memory->fetched) {
         oc_status status = wait_for_staging(memory, error);
         if (status == OC_OK)
-            memcpy(data, memory->mapped, bytes);
+            oc_copy_mapped(base->device, data, memory->mapped, bytes);
         return status;
     }
     oc_status status = oc_opencl_wait(base->device, error);

@@ -88,7 +88,7 @@ static oc_status write_mapped(vulkan_device *device, const vulkan_buffer *buffer
         status = oc_vulkan_invalidate(device, buffer, error);
     if (status != OC_OK)
         return status;
-    memcpy(buffer->mapped, data, bytes);
+    oc_copy_mapped(&device->base, buffer->mapped, data, bytes);
     return oc_vulkan_flush(device, buffer, error);
 }
 
@@ -98,7 +98,7 @@ static oc_status read_mapped(vulkan_device *device, const vulkan_buffer *buffer,
     if (status == OC_OK)
         status = oc_vulkan_invalidate(device, buffer, error);
     if (status == OC_OK)
-        memcpy(data, buffer->mapped, bytes);
+        oc_copy_mapped(&device->base, data, buffer->mapped, bytes);
     return status;
 }
 
