@@ -168,12 +168,24 @@ def measure_limits(own: Engine, is_gpu: bool) -> Report:
     return limits
 
 
+def time_vision(options: argparse.Namespace) -> Report:
+    """Runs vision.py, and gives the rows of its table."""
+    command = [sys.executable, HERE / "vision.py", "--binary", options.binary]
+    command += ["--only", options.vision, "--device", *options.devices]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    print(f"\n{done.stdout}", end="")
+    lines = [line for line in done.stdout.splitlines() if line.startswith("| ")]
+    table = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+    rows = [dict(zip(table[0], cells, strict=True)) for cells in table[1:]]
+    return {"status": "failed" if done.returncode else "ok", "rows": rows}
+
+
 def benchmark(options: argparse.Namespace, is_gpu: dict[str, bool]) -> bool:
     """Returns whether Ocellus ran, and was right, wherever there was a model to run."""
     measured = engines(options) if options.limits and options.models else []
     limits = {own: measure_limits(own, is_gpu[own.device]) for own in measured}
     results: list[Report] = []
-    report = {
+    report: Report = {
         "limits": [{"device": x.device, "precision": x.precision} | limits[x] for x in limits],
         "results": results,
     }
@@ -199,7 +211,12 @@ def benchmark(options: argparse.Namespace, is_gpu: dict[str, bool]) -> bool:
     print(*chart.summary(results), sep="\n")
     if options.chart:
         options.chart.write_text(chart.draw(results))
-    return not any(x["engine"] == "ocellus" and x["status"] in ("failed", "wrong") for x in results)
+    judged = [result for result in results if result["engine"] == "ocellus"]
+    if options.vision is not None:
+        report["vision"] = time_vision(options)
+        judged.append(report["vision"])
+    save()
+    return not any(result["status"] in ("failed", "wrong") for result in judged)
 
 
 def positive(text: str) -> int:
@@ -214,6 +231,8 @@ def main() -> None:
     add("--binary", type=Path, default=HERE.parent / "build" / "ocellus")
     names = list(models.MODELS)
     add("--models", nargs="*", choices=names, default=names, metavar="M", help=", ".join(names))
+    add("--vision", default="", metavar="TEXT", help="only the vision operators with this name")
+    add("--no-vision", dest="vision", action="store_const", const=None)
     add("--devices", nargs="+", help="by default, all that `ocellus devices` lists")
     add("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     add("--precisions", nargs="+", choices=PRECISIONS, default=PRECISIONS)

@@ -19,7 +19,14 @@ CASE = "squeezenet1_1-1x3x224x224"
 
 def benchmark(folder, *options):
     command = [sys.executable, ROOT / "bench" / "run.py", "--binary", BINARY, "--work", folder]
-    command += ["--models", "squeezenet1_1", "--devices", "reference", "--usual-size"]
+    command += [
+        "--models",
+        "squeezenet1_1",
+        "--devices",
+        "reference",
+        "--usual-size",
+        "--no-vision",
+    ]
     command += ["--batches", "1", "--runs", "1", "--json", folder / "results.json", *options]
     done = subprocess.run(command, capture_output=True, text=True)
     assert "Traceback" not in done.stderr, done.stderr
