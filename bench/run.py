@@ -170,7 +170,7 @@ def measure_limits(own: Engine, is_gpu: bool) -> Report:
 
 def time_vision(options: argparse.Namespace) -> Report:
     """Runs vision.py, and gives the rows of its table."""
-    command = [sys.executable, HERE / "vision.py", "--binary", options.binary]
+    command = [sys.executable, str(HERE / "vision.py"), "--binary", options.binary]
     command += ["--only", options.vision, "--device", *options.devices]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     print(f"\n{done.stdout}", end="")
