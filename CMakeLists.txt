@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(ocellus VERSION 0.1.0 LANGUAGES C)
 
 option(OCELLUS_CLI "Build the file library, the command line and the examples" ON)
+option(OCELLUS_SURF "Build SURF, which is patented in some countries" ON)
 option(OCELLUS_TESTS "Build the tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)

@@ -17,6 +17,7 @@ extern const image_operation resize_operation, letterbox_operation, crop_operati
 extern const image_operation integral_operation, erode_operation, dilate_operation, open_operation,
     close_operation, blur_operation, box_operation, sobel_operation, threshold_operation,
     histogram_operation, equalise_operation, clahe_operation;
+extern const image_operation detect_operation, surf_operation;
 
 static const image_operation *const operations[] = {
     &resize_operation,    //
@@ -38,6 +39,8 @@ static const image_operation *const operations[] = {
     &histogram_operation, //
     &equalise_operation,  //
     &clahe_operation,     //
+    &detect_operation,    //
+    &surf_operation,      //
 };
 
 static const image_operation *chosen;
@@ -125,7 +128,9 @@ static exit_status run_operation(const arguments *given) {
         refuse_same_file(job.out, paths[0]);
     }
     job.input = load_image(paths[0]);
-    plan_and_run(&job);
+    do {
+        plan_and_run(&job);
+    } while (chosen->wants_replanning && chosen->wants_replanning(&job));
     if (given->options & OPTION(JSON))
         job.report = cJSON_CreateObject();
     report_plan(&job);

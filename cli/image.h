@@ -16,6 +16,7 @@ typedef struct image_job {
     int more_output_count;
     const oc_image *second_input; // if it has called oc_pipeline_input
     void *state;                  // for `compose` to hand to `report`
+    int capacity;                 // of a list; 0 at first
     oc_plan *plan;                // once it has run
     cJSON *report;                // null without --json
 } image_job;
@@ -27,6 +28,8 @@ typedef struct image_operation {
     void (*prepare)(image_job *job);     // optional; it may replace the input
     // Fails only on the options. A pipeline's mistakes are reported for it.
     oc_stage (*compose)(image_job *job, oc_stage input);
+    // If set, it is asked after the run whether to compose and run once more.
+    bool (*wants_replanning)(image_job *job);
     // Prints or adds to the report, and writes OUT if it was given. If null, OUT is needed, and
     // gets the first output.
     void (*report)(image_job *job);

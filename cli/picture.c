@@ -88,7 +88,7 @@ static uint8_t *begin_picture(oc_image *picture, bool is_grey, int width, int he
     return pixels;
 }
 
-static oc_image draw_objects(const oc_image *photo, const oc_objects *objects) {
+oc_image draw_objects(const oc_image *photo, const oc_objects *objects) {
     oc_image picture;
     uint8_t *pixels = begin_picture(&picture, false, photo->width, photo->height);
     const uint8_t *source = photo->data;

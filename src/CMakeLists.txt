@@ -11,12 +11,17 @@ list(FILTER sources EXCLUDE REGEX "/src/(io|device/openacc/module)/[^/]*$")
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS *.kernel.c *.kernel.h)
 file(GLOB_RECURSE simd_files CONFIGURE_DEPENDS *.micro.c *.simd.c)
 list(REMOVE_ITEM sources ${simd_files})
+if(NOT OCELLUS_SURF)
+  list(FILTER sources EXCLUDE REGEX "/surf/[^/]*$")
+  list(FILTER kernel_files EXCLUDE REGEX "/surf/[^/]*$")
+endif()
 
 # Tests link these objects, and so reach what the shared library hides.
 add_library(ocellus_objects OBJECT ${sources})
 ocellus_add_kernels(ocellus_objects ${CMAKE_CURRENT_SOURCE_DIR} ${kernel_files})
 ocellus_add_micro_kernels(ocellus_objects ${simd_files})
 target_compile_definitions(ocellus_objects PRIVATE OC_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(ocellus_objects PUBLIC $<$<NOT:$<BOOL:${OCELLUS_SURF}>>:OC_WITHOUT_SURF>)
 target_include_directories(ocellus_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_include_directories(ocellus_objects SYSTEM PRIVATE ${NANOPB_INCLUDE_DIR})
 target_link_libraries(ocellus_objects

@@ -5,6 +5,7 @@
 // call anything here.
 #pragma once
 
+#include <ocellus/cascade.h>
 #include <ocellus/ocellus.h>
 
 #ifdef __cplusplus
@@ -58,6 +59,12 @@ typedef struct oc_labels {
 OC_API oc_labels *oc_labels_load(const char *path, oc_error *error);
 OC_API oc_labels *oc_labels_parse(const char *text, oc_error *error);
 OC_API void oc_labels_destroy(oc_labels *labels);
+
+// ---- Cascades
+
+// A Haar or LBP cascade from OpenCV's XML, in the format of traincascade or of haartraining.
+OC_API oc_cascade *oc_cascade_load(const char *path, oc_error *error);
+OC_API void oc_cascade_destroy(oc_cascade *cascade);
 
 // ---- Text
 

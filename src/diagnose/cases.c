@@ -7,6 +7,7 @@
 #include <string.h>
 
 // Each table ends with a null name.
+extern const oc_case oc_feature_cases[];
 extern const oc_case oc_filter_cases[];
 extern const oc_case oc_maths_cases[];
 extern const oc_case oc_movement_cases[];
@@ -19,6 +20,7 @@ static const oc_case *const families[] = {
     oc_network_cases,  //
     oc_vision_cases,   //
     oc_filter_cases,   //
+    oc_feature_cases,  //
 };
 
 const oc_case *oc_case_at(int index) {

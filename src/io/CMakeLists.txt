@@ -1,5 +1,5 @@
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(PHOTO_LIBRARIES REQUIRED IMPORTED_TARGET libjpeg libpng libexif stb)
+pkg_check_modules(PHOTO_LIBRARIES REQUIRED IMPORTED_TARGET libjpeg libpng libexif stb expat)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(ocellus-io SHARED ${sources} ../base/error.c ../base/scope.c)

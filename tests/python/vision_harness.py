@@ -23,6 +23,11 @@ on_each_target = pytest.mark.parametrize(
     ("device", "limits"),
     [*((name, None) for name in DRIVERS), ("opencl", "mali-t628"), ("gles", "minimum")],
 )
+# For operators of many programs: each GPU device once.
+under_tight_limits = pytest.mark.parametrize(
+    ("device", "limits"),
+    [(name, "mali-t628" if name == "opencl" else "minimum") for name in DRIVERS],
+)
 
 
 def noise(width, height, channels=1, dtype=np.uint8):

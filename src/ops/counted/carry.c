@@ -326,6 +326,17 @@ static void carry_suppression(const oc_carry *job) {
     oc_carry_lower(job);
 }
 
+// A row of ones is farther than any descriptor.
+static void carry_match(const oc_carry *job) {
+    for (int i = 0; i < 2; i++)
+        oc_carry_require(job, !job->given[i].count || job->given[i].counted_axis == 0,
+                         "it is not the number of descriptors");
+    oc_fill_padding(job, 1, 1);
+    oc_carry_lower(job);
+    if (job->index == 0)
+        oc_give_count(job, 0, job->count);
+}
+
 static const struct {
     void (*rule)(const oc_carry *job);
     const char *names; // with a space on each side
@@ -346,6 +357,7 @@ static const struct {
     {carry_flatten, " Flatten "},
     {carry_gather, " Gather "},
     {carry_gather_nd, " GatherND "},
+    {carry_match, " ocellus.Match "},
     {carry_non_zero, " NonZero "},
     {oc_carry_reshape, " Reshape "},
     {carry_scatter_nd, " ScatterND "},

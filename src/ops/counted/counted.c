@@ -64,9 +64,7 @@ static oc_view find_flags(oc_builder *builder, oc_view flags, oc_view *count) {
     flags = oc_cast(builder, oc_cast(builder, flags, OC_BOOL), OC_INT32);
     oc_view totals = oc_scan(builder, OP_ADD, oc_reshape(builder, flags, shape), 0, false);
     *count = oc_slice(totals, 0, length - 1, 1, 1);
-    search_params params = {.length = length};
-    while (1 << params.rounds < length)
-        params.rounds++;
+    search_params params = {.length = length, .rounds = oc_bisection_rounds(length)};
     oc_step step = OC_STEP(search, params, oc_arrange(builder, totals, oc_plain_layout(length)));
     step.traits = (oc_step_traits){.turns = params.rounds, .any_layout = true};
     return oc_whole(oc_emit(builder, &step, OC_INT32, oc_plain_layout(length)), shape);

@@ -32,3 +32,16 @@ float oc_host_float(const tensor *source, size_t index);
 
 void oc_lower_unique(const oc_lowering *op);
 void oc_lower_suppression(const oc_lowering *op);
+
+// ---- marks.c
+
+typedef struct oc_marked {
+    oc_storage *positions; // (1, 1, capacity) of int32: the first marks in order, then -1
+    oc_view total;         // of all the marks, in the shape [1]
+    oc_view count;         // of those that are listed
+} oc_marked;
+
+// `marks` has one vector for each inner position, and any that is not all zeros is a mark.
+oc_marked oc_list_marks(oc_builder *builder, oc_storage *marks, int capacity);
+// What bisect.kernel.h needs for that many totals.
+int oc_bisection_rounds(int length);

@@ -145,13 +145,14 @@ static void add_node(void *context) {
     oc_scope *scope = &graph->scope;
     const oc_vision_operator *chosen = job->chosen;
     scope->subject = chosen->row.name + strlen("ocellus.");
-    if (!oc_stage_image(job->stage))
+    const oc_image *source = oc_stage_image(job->stage);
+    if (!source && chosen->intake != OC_TAKES_TENSOR)
         oc_throw(scope, OC_INVALID, "it takes an image, and the stage before it gives a tensor");
     oc_composing node = {.scope = scope,
                          .pipeline = pipeline,
                          .params = oc_allocate(scope, chosen->params_bytes, 1),
-                         .source = *job->stage.value->image,
-                         .result = *job->stage.value->image};
+                         .source = source ? *source : (oc_image){0}};
+    node.result = node.source;
     if (job->params)
         memcpy(node.params, job->params, chosen->params_bytes);
 

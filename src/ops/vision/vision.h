@@ -35,6 +35,7 @@ typedef enum oc_intake {
     OC_TAKES_PIXELS, // YUV becomes RGB
     OC_TAKES_GREY,   // every other format becomes grey
     OC_TAKES_ANY,
+    OC_TAKES_TENSOR, // or an image; `source` is blank for a tensor
 } oc_intake;
 
 typedef struct oc_vision_operator {
