@@ -16,8 +16,7 @@ static inline float4 experiment(const probe_params *p, float4 given, int positio
         int side = 300 + (int)size;
         float large = 2048.0f * floorf(size);
         int high_half = side * side / 65536;
-        return (float4){(large + size) - large, (float)high_half,
-                        size * 70000.0f / 65536.0f, size};
+        return (float4){(large + size) - large, (float)high_half, size * 70000.0f / 65536.0f, size};
     }
     return (float4){(float)(position % 251), (float)(position / 251 % 251), size,
                     (float)(position % 7)};

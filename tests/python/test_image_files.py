@@ -5,8 +5,9 @@ import struct
 import cv2
 import numpy as np
 import pytest
-from harness import ocellus
 from PIL import Image
+
+from harness import ocellus
 from vision_harness import assert_within, check_image, noise
 
 

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+
 from harness import data_file, draw, ocellus, random
 from vision_harness import assert_within, check_image, noise, odd_noise, on_each_target, run_image
 

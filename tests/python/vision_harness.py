@@ -12,6 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+
 from harness import DRIVERS, assert_close, draw, ocellus, random
 
 cv2.setNumThreads(1)

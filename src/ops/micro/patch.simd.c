@@ -86,8 +86,9 @@ INLINED void decode_rows(const patch *shape, char *copy, const char *plane, deco
         }
     } else {
         EACH_ROW(in)
-        for (int x = 0; x < in.count; x++) store_quad(
-            in.target + x * QUAD_BYTES, decode_quad(from, in.source + x * step * stride));
+        for (int x = 0; x < in.count; x++)
+            store_quad(in.target + x * QUAD_BYTES,
+                       decode_quad(from, in.source + x * step * stride));
     }
 }
 
