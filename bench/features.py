@@ -18,6 +18,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+
 from dlib_surf import dlib_surf
 
 CASCADES = {

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+
 from harness import data_file, draw, ocellus
 from vision_harness import noise, run_image, under_tight_limits
 

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+
 from dlib_surf import dlib_surf
 from harness import data_file
 from vision_harness import noise, run_image, under_tight_limits

@@ -115,12 +115,11 @@ static int32_t tap_at(int position, int size, int source_size) {
 static oc_storage *list_taps(oc_builder *builder, const oc_pyramid *pyramid, shelf_list shelves,
                              oc_extent image, oc_extent atlas) {
     oc_scope *scope = builder->scope;
-    OC_LIST(int32_t) taps = {0};
+    int count = atlas.height + 2 * atlas.width * shelves.count;
+    OC_LIST(int32_t) taps = {OC_NEW(scope, int32_t, count), count, count};
     for (int i = 0; i < shelves.count; i++)
         for (int row = 0; row < shelves.items[i].height; row++)
-            OC_PUSH(scope, taps, atlas.height + 2 * atlas.width * i);
-    for (int i = 0; i < 2 * atlas.width * shelves.count; i++)
-        OC_PUSH(scope, taps, 0);
+            taps.items[shelves.items[i].y + row] = atlas.height + 2 * atlas.width * i;
     for (int i = 0; i < pyramid->levels.count; i++) {
         const oc_level *level = &pyramid->levels.items[i];
         int columns = taps.items[level->y];

@@ -14,13 +14,13 @@ static inline float4 terms_of(const surf_params *p, int group, int dx, int dy) {
     return (float4){0.0f, 0.0f, value, fabsf(value)};
 }
 
-static inline uint4 gather_vector(const surf_params *p, int outer, int group, int inner) {
-    uint4 point = load_bits4(&p->inputs[0], inner, 0, outer);
+static inline uint4 gather_vector(const surf_params *p, int row, int group, int zero) {
+    uint4 point = load_bits4(&p->inputs[0], zero, 0, row);
     if (point[2] == 0u)
         return splat_bits(0u);
     uint4 direction = (uint4){(uint)SURF_UNIT, 0u, 0u, 0u};
     if (p->is_upright == 0)
-        direction = load_bits4(&p->inputs[2], inner, 0, outer);
+        direction = load_bits4(&p->inputs[2], zero, 0, row);
     int cosine = (int)direction[0];
     int sine = (int)direction[1];
     int scale = scale_of(point);
