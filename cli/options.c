@@ -47,7 +47,7 @@ static option_row table[MAX_OPTIONS] = {
                       "a detector's outputs, where their shapes do not tell"},
     [OPTION_THRESHOLD] = {"threshold", "T", "the lowest score that counts as a find"},
     [OPTION_OVERLAP] = {"overlap", "V", "drop a box that overlaps a better one by more"},
-    [OPTION_DRAW] = {"draw", "FILE", "write the boxes, mask or image as PNG or JPEG"},
+    [OPTION_DRAW] = {"draw", "FILE", "write the boxes, mask or image as PNG, JPEG, BMP or PNM"},
     [OPTION_CLASSES] = {"classes", NULL, "draw 1 or 3 channels as classes, not as levels"},
     [OPTION_PLAN] = {"plan", NULL, "plan the model on the device and list the steps"},
     [OPTION_SOURCE] = {"source", "STEP", "print the program of a step, by number or name"},

@@ -60,7 +60,7 @@ void check_drawing(const model *loaded, const oc_plan *plan, bool has_objects) {
     if (!path)
         return;
     if (!oc_photo_can_save(path))
-        fail_option(OPTION_DRAW, path, "a name that ends in .png, .jpg or .jpeg");
+        fail_option(OPTION_DRAW, path, "a name that ends in .png, .jpg, .bmp or .pnm");
     refuse_overwriting(loaded, path);
     int input = photo_input(loaded, plan);
     if (!has_objects && !find_pixel_map(plan, input).width)

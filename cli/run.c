@@ -98,7 +98,7 @@ static exit_status run(const arguments *given) {
 const command run_command = {
     .name = "run",
     .operands = "MODEL [FILE...]",
-    .summary = "Runs a model on JPEG, PNG or .npy files; gives classes, boxes, pictures or arrays.",
+    .summary = "Runs a model on photos or .npy files; gives classes, boxes, pictures or arrays.",
     .least_operands = 1,
     .most_operands = INT_MAX,
     .options = MODEL_OPTIONS | OPTION(LABELS) | OPTION(OUT) | OPTION(TENSOR) | OPTION(DEQUANTIZE) |

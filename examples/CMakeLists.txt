@@ -12,3 +12,6 @@ if(TARGET ocellus_openacc_flags)
   target_link_libraries(openacc_convolution PRIVATE ocellus ocellus_openacc_flags)
   set_target_properties(openacc_convolution PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
+
+add_executable(resize_photo resize_photo.c)
+target_link_libraries(resize_photo PRIVATE ocellus ocellus-io)

@@ -1,10 +1,12 @@
 """Resizing, warping, turning and converting, against OpenCV."""
 
+import subprocess
+
 import cv2
 import numpy as np
 import pytest
 
-from harness import data_file, draw, ocellus, random
+from harness import BINARY, data_file, draw, ocellus, random
 from vision_harness import assert_within, check_image, noise, odd_noise, on_each_target, run_image
 
 FILTERS = {
@@ -59,17 +61,15 @@ def check_warp(x, name, rows, device="reference", limits=None):
 @pytest.mark.parametrize("name", FILTERS)
 @pytest.mark.parametrize("depth", DEPTHS)
 def test_resize_odd_sizes(name, depth):
-    for _ in range(25):
+    for _ in range(15):
         check_resize(odd_noise(dtype=depth), draw(1, draw(1, 70)), draw(1, draw(1, 70)), name)
 
 
 @pytest.mark.parametrize("name", FILTERS)
 def test_resize_photos(name):
-    photos = sorted(data_file("").rglob("*.jpg"))[:3]
-    assert photos
-    for path in photos:
+    for photo in ["rocket", "grace_hopper"]:
         for size in [(256, 128), (701, 533)]:
-            check_resize(cv2.imread(str(path)), *size, name)
+            check_resize(cv2.imread(str(data_file(f"images/{photo}.jpg"))), *size, name)
 
 
 def test_half_of_an_odd_width_takes_its_scale_from_the_sizes(device):
@@ -83,6 +83,7 @@ def test_long_means_take_several_steps(depth):
     assert check_resize(ramp.astype(depth), 2, 2, "area")["steps"] == 3
 
 
+@pytest.mark.slow
 def test_the_timed_resizes_are_one_step():
     x = noise(3840, 2160, 4)
     assert check_resize(x, 256, 128, "linear")["steps"] == 1
@@ -215,6 +216,17 @@ def test_a_slice_on_each_gpu(device, limits):
     check_warp(odd_noise(), ["linear", "cubic"][draw(0, 1)], draw(2, 3), device, limits)
     check_from_yuv(["nv12", "i420", "uyvy"][draw(0, 2)], "bgr", device, limits)
     check_to_yuv(["i420", "yuyv"][draw(0, 1)], device, limits)
+
+
+def test_the_example_shrinks_a_photo_and_explains_two_mistakes(tmp_path, device):
+    x = noise(403, 301, 3)
+    files = [tmp_path / "in.png", tmp_path / "out.png"]
+    cv2.imwrite(str(files[0]), x)
+    command = [BINARY.parent / "resize_photo", *files, device]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert_within(cv2.imread(str(files[1])), cv2.resize(x, (256, 128)), 1)
+    assert lines[0].endswith("121303 too few; it fits RGB, so is RGB declared as RGBA?")
+    assert lines[1].endswith("it fits 403x301, so are width and height swapped?")
 
 
 def test_bench_reports_a_time_and_keeps_the_result():

@@ -163,7 +163,7 @@ def test_drawing_is_refused_with_the_cause(show, tmp_path):
         return show(outputs, "--draw", tmp_path / name, status=2).stderr
 
     assert "would overwrite the input" in refusal([yolov8()], "photo.png")
-    assert ".png, .jpg or .jpeg" in refusal([yolov8()], "drawn.gif")
+    assert ".png, .jpg, .bmp or .pnm" in refusal([yolov8()], "drawn.gif")
     assert "cannot be written" in refusal([yolov8()], "missing/drawn.png")
     assert "nothing to draw" in refusal([random(1, 10)], "drawn.png")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.onnx", "photo.png"]

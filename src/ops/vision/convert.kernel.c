@@ -16,8 +16,9 @@ static inline uint grey_of(const convert_params *p, uint4 colour, int x, int y) 
 }
 
 static inline uint4 gather_pixel(const convert_params *p, const tile *t, int x, int y) {
+    (void)t;
     uint4 colour = load_colour(&p->input, &p->from, x, y);
-    if (t->layout.channels < 3 * p->width)
+    if (p->to.channels < 3)
         return (uint4){grey_of(p, colour, x, y), colour[3], 0u, 0u};
     return p->to.is_bgr != 0 ? (uint4){colour[2], colour[1], colour[0], colour[3]} : colour;
 }

@@ -3,8 +3,10 @@
 
 static inline uint4 gather_slice(const photo_params *p, const tile *t, int outer, int group,
                                  int inner) {
+    (void)outer;
+    (void)group;
     int x = inner % p->width;
-    int y = inner / p->width + outer + group; // there is one image, and one group
+    int y = inner / p->width;
     float4 value = from_bits4(weigh_pixels(&p->input, &p->table, &p->reader, t, x, y, 0));
     if (p->takes_luma != 0)
         value = splat(luma_of(value));
@@ -18,7 +20,8 @@ static inline uint4 gather_slice(const photo_params *p, const tile *t, int outer
 }
 
 static inline uint4 combine(const photo_params *p, uint4 a, uint4 b) {
-    return p->width > 0 ? to_bits4(from_bits4(a) + from_bits4(b)) : a;
+    (void)p;
+    return to_bits4(from_bits4(a) + from_bits4(b));
 }
 
 #include "kernel/entry_vector_sum.kernel.h"

@@ -8,7 +8,7 @@ static inline int output_channels(const scale_params *p) {
 static inline uint4 gather_pixel(const scale_params *p, const tile *t, int x, int y) {
     int column = p->transposes != 0 ? y : x;
     int row = p->transposes != 0 ? x : y;
-    uint4 result = splat_bits(0u);
+    uint4 result;
     if (p->method == SCALE_PICKS)
         result =
             load_source(&p->input, &p->reader,

@@ -18,9 +18,9 @@ static int32_t to_position(double value) {
     return (int32_t)rint(fmin(fmax(value, -FARTHEST), FARTHEST));
 }
 
-static double cofactor(double m[3][3], int row, int column) {
-    int r = (row + 1) % 3;
-    int c = (column + 1) % 3;
+static double cofactor(double m[3][3], int i, int j) {
+    int r = (i + 1) % 3;
+    int c = (j + 1) % 3;
     return m[r][c] * m[(r + 1) % 3][(c + 1) % 3] - m[r][(c + 1) % 3] * m[(r + 1) % 3][c];
 }
 

@@ -51,7 +51,8 @@ static inline uint4 add_term(const warp_params *p, uint4 sum, uint4 term, int we
 }
 
 static inline uint4 gather_pixel(const warp_params *p, const tile *t, int x, int y) {
-    int across = source_position(p, x, y + t->slice, 0); // the slice is always 0
+    (void)t;
+    int across = source_position(p, x, y, 0);
     int down = source_position(p, x, y, 1);
     if (p->taps == 1)
         return load_or_fill(p, across, down);
