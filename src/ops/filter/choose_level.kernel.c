@@ -62,11 +62,11 @@ static inline void add_levels(const choose_level_params *p, big_number *sum, uin
 }
 
 // The variance between the classes is (S n - N s)^2 / (n (N - n)), where n pixels of N are up to
-// the level, and their levels sum to s of S. This is the numerator for `level` times the
+// the level, and their levels sum to s of S. This is the numerator for `scored` times the
 // denominator for `other`.
-static inline void weigh(const choose_level_params *p, int level, int other, big_number *weight) {
+static inline void weigh(const choose_level_params *p, int scored, int other, big_number *weight) {
     uint4 all = load_bits4(&p->sums, 0, 0, p->sums.layout.inner - 1);
-    uint4 own = load_bits4(&p->sums, 0, 0, level);
+    uint4 own = load_bits4(&p->sums, 0, 0, scored);
     uint4 others = load_bits4(&p->sums, 0, 0, other);
     big_number gap;
     big_number part;

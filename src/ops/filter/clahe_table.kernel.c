@@ -25,8 +25,8 @@ static inline uint gather_element(const clahe_table_params *p, int index) {
 
 // For bytes: a block is a cell, a thread has four levels, and the lanes of the scan are the
 // corners.
-static inline void run_block(const kernel_launch *launch, const void *params, int block,
-                             int thread) {
+static out_of_line void run_block(const kernel_launch *launch, const void *params, int block,
+                                  int thread) {
     const clahe_table_params *p = params;
     uint4 counts[4];
     uint4 own = splat_bits(0u);

@@ -40,8 +40,8 @@ static inline uint4 gather_vector(const count_bytes_params *p, int outer, int gr
 }
 
 // A block counts one part in shared memory, which must first be cleared by hand.
-static inline void run_block(const kernel_launch *launch, const void *params, int block,
-                             int thread) {
+static out_of_line void run_block(const kernel_launch *launch, const void *params, int block,
+                                  int thread) {
     const count_bytes_params *p = params;
     int threads = launch->variant.group_threads;
     int histogram = block / launch->output.layout.inner;

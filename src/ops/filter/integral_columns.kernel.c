@@ -52,8 +52,8 @@ static inline void walk_down(const integral_columns_params *p, const tensor *out
 }
 
 // Without shear, a thread can walk down a run of one column, and load each term once.
-static inline void run_block(const kernel_launch *launch, const void *params, int block,
-                             int thread) {
+static out_of_line void run_block(const kernel_launch *launch, const void *params, int block,
+                                  int thread) {
     const integral_columns_params *p = params;
     const tensor *output = &launch->output;
     int across = divide_up(row_length(p), BLOCK_COLUMNS);

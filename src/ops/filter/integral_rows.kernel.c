@@ -41,8 +41,8 @@ static inline uint4 gather_vector(const integral_rows_params *p, int outer, int 
 }
 
 // A block takes four lines, one in each lane of its scans.
-static inline void run_block(const kernel_launch *launch, const void *params, int block,
-                             int thread) {
+static out_of_line void run_block(const kernel_launch *launch, const void *params, int block,
+                                  int thread) {
     const integral_rows_params *p = params;
     int is_float = p->terms.is_float;
     int threads = launch->variant.group_threads;
