@@ -50,6 +50,24 @@ ROWS = [
         1,
         (0.020, 0.040),
     ),
+    Row("Integral, grey", "integral", 1, cv2.integral, 0, (0.040, 0.100)),
+    Row(
+        "Erode 5x5, grey",
+        "erode --size 5x5",
+        1,
+        lambda x: cv2.erode(x, np.ones((5, 5), np.uint8)),
+        0,
+        (0.015, 0.035),
+    ),
+    Row("CLAHE, 8x8 tiles", "clahe", 1, lambda x: cv2.createCLAHE().apply(x), 1, (0.023, 0.060)),
+    Row(
+        "Gaussian 7x7, RGBA",
+        "blur --size 7x7",
+        4,
+        lambda x: cv2.GaussianBlur(x, (7, 7), 0),
+        0,
+        (0.040, 0.120),
+    ),
 ]
 
 
