@@ -3,5 +3,5 @@
 
 oc_job *prepare_job(const oc_job_request *request) {
     const depthwise_params *p = request->call->params;
-    return prepare_slide(request, &p->window, &p->weights);
+    return prepare_slide(request, &p->window, SLIDE_SUM, &p->weights);
 }

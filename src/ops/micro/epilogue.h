@@ -73,6 +73,10 @@ void prepare_epilogue(const oc_job_request *request, epilogue *ending)
 void finish_run(const epilogue *ending, const oc_part *part, int group, int pixel, int count,
                 decoder from, const char *values) IN_EACH_SET(finish_run);
 
+// The same for a part of a grid with one row. Its first group is `first_group` of `values`.
+void finish_part(const epilogue *ending, const oc_part *part, decoder from, oc_planes values,
+                 int first_group) IN_EACH_SET(finish_part);
+
 // A sink takes whole registers. One that `overruns` lets them reach past the stretch's end.
 // `buffer` has sink_bytes.
 sink open_sink(const epilogue *ending, const oc_part *part, stretch where, bool overruns,

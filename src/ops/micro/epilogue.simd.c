@@ -226,3 +226,13 @@ void finish_run(const epilogue *ending, const oc_part *part, int group, int pixe
     for (; done < count; done += WIDE_QUADS)
         pour_run(&into, from, values, (int)oc_min(done, count - WIDE_QUADS), 1);
 }
+
+void finish_part(const epilogue *ending, const oc_part *part, decoder from, oc_planes values,
+                 int first_group) {
+    bool is_along_groups = ending->launch->output.layout.inner == 1;
+    for (int g = 0; g < (is_along_groups ? 1 : part->size.groups); g++)
+        finish_run(ending, part, part->group + g, part->column,
+                   is_along_groups ? part->size.groups : part->size.columns, from,
+                   values.address + (first_group + g) * values.group_bytes +
+                       from.element_bytes * 4 * part->column);
+}

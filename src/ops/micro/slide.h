@@ -3,7 +3,12 @@
 
 #include "ops/micro/patch.h"
 
-// Sums with `weights`, which have the taps along `inner`; without any, takes the largest value.
-// Null if the window is too large.
+typedef enum slide_kind {
+    SLIDE_SUM,
+    SLIDE_MAXIMUM,
+    SLIDE_INT_MAXIMUM,
+} slide_kind;
+
+// Only a sum has `weights`, with the taps along `inner`. Null if the window is too large.
 oc_job *prepare_slide(const oc_job_request *request, const sliding_window *window,
-                      const tensor *weights) IN_EACH_SET(prepare_slide);
+                      slide_kind kind, const tensor *weights) IN_EACH_SET(prepare_slide);

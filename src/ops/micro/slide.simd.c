@@ -12,8 +12,6 @@ enum {
     MOST_SCRATCH_BYTES = 4 << 20,
 };
 
-static const uint minus_infinity = 0xff800000u;
-
 struct slide_job;
 typedef void slide_function(const struct slide_job *slide, const sink *into, oc_extent size,
                             const char *patches, const char *weights);
@@ -24,6 +22,7 @@ typedef struct slide_job {
     const sliding_window *window;
     const tensor *input;
     const tensor *weights;
+    slide_kind kind;
     slide_function *function;
     int phases;
     int extra_columns;
@@ -35,34 +34,37 @@ typedef struct slide_job {
     size_t sink_at;
 } slide_job;
 
-INLINED wide take_tap(wide total, wide value, wide weight, bool sums) {
-    return sums ? multiply_add(value, weight, total) : higher(value, total);
+INLINED wide take_tap(wide total, wide value, wide weight, slide_kind kind) {
+    if (kind == SLIDE_INT_MAXIMUM)
+        return select_wide((wide_ints)value > (wide_ints)total, value, total);
+    return kind == SLIDE_SUM ? multiply_add(value, weight, total) : higher(value, total);
 }
 
-INLINED wide identity_of(bool sums) {
-    return (wide)splat_ints(sums ? 0 : (int)minus_infinity);
+// Zero, minus infinity or the lowest int.
+INLINED uint identity_of(slide_kind kind) {
+    return kind == SLIDE_SUM ? 0 : kind == SLIDE_MAXIMUM ? 0xff800000u : 0x80000000u;
 }
 
 // Any window. Like the next, it takes the taps column by column.
 INLINED void slide_any(const slide_job *slide, const char *corner, const char *weights,
-                       wide *totals, int rows, bool sums) {
+                       wide *totals, int rows, slide_kind kind) {
     const sliding_window *w = slide->window;
     ptrdiff_t row_step = slide->pitch * w->stride[1];
-    UNROLLED for (int i = 0; i < rows; i++) totals[i] = identity_of(sums);
+    UNROLLED for (int i = 0; i < rows; i++) totals[i] = (wide)splat_ints((int)identity_of(kind));
     for (int x = 0; x < w->size[2]; x++) {
         for (int y = 0; y < w->size[1]; y++) {
             const char *tap = corner + slide->column_offsets[x] + y * slide->pitch * w->dilation[1];
             wide weight =
-                sums ? load_repeated(weights + (y * w->size[2] + x) * QUAD_BYTES) : splat_wide(0);
+                kind == SLIDE_SUM ? load_repeated(weights + (y * w->size[2] + x) * QUAD_BYTES) : splat_wide(0);
             UNROLLED for (int i = 0; i < rows; i++) totals[i] =
-                take_tap(totals[i], load_wide(tap + i * row_step), weight, sums);
+                take_tap(totals[i], load_wide(tap + i * row_step), weight, kind);
         }
     }
 }
 
 INLINED void slide_square(const char *corner, const int *offsets, ptrdiff_t pitch,
-                          const wide *weights, wide *totals, int side, int stride, bool sums) {
-    UNROLLED for (int i = 0; i < TILE_ROWS; i++) totals[i] = identity_of(sums);
+                          const wide *weights, wide *totals, int side, int stride, slide_kind kind) {
+    UNROLLED for (int i = 0; i < TILE_ROWS; i++) totals[i] = (wide)splat_ints((int)identity_of(kind));
     UNROLLED for (int x = 0; x < side; x++) {
         const char *tap = corner + offsets[x];
         UNROLLED for (int row = 0; row < (TILE_ROWS - 1) * stride + side; row++) {
@@ -71,7 +73,7 @@ INLINED void slide_square(const char *corner, const int *offsets, ptrdiff_t pitc
             UNROLLED for (int i = 0; i < TILE_ROWS; i++) {
                 int y = row - i * stride;
                 if (y >= 0 && y < side)
-                    totals[i] = take_tap(totals[i], value, weights[y * side + x], sums);
+                    totals[i] = take_tap(totals[i], value, weights[y * side + x], kind);
             }
         }
     }
@@ -79,11 +81,11 @@ INLINED void slide_square(const char *corner, const int *offsets, ptrdiff_t pitc
 
 // The last tiles end with the part, and so may repeat a few pixels. A `side` of 0 is any window.
 INLINED void slide_over(const slide_job *slide, const sink *given, oc_extent size,
-                        const char *patches, const char *weights, int side, int stride, bool sums) {
+                        const char *patches, const char *weights, int side, int stride, slide_kind kind) {
     const sink into = *given;
     wide held[MOST_SIDE * MOST_SIDE];
     UNROLLED for (int tap = 0; tap < side * side; tap++) held[tap] =
-        sums ? load_repeated(weights + tap * QUAD_BYTES) : splat_wide(0);
+        kind == SLIDE_SUM ? load_repeated(weights + tap * QUAD_BYTES) : splat_wide(0);
     ptrdiff_t pitch = slide->pitch;
     ptrdiff_t row_step = pitch * slide->window->stride[1];
     int last = (int)oc_max(size.columns - WIDE_QUADS, 0);
@@ -96,9 +98,9 @@ INLINED void slide_over(const slide_job *slide, const sink *given, oc_extent siz
             wide tile[1][MOST_TILE_WIDES];
             if (side)
                 slide_square(corner, slide->column_offsets, pitch, held, tile[0], side, stride,
-                             sums);
+                             kind);
             else
-                slide_any(slide, corner, weights, tile[0], TILE_ROWS, sums);
+                slide_any(slide, corner, weights, tile[0], TILE_ROWS, kind);
             pour_tile(&into, tile, 1, TILE_ROWS, y * size.columns + x, size.columns);
         }
     }
@@ -106,39 +108,40 @@ INLINED void slide_over(const slide_job *slide, const sink *given, oc_extent siz
         for (int next = 0; next < size.columns; next += WIDE_QUADS) {
             int x = next < last ? next : last;
             wide tile[1][MOST_TILE_WIDES];
-            slide_any(slide, patches + y * row_step + x * QUAD_BYTES, weights, tile[0], 1, sums);
+            slide_any(slide, patches + y * row_step + x * QUAD_BYTES, weights, tile[0], 1, kind);
             pour_tile(&into, tile, 1, 1, y * size.columns + x, 0);
         }
     }
 }
 
-// The first two take any window.
+// The first of each kind take any window.
 // clang-format off
 #define EACH_FORM(X)                                                                               \
-    X(0, 0, false) X(0, 0, true) X(2, 2, false) X(3, 2, false)                                     \
-    X(3, 1, true) X(3, 2, true) X(5, 1, true) X(5, 2, true)
-#define DEFINE_FORM(side, stride, sums)                                                            \
-    static void slide_##side##_##stride##_##sums(const slide_job *slide, const sink *into,         \
+    X(0, 0, SLIDE_SUM) X(0, 0, SLIDE_MAXIMUM) X(0, 0, SLIDE_INT_MAXIMUM)                           \
+    X(3, 1, SLIDE_SUM) X(3, 2, SLIDE_SUM) X(5, 1, SLIDE_SUM) X(5, 2, SLIDE_SUM)                    \
+    X(2, 2, SLIDE_MAXIMUM) X(3, 2, SLIDE_MAXIMUM)
+#define DEFINE_FORM(side, stride, kind)                                                            \
+    static void slide_##side##_##stride##_##kind(const slide_job *slide, const sink *into,         \
                                                  oc_extent size, const char *patches,              \
                                                  const char *weights) {                            \
-        slide_over(slide, into, size, patches, weights, side, stride, sums);                       \
+        slide_over(slide, into, size, patches, weights, side, stride, kind);                       \
     }
-#define LIST_FORM(side, stride, sums) {side, stride, sums, slide_##side##_##stride##_##sums},
+#define LIST_FORM(side, stride, kind) {side, stride, kind, slide_##side##_##stride##_##kind},
 EACH_FORM(DEFINE_FORM)
 // clang-format on
 
-static slide_function *function_for(const sliding_window *w, bool sums) {
+static slide_function *function_for(const sliding_window *w, slide_kind kind) {
     static const struct {
         int side;
         int stride;
-        bool sums;
+        slide_kind kind;
         slide_function *function;
     } forms[] = {EACH_FORM(LIST_FORM)};
     for (int i = 0; i < OC_COUNT(forms); i++)
-        if (forms[i].sums == sums && forms[i].side == w->size[1] && forms[i].side == w->size[2] &&
+        if (forms[i].kind == kind && forms[i].side == w->size[1] && forms[i].side == w->size[2] &&
             forms[i].stride == w->stride[1] && w->dilation[1] == 1)
             return forms[i].function;
-    return forms[sums].function;
+    return forms[kind].function;
 }
 
 static int rows_read(const slide_job *slide, int rows) {
@@ -169,7 +172,7 @@ static void run(const oc_job *job, const oc_part *part, char *scratch) {
                             part->size.columns + slide->extra_columns, w->input[2]),
                     w->input[2], slide->pitch};
         pad_patch(&shapes[phase], patches + phase * slide->patch_bytes, QUAD_BYTES,
-                  slide->weights ? 0 : minus_infinity);
+                  identity_of(slide->kind));
     }
     stretch where = {part->group, 1, part->row * w->output[2] + part->column,
                      part->size.rows * part->size.columns};
@@ -187,7 +190,7 @@ static void run(const oc_job *job, const oc_part *part, char *scratch) {
 }
 
 oc_job *prepare_slide(const oc_job_request *request, const sliding_window *w,
-                      const tensor *weights) {
+                      slide_kind kind, const tensor *weights) {
     const tensor *output = &request->call->launch.output;
     int64_t across = (int64_t)(w->size[2] - 1) * w->dilation[2];
     int64_t down = (int64_t)(w->size[1] - 1) * w->dilation[1] + (int64_t)TILE_ROWS * w->stride[1];
@@ -209,7 +212,7 @@ oc_job *prepare_slide(const oc_job_request *request, const sliding_window *w,
                     .window = w,
                     .input = request->call->params,
                     .weights = weights,
-                    .function = function_for(w, weights != NULL),
+                    .kind = kind, .function = function_for(w, kind),
                     .phases = (int)oc_min(w->stride[2], across + 1),
                     .extra_columns = (int)(across / w->stride[2]),
                     .column_offsets = OC_NEW(request->scope, int, w->size[2])};

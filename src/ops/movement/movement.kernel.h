@@ -25,6 +25,11 @@ typedef struct lane_axis {
     int inner; // elements from one position to the next; 0 if there is no such axis
 } lane_axis;
 
+// Whether each vector of an output with that layout is one of the input.
+static inline bool keeps_vectors(const lane_axis *lanes, int channels, int inner) {
+    return inner == lanes->inner && (channels == lanes->count || (channels | lanes->count) % 4 == 0);
+}
+
 typedef struct remap_params {
     tensor input;
     tensor indices; // bound only if there are lookups

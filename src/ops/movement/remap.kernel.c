@@ -24,8 +24,7 @@ static inline uint4 load_source(const remap_params *p, int index, int *lane) {
 static inline uint4 load_lanes(const remap_params *p, const tile *t, int outer, int group,
                                int inner) {
     int channels = t->layout.channels;
-    bool stay_together = t->layout.inner == p->lanes.inner &&
-                         (channels == p->lanes.count || (channels | p->lanes.count) % 4 == 0);
+    bool stay_together = keeps_vectors(&p->lanes, channels, t->layout.inner);
     uint4 lanes = splat_bits(0u);
     unrolled_for (int lane = 0; lane < (stay_together ? 1 : min(channels, 4)); lane++) {
         int channel = min(group * 4 + lane, channels - 1);
