@@ -23,9 +23,7 @@ import numpy.typing as npt
 
 ROOT = Path(__file__).resolve().parents[1]
 OPEN_SIZE = 640  # of a picture whose model leaves it open
-FLOAT_TOLERANCE = 1e-3  # of an output's largest value
-# Runtimes round a quantised network differently, and a level's difference grows from layer to layer.
-QUANTISED_TOLERANCE = 0.05  # of that too, but for the mean difference
+TOLERANCE = 1e-3  # of an output's largest value
 TYPES = "float32 float16 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool".split()
 
 Array = npt.NDArray[Any]
@@ -56,7 +54,11 @@ def parameters(pointer: Any, count: int) -> Any:
     """A struct that begins with a pointer and an int, and leaves the rest at their defaults."""
 
     class Parameters(ctypes.Structure):
-        _fields_ = (("pointer", type(pointer)), ("count", ctypes.c_int), ("rest", ctypes.c_char * 256))
+        _fields_ = (
+            ("pointer", type(pointer)),
+            ("count", ctypes.c_int),
+            ("rest", ctypes.c_char * 256),
+        )
 
     return ctypes.byref(Parameters(pointer, count))
 
@@ -93,12 +95,14 @@ class Ocellus:
             values = values * 127 + (128 if dtype.kind == "u" else 0)
         return np.asarray(values, dtype)
 
-    def load(self, model: Path, x: Array, threads: int) -> Runner:
+    def load(self, model: Path, x: Array, threads: int, name: bytes = b"cpu") -> Runner:
         library = self.library
-        device = self.create("oc_device_open", parameters(ctypes.c_char_p(b"cpu"), threads))
+        device = self.create("oc_device_open", parameters(ctypes.c_char_p(name), threads))
         graph = self.create("oc_graph_load", bytes(model))
         described = (Tensor * 2)(Tensor(rank=x.ndim, shape=x.shape))  # zeros follow the tensor
-        plan = self.create("oc_plan_create", device, graph, parameters(ctypes.pointer(described), 1))
+        plan = self.create(
+            "oc_plan_create", device, graph, parameters(ctypes.pointer(described), 1)
+        )
         count = library.oc_graph_output_count(graph)
         library.oc_graph_destroy(graph)
         data = ctypes.c_void_p(x.ctypes.data), ctypes.c_size_t(x.nbytes)
@@ -180,15 +184,19 @@ def measure(job: dict[str, Any]) -> None:
     print(json.dumps({"run": 1e3 * min(times), "first": 1e3 * first, "peak": peak}))
 
 
-def agree(folder: Path, is_quantised: bool) -> bool:
+def agree(model: Path, folder: Path, library: Path) -> bool:
+    """Runtimes round a quantised network differently, so there the reference device is the judge."""
     ours, theirs = (np.load(folder / f"{name}.npz").values() for name in ("ocellus", "peer"))
-    for actual, expected in zip(ours, theirs, strict=True):
-        wanted = expected.astype(float).ravel()
-        difference = np.abs(actual - wanted)
-        error = difference.mean() / QUANTISED_TOLERANCE if is_quantised else difference.max() / FLOAT_TOLERANCE
-        if not error <= max(np.abs(wanted).max(), 1e-2):
-            return False
-    return True
+    if "int8" in model.stem:
+        x = np.load(folder / "input.npy")
+        reference = Ocellus(library).load(model, x, 1, b"reference")
+        reference.run()
+        theirs = reference.outputs()
+    return all(
+        np.abs(actual - expected.ravel().astype(float)).max()
+        <= TOLERANCE * max(np.abs(expected).max(), 1e-2)
+        for actual, expected in zip(ours, theirs, strict=True)
+    )
 
 
 def compare(model: Path, threads: int, options: argparse.Namespace) -> tuple[float, bool]:
@@ -199,14 +207,19 @@ def compare(model: Path, threads: int, options: argparse.Namespace) -> tuple[flo
         job = {"model": str(model), "folder": folder, "threads": threads}
         job |= {"library": str(options.library), "seconds": options.seconds}
         for runtime in [*best] * options.rounds:
-            command = [sys.executable, __file__, "--measure", json.dumps(job | {"runtime": runtime})]
+            command = [
+                sys.executable,
+                __file__,
+                "--measure",
+                json.dumps(job | {"runtime": runtime}),
+            ]
             environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
             finished = subprocess.run(command, capture_output=True, text=True, env=environment)
             if finished.returncode:
                 sys.exit(f"{model.name} failed in {runtime}:\n{finished.stderr}")
             for name, value in json.loads(finished.stdout).items():
                 best[runtime][name] = min(value, best[runtime].get(name, math.inf))
-        is_right = agree(Path(folder), "int8" in model.stem)
+        is_right = agree(model, Path(folder), options.library)
     ours, theirs = best.values()
     ratio = theirs["run"] / ours["run"]
     print(
@@ -223,7 +236,9 @@ def main() -> None:
         measure(json.loads(sys.argv[2]))
         return
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="+", type=Path, help="with one input; int8 in the name if quantised")
+    parser.add_argument(
+        "models", nargs="+", type=Path, help="with one input; int8 in the name if quantised"
+    )
     parser.add_argument("--threads", type=int, action="append", help="default: 1, then 2")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=0.3, help="of runs in each round")
@@ -231,10 +246,14 @@ def main() -> None:
     options = parser.parse_args()
     all_agree = True
     for threads in options.threads or [1, 2]:
-        print(f"\nThreads: {threads}. Load: {os.getloadavg()[0]:.1f}. Each pair is Ocellus / its peer.\n")
+        print(
+            f"\nThreads: {threads}. Load: {os.getloadavg()[0]:.1f}. Each pair is Ocellus / its peer.\n"
+        )
         print("| Model | Fastest run, ms | Speed-up | First result, ms | Peak, MB | Agree |")
         print("|---|---|---|---|---|---|")
-        ratios, verdicts = zip(*(compare(model, threads, options) for model in options.models), strict=True)
+        ratios, verdicts = zip(
+            *(compare(model, threads, options) for model in options.models), strict=True
+        )
         print(f"\nGeometric mean {np.exp(np.log(ratios).mean()):.2f}, least {min(ratios):.2f}")
         all_agree &= all(verdicts)
     sys.exit(0 if all_agree else "some outputs differ from the peer's")

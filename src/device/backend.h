@@ -54,10 +54,11 @@ typedef struct oc_dispatch {
     // first_block / H renders to the layers from page * T on, beginning at row first_block % H.
     int first_block;
     int block_count;
-    bool waits;     // it touches memory that a dispatch since the last waiting one wrote, or
-                    // overwrites memory that one read
-    bool flushes;   // the work up to and with it goes to the GPU as a job of its own
-    bool is_unread; // the host will not ask for its output
+    bool waits;      // it touches memory that a dispatch since the last waiting one wrote, or
+                     // overwrites memory that one read
+    bool flushes;    // the work up to and with it goes to the GPU as a job of its own
+    bool is_unread;  // the host will not ask for its output
+    bool feeds_next; // nothing but the next reads its output, which therefore need not be stored
 } oc_dispatch;
 
 typedef struct oc_commands {
@@ -102,6 +103,7 @@ struct oc_device {
     const char *withheld_extensions; // by a profile, during `open`; see oc_may_use_extension
     matrix_unit matrix;              // all zero without one
     pthreadpool_t threads;
+    int cpu_set; // the instructions for its work on the CPU; see simd/sets.h
     pthread_mutex_t lock;
     int entries;                               // nested oc_device_enter calls
     int references;                            // the caller's, and one a plan
@@ -121,6 +123,7 @@ typedef struct oc_backend {
     const char *name;
     oc_language language;
     bool overlaps_dispatches; // those that do not wait may run beside the ones before
+    bool chains_dispatches;   // see feeds_next
     size_t device_bytes;
     size_t memory_bytes;
     size_t program_bytes;

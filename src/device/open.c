@@ -9,6 +9,7 @@
 #include "device/opencl/opencl.h"
 #include "device/profile.h"
 #include "device/vulkan/vulkan.h"
+#include "simd/sets.h"
 
 #include <ocellus/diagnose.h>
 
@@ -52,7 +53,8 @@ static oc_device *open_numbered(const oc_backend *backend, int index,
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
     pthread_mutex_init(&device->lock, &recursive);
     pthread_mutexattr_destroy(&recursive);
-    if (oc_open_within(device, params->profile, index, count, error) != OC_OK) {
+    if (oc_choose_set(&device->cpu_set, error) != OC_OK ||
+        oc_open_within(device, params->profile, index, count, error) != OC_OK) {
         destroy_device(device);
         return NULL;
     }

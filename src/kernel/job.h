@@ -5,7 +5,8 @@
 #include "kernel/call.h"
 
 enum {
-    OC_CACHE_LINE = 64
+    OC_CACHE_LINE = 64,
+    OC_MOST_LINKS = 6 // jobs in a chain (device/cpu/chain.c)
 };
 
 // One `outer` of a tensor: vector (group, inner) lies `inner` vectors past `address + group *
@@ -33,11 +34,12 @@ typedef struct oc_part {
 } oc_part;
 
 // Which rows of its first input a row of a job's output reads: `size` of them, from row * stride -
-// pad on. All zero if the job cannot be part of a chain (device/cpu/chain.c).
+// pad on. All zero if the job does not say.
 typedef struct oc_reach {
     int size;
     int stride;
     int pad;
+    int width;         // of the input
     bool is_pointwise; // the grid is one row of all the pixels, and each reads only its own
 } oc_reach;
 
@@ -54,6 +56,7 @@ typedef struct oc_job {
     oc_extent grid;
     oc_extent most;        // in one part; 0 for all. One of several rows must take whole rows.
     oc_extent multiple;    // where cuts fall best; 0 for anywhere
+    bool is_over_pixels;   // the grid is the output's, and a part writes through its own planes
     bool shares_groups;    // threads should divide the groups between them, not the pixels
     bool is_costly_to_cut; // each part repeats some work
     int64_t cycles;        // a rough cost, which keeps a small job on one thread
@@ -78,6 +81,10 @@ static inline oc_planes oc_planes_of(const tensor *t, int outer) {
     ptrdiff_t group_bytes = t->layout.inner * oc_vector_bytes(t);
     ptrdiff_t groups = (t->layout.channels + 3) / 4;
     return (oc_planes){(char *)t->memory.address + outer * groups * group_bytes, group_bytes};
+}
+
+static inline int64_t oc_first_row_read(const oc_job *job, int row) {
+    return (int64_t)row * job->reach.stride - job->reach.pad;
 }
 
 static inline size_t oc_whole_lines(size_t bytes) {

@@ -22,6 +22,7 @@ typedef struct oc_run_guard {
 typedef struct oc_builder {
     oc_scope *scope;
     pthreadpool_t threads; // for computing constants
+    int cpu_set;
     int max_bindings;
     bool sums_integers; // while set, convolutions multiply integers of 9 bits and give exact int32
     const char *node_name;

@@ -1,6 +1,7 @@
 // Constant folding: steps run on the host, through the same kernels as on a device. Large values
 // are let go as soon as their last reader has run, so that weights are held at most twice.
 #include "base/pages.h"
+#include "device/cpu/team.h"
 #include "device/host/host.h"
 #include "ops/builder.h"
 
@@ -89,7 +90,8 @@ static void run_producer(evaluation *job, intermediate *value) {
     call.launch.output.memory.address = make_room(job, value);
     for (int i = 0; i < input_count(output); i++)
         oc_call_binding(&call, 1 + i)->memory.address = (void *)input_of(job, output, i)->data;
-    oc_host_run(value->scope ? job->builder->threads : NULL, &call, 0, oc_call_blocks(&call));
+    oc_run_call(job->scratch, &call, job->builder->cpu_set,
+                value->scope ? job->builder->threads : NULL);
     for (int i = 0; i < input_count(output); i++) {
         intermediate *input = input_of(job, output, i);
         if (--input->readers == 0 && input->scope)

@@ -76,7 +76,8 @@ typedef struct oc_step {
     oc_storage *bindings[OC_MAX_BINDINGS];
     quantisation quantised[OC_MAX_BINDINGS]; // for bindings whose bytes are loaded as floats
     oc_step_traits traits;
-    int wave; // see oc_group_in_waves; 0 where steps are not grouped
+    bool feeds_next; // only the next step reads its output, and as its first input
+    int wave;        // see oc_group_in_waves; 0 where steps are not grouped
 } oc_step;
 
 typedef OC_LIST(oc_step *) oc_steps;

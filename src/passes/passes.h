@@ -35,3 +35,6 @@ void oc_store_halves(oc_builder *builder, oc_device *device, oc_upload_test *is_
 
 // Reorders the steps, and numbers their waves: the steps of one wave do not depend on each other.
 void oc_group_in_waves(oc_builder *builder);
+
+// For the cpu device: marks the steps that may run as one chain, and makes each chain a wave.
+void oc_link_steps(oc_builder *builder);

@@ -1,5 +1,6 @@
 // Steps that a GPU's plan leaves to the CPU: those with no kernel text, and those that the driver
 // cannot run. Their tensors cross over in row-major order.
+#include "device/cpu/team.h"
 #include "device/host/host.h"
 #include "plan/plan.h"
 
@@ -31,20 +32,23 @@ void oc_plan_cpu_steps(oc_plan *plan, oc_builder *builder) {
     for (int i = 0; i < plan->info.steps; i++) {
         planned_step *planned = &plan->steps[i];
         plan->info.cpu_steps += planned->is_on_cpu;
-        if (!planned->is_on_cpu || planned->host_call)
+        if (!planned->is_on_cpu || planned->team)
             continue;
         oc_kernel_call call = oc_host_call(&plan->scope, planned->step);
+        oc_job_request request = {.scope = &plan->scope};
         for (int slot = 0; slot < oc_call_binding_count(&call); slot++) {
             oc_storage *storage = planned->step->bindings[slot];
             give_host_copy(plan, builder, storage);
             oc_call_binding(&call, slot)->memory.address = placement_of(plan, storage)->host;
+            request.settled |= (unsigned)storage->is_constant << slot;
         }
-        planned->host_call = oc_copy(&plan->scope, &call, sizeof call);
+        request.call = oc_copy(&plan->scope, &call, sizeof call);
+        planned->team = oc_team_for(&request, plan->device->cpu_set, plan->device->threads);
     }
 }
 
 oc_status oc_run_cpu_step(const oc_plan *plan, const planned_step *planned, oc_error *error) {
-    const oc_kernel_call *call = planned->host_call;
+    const oc_kernel_call *call = &planned->step->call;
     oc_storage *const *bindings = planned->step->bindings;
     oc_status status = OC_OK;
     for (int slot = 1; slot < oc_call_binding_count(call) && status == OC_OK; slot++) {
@@ -55,7 +59,7 @@ oc_status oc_run_cpu_step(const oc_plan *plan, const planned_step *planned, oc_e
     }
     if (status != OC_OK)
         return status;
-    oc_host_run(plan->device->threads, call, 0, oc_call_blocks(call));
+    oc_run_team(planned->team);
     const placement *output = placement_of(plan, bindings[0]);
     return output->memory
                ? oc_memory_write(output->memory, output->host, oc_storage_bytes(bindings[0]), error)

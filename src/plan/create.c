@@ -81,6 +81,8 @@ static void lower_to_steps(const plan_job *job, oc_builder *builder) {
     oc_rewrite_steps(plan);
     if (plan->device->backend->overlaps_dispatches)
         oc_group_in_waves(builder);
+    if (plan->device->backend->chains_dispatches)
+        oc_link_steps(builder);
 
     for (int i = 0; i < plan->input_count; i++) {
         plan_input *input = &plan->inputs[i];
@@ -101,6 +103,7 @@ static void make_plan(void *context) {
     oc_builder *builder = plan->builder = OC_NEW(scope, oc_builder, 1);
     *builder = (oc_builder){.scope = scope,
                             .threads = plan->device->threads,
+                            .cpu_set = plan->device->cpu_set,
                             .max_bindings = bindings ? bindings : OC_MAX_BINDINGS};
     lower_to_steps(job, builder);
 

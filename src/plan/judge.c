@@ -1,6 +1,6 @@
 // Telling a driver's fault from honest rounding.
 #include "base/numbers.h"
-#include "device/host/host.h"
+#include "device/cpu/team.h"
 #include "kernel/operation_codes.kernel.h"
 #include "plan/check.h"
 
@@ -52,7 +52,7 @@ static void *run_on_host(const comparison *job, oc_kernel_call call, const void 
     void *result = call.launch.output.memory.address = oc_allocate(job->scope, bytes, 1);
     for (int slot = 1; slot < oc_call_binding_count(&call); slot++)
         oc_call_binding(&call, slot)->memory.address = (void *)inputs[slot];
-    oc_host_run(job->plan->device->threads, &call, 0, oc_call_blocks(&call));
+    oc_run_call(job->scope, &call, job->plan->device->cpu_set, job->plan->device->threads);
     return result;
 }
 

@@ -56,9 +56,9 @@ typedef struct planned_step {
     const oc_program *failed_program; // the first
     bool is_tuned;
     bool is_on_cpu;
-    oc_program *program;       // on the device
-    oc_commands *commands;     // if a run of steps on the device begins here
-    oc_kernel_call *host_call; // on the CPU
+    oc_program *program;   // on the device
+    oc_commands *commands; // if a run of steps on the device begins here
+    struct oc_team *team;  // on the CPU
     oc_step_info info;
 } planned_step;
 

@@ -23,7 +23,7 @@ static void add_dispatch(recording *list, oc_dispatch dispatch, int64_t work, in
 static void add_step(recording *list, const planned_step *planned) {
     const oc_device_info *info = &list->plan->device->info;
     const oc_kernel_call *call = &planned->program->call;
-    oc_dispatch dispatch = {.program = planned->program};
+    oc_dispatch dispatch = {.program = planned->program, .feeds_next = planned->step->feeds_next};
     for (int slot = 0; slot < oc_call_binding_count(call); slot++)
         dispatch.bindings[slot] = placement_of(list->plan, planned->step->bindings[slot])->memory;
 

@@ -1,4 +1,5 @@
 // Binding and running.
+#include "device/host/host.h"
 #include "graph/image.h"
 #include "plan/plan.h"
 
@@ -119,6 +120,12 @@ static oc_status drop_padding(const oc_plan *plan, plan_output *output, char *el
 }
 
 static oc_status download(const oc_plan *plan, plan_output *output, oc_error *error) {
+    if (plan->device->backend->language == OC_LANGUAGE_HOST && !output->staging && !output->count &&
+        output->storage->layout.outer == 1) {
+        const oc_memory *memory = placement_of(plan, output->storage)->memory;
+        output->values = memory ? ((const oc_host_memory *)memory)->bytes : output->values;
+        return OC_OK; // it is read where it lies
+    }
     void *elements = output->staging ? output->staging : output->values;
     const oc_storage *storage = output->storage;
     oc_status status = storage->layout.outer > 1 ? oc_read_rows(plan, storage, elements, error)

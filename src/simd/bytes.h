@@ -39,21 +39,15 @@ INLINED void store_bytes(void *address, wide_ints value) {
 #endif
 }
 
-#define QUAD_OF_LANE(i) ((i) / 4)
-// Loads WIDE_QUADS words, and fills a quad with each.
-INLINED wide_ints load_spread_words(const void *address) {
-#if WIDE_QUADS == 4
-    return (wide_ints)_mm512_permutevar_ps(load_repeated(address),
-                                           (__m512i)(wide_ints){EACH_LANE(QUAD_OF_LANE)});
-#elif WIDE_QUADS == 2
-    return (wide_ints)_mm256_permutevar_ps(
-        (__m256)_mm256_broadcastq_epi64(_mm_loadl_epi64(address)),
-        (__m256i)(wide_ints){EACH_LANE(QUAD_OF_LANE)});
-#else
-    int word;
-    memcpy(&word, address, sizeof word);
-    return splat_ints(word);
-#endif
+#define WORDS_1(i) (QUAD_OF_LANE(i) + WIDE_QUADS)
+#define WORDS_2(i) (QUAD_OF_LANE(i) + 2 * WIDE_QUADS)
+#define WORDS_3(i) (QUAD_OF_LANE(i) + 3 * WIDE_QUADS)
+// Fills a quad with each word of one quarter of the register.
+INLINED wide_ints spread_words(wide_ints words, int quarter) {
+    return quarter == 0   ? SHUFFLE(words, words, QUAD_OF_LANE)
+           : quarter == 1 ? SHUFFLE(words, words, WORDS_1)
+           : quarter == 2 ? SHUFFLE(words, words, WORDS_2)
+                          : SHUFFLE(words, words, WORDS_3);
 }
 
 // Transposes each quad as 4 x 4 bytes.

@@ -15,7 +15,8 @@ INLINED wide with_sign_of(wide value, wide x) {
 // The factors run from the highest power down.
 INLINED wide polynomial_of(wide x, const float *factors, int count) {
     wide sum = splat_wide(factors[0]);
-    UNROLLED for (int i = 1; i < count; i++) sum = multiply_add(sum, x, splat_wide(factors[i]));
+    inline_for (int i = 1; i < count; i++)
+        sum = multiply_add(sum, x, splat_wide(factors[i]));
     return sum;
 }
 #define POLYNOMIAL(x, ...)                                                                         \

@@ -2,6 +2,8 @@
 // their flags.
 #pragma once
 
+#include "base/error.h"
+
 // Calls a macro with each set's name, and whether this processor has it.
 // clang-format off
 #if defined(__x86_64__)
@@ -20,6 +22,11 @@
 #endif
 // clang-format on
 
+enum {
+    OC_NO_SET = -1 // gather kernels only
+};
+
 // A set's number is its place in that list. Null past the last one.
 const char *oc_set_name(int set);
-int oc_best_set(void);
+// The best that the processor has, or the one that OCELLUS_CPU_SET names.
+oc_status oc_choose_set(int *set, oc_error *error);

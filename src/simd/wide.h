@@ -17,7 +17,7 @@
 // After a declaration, gives the function a symbol of its own in each set.
 #define IN_EACH_SET(name) __asm__(#name "_" OC_SET_NAME)
 #define INLINED static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 36")
+#define inline_for _Pragma("GCC unroll 36") for // unrolled in full
 
 #if defined(__AVX512F__)
 #define WIDE_QUADS 4
@@ -119,6 +119,27 @@ INLINED wide load_repeated(const void *address) {
 #endif
 }
 
+#define QUAD_OF_LANE(i) ((i) / 4)
+// The quads of a row from number `first` on. Those outside its `length` are not read, and come from
+// `padding`.
+INLINED wide load_within(const char *row, int first, int length, wide padding) {
+#if WIDE_QUADS == 4
+    wide_ints places = first + (wide_ints){EACH_LANE(QUAD_OF_LANE)};
+    __mmask16 inside = _mm512_cmplt_epu32_mask((__m512i)places, _mm512_set1_epi32(length));
+    return _mm512_mask_loadu_ps(padding, inside, row + first * QUAD_BYTES);
+#else
+    if (__builtin_expect(first >= 0 && first <= length - WIDE_QUADS, true))
+        return load_wide(row + first * QUAD_BYTES);
+#if WIDE_QUADS == 2
+    if (first == -1)
+        return _mm256_insertf128_ps(padding, load_quad(row), 1);
+    if (first == length - 1)
+        return _mm256_insertf128_ps(padding, load_quad(row + first * QUAD_BYTES), 0);
+#endif
+    return padding;
+#endif
+}
+
 // Quad i comes from `base + offsets[i]`.
 INLINED wide gather_quads(const char *base, const int *offsets) {
     wide value = load_repeated(base + offsets[0]);
@@ -157,7 +178,7 @@ INLINED wide spread_lane(wide value, int lane) {
 // Transposes the quads of each WIDE_QUADS registers in a row.
 INLINED void transpose_quads(wide values[4]) {
 #if WIDE_QUADS > 1
-    UNROLLED for (int round = 1; round < WIDE_QUADS; round *= 2) {
+    inline_for (int round = 1; round < WIDE_QUADS; round *= 2) {
         wide a = values[0];
         wide b = values[WIDE_QUADS / 2];
         wide c = values[WIDE_QUADS == 4 ? 1 : 2];

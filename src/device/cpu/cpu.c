@@ -1,18 +1,12 @@
 // The cpu device: the reference device's memory and programs, with micro-kernels.
 #include "device/cpu/cpu.h"
 
+#include "device/cpu/chain.h"
 #include "device/cpu/team.h"
 #include "device/host/host.h"
 #include "simd/sets.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-typedef struct cpu_device {
-    oc_device base;
-    int set;
-} cpu_device;
 
 typedef struct cpu_commands {
     oc_commands base;
@@ -20,36 +14,18 @@ typedef struct cpu_commands {
     oc_team *team;
 } cpu_commands;
 
-static oc_status choose_set(int *set, oc_error *error) {
-    const char *wanted = getenv("OCELLUS_CPU_SET");
-    int best = *set = oc_best_set();
-    if (!wanted || !*wanted)
-        return OC_OK;
-    for (*set = 0; *set <= best; ++*set)
-        if (!strcmp(wanted, oc_set_name(*set)))
-            return OC_OK;
-    oc_error why;
-    oc_fail(&why, OC_NO_DEVICE, "OCELLUS_CPU_SET is \"%.40s\", and this processor has", wanted);
-    for (int i = 0; i <= best; i++)
-        oc_fail(&why, OC_NO_DEVICE, "%s%s %s", why.message, i ? "," : "", oc_set_name(i));
-    return oc_fail(error, OC_NO_DEVICE, "%s", why.message);
-}
-
 static oc_status open_cpu(oc_device *device, int index, int *count, oc_error *error) {
-    int *set = &((cpu_device *)device)->set;
-    oc_status status = oc_reference_backend.open(device, index, count, error);
-    if (status == OC_OK)
-        status = choose_set(set, error);
-    if (status == OC_OK)
-        snprintf(device->info.api, sizeof device->info.api, "%s", oc_set_name(*set));
+    oc_status status = oc_host_open(device, index, count, error);
+    snprintf(device->info.api, sizeof device->info.api, "%s", oc_set_name(device->cpu_set));
     return status;
 }
 
 static void prepare_jobs(void *context) {
     cpu_commands *commands = context;
     oc_scope *scope = &commands->scope;
-    const cpu_device *device = (const cpu_device *)commands->base.device;
+    const oc_device *device = commands->base.device;
     OC_LIST(oc_job *) jobs = {0};
+    OC_LIST(const oc_dispatch *) steps = {0};
     for (int i = 0; i < commands->base.count; i++) {
         const oc_dispatch *dispatch = &commands->base.dispatches[i];
         if (dispatch->first_block > 0)
@@ -58,9 +34,14 @@ static void prepare_jobs(void *context) {
         for (int slot = 1; slot < oc_call_binding_count(request.call); slot++)
             request.settled |= (unsigned)(dispatch->bindings[slot]->use == OC_MEMORY_CONSTANT)
                                << slot;
-        OC_PUSH(scope, jobs, oc_prepare_job(&request, device->set));
+        OC_PUSH(scope, jobs, oc_prepare_job(&request, device->cpu_set));
+        OC_PUSH(scope, steps, dispatch);
     }
-    commands->team = oc_form_team(scope, device->base.threads, jobs.items, jobs.count);
+    int count = 0;
+    for (int i = 0, taken; i < jobs.count; i += taken)
+        jobs.items[count++] =
+            oc_chain_jobs(scope, jobs.items + i, steps.items + i, jobs.count - i, &taken);
+    commands->team = oc_form_team(scope, device->threads, jobs.items, count);
 }
 
 static oc_status record(oc_commands *commands, oc_error *error) {
@@ -79,7 +60,7 @@ static oc_status submit(oc_commands *commands, oc_error *error) {
 
 const oc_backend oc_cpu_backend = {
     .name = "cpu",
-    .device_bytes = sizeof(cpu_device),
+    .chains_dispatches = true,
     .commands_bytes = sizeof(cpu_commands),
     .open = open_cpu,
     .record = record,

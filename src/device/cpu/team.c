@@ -48,7 +48,9 @@ static void run_gather_blocks(const oc_job *job, const oc_part *part, char *scra
 
 oc_job *oc_prepare_job(const oc_job_request *request, int set) {
     const oc_kernel_call *call = request->call;
-    oc_job *job = call->kernel->prepare_job ? call->kernel->prepare_job[set](request) : NULL;
+    oc_job *job = call->kernel->prepare_job && set != OC_NO_SET
+                      ? call->kernel->prepare_job[set](request)
+                      : NULL;
     if (!job) {
         job = OC_NEW(request->scope, oc_job, 1);
         const tensor *largest = &call->launch.output;
@@ -95,14 +97,20 @@ static void cut_finer(shared_job *shared, int *pieces, int length, int unit, int
         ++*pieces;
 }
 
+static void cut_to_fit(shared_job *shared, oc_extent size) {
+    const oc_job *job = shared->job;
+    oc_extent *unit = &shared->unit;
+    shared->pieces = (oc_extent){
+        fewest_pieces(size.groups, job->most.groups, job->multiple.groups, &unit->groups),
+        fewest_pieces(size.rows, job->most.rows, job->multiple.rows, &unit->rows),
+        fewest_pieces(size.columns, job->most.columns, job->multiple.columns, &unit->columns)};
+}
+
 static void cut(shared_job *shared, int threads) {
     const oc_job *job = shared->job;
     oc_extent *pieces = &shared->pieces;
-    oc_extent *unit = &shared->unit;
-    *pieces = (oc_extent){
-        fewest_pieces(job->grid.groups, job->most.groups, job->multiple.groups, &unit->groups),
-        fewest_pieces(job->grid.rows, job->most.rows, job->multiple.rows, &unit->rows),
-        fewest_pieces(job->grid.columns, job->most.columns, job->multiple.columns, &unit->columns)};
+    const oc_extent *unit = &shared->unit;
+    cut_to_fit(shared, job->grid);
     shared->threads = (int)oc_clamp(job->cycles / LEAST_SHARE_CYCLES, 1, threads);
     if (shared->threads > 1) {
         int each = (int)oc_clamp(job->cycles / shared->threads / BALANCED_PART_CYCLES, 1,
@@ -131,17 +139,28 @@ static int take_piece(int *number, int pieces, int unit, int *length) {
     return start;
 }
 
-static void run_part(const shared_job *shared, int number, char *scratch) {
+static void run_piece(const shared_job *shared, oc_part part, int number, char *scratch) {
     const oc_job *job = shared->job;
     oc_extent pieces = shared->pieces;
-    oc_part part = oc_whole_part(job, number / (shared->parts / job->outers));
     if (!job->shares_groups)
-        part.group = take_piece(&number, pieces.groups, shared->unit.groups, &part.size.groups);
-    part.column = take_piece(&number, pieces.columns, shared->unit.columns, &part.size.columns);
-    part.row = take_piece(&number, pieces.rows, shared->unit.rows, &part.size.rows);
+        part.group += take_piece(&number, pieces.groups, shared->unit.groups, &part.size.groups);
+    part.column += take_piece(&number, pieces.columns, shared->unit.columns, &part.size.columns);
+    part.row += take_piece(&number, pieces.rows, shared->unit.rows, &part.size.rows);
     if (job->shares_groups)
-        part.group = take_piece(&number, pieces.groups, shared->unit.groups, &part.size.groups);
+        part.group += take_piece(&number, pieces.groups, shared->unit.groups, &part.size.groups);
     job->run(job, &part, scratch);
+}
+
+static void run_part(const shared_job *shared, int number, char *scratch) {
+    int outer = number / (shared->parts / shared->job->outers);
+    run_piece(shared, oc_whole_part(shared->job, outer), number, scratch);
+}
+
+void oc_run_box(const oc_job *job, const oc_part *box, char *scratch) {
+    shared_job alone = {.job = job};
+    cut_to_fit(&alone, box->size);
+    for (int i = 0; i < alone.pieces.groups * alone.pieces.rows * alone.pieces.columns; i++)
+        run_piece(&alone, *box, i, scratch);
 }
 
 static void take_parts(const shared_job *shared, int thread, char *scratch) {
@@ -206,9 +225,15 @@ oc_team *oc_form_team(oc_scope *scope, pthreadpool_t threads, oc_job *const *job
     return team;
 }
 
-oc_team *oc_team_for(const oc_job_request *request, pthreadpool_t threads) {
-    oc_job *job = oc_prepare_job(request, oc_best_set());
+oc_team *oc_team_for(const oc_job_request *request, int set, pthreadpool_t threads) {
+    oc_job *job = oc_prepare_job(request, set);
     return oc_form_team(request->scope, threads, &job, 1);
+}
+
+void oc_run_call(oc_scope *scope, const oc_kernel_call *call, int set, pthreadpool_t threads) {
+    oc_scope *scratch = oc_subscope(scope);
+    oc_run_team(oc_team_for(&(oc_job_request){scratch, call, ~0u, true}, set, threads));
+    oc_scope_release(scratch);
 }
 
 void oc_run_team(oc_team *team) {

@@ -15,8 +15,11 @@ oc_job *oc_prepare_job(const oc_job_request *request, int set);
 oc_team *oc_form_team(oc_scope *scope, pthreadpool_t threads, oc_job *const *jobs, int count);
 void oc_run_team(oc_team *team);
 
-// A team for one call, in the processor's best instruction set.
-oc_team *oc_team_for(const oc_job_request *request, pthreadpool_t threads);
+oc_team *oc_team_for(const oc_job_request *request, int set, pthreadpool_t threads);
+// Runs a call once, by a plain method, on inputs that are all there.
+void oc_run_call(oc_scope *scope, const oc_kernel_call *call, int set, pthreadpool_t threads);
 
 // The whole of one `outer` of the job's grid.
 oc_part oc_whole_part(const oc_job *job, int outer);
+// Runs any box of it on this thread, in as many parts as that takes.
+void oc_run_box(const oc_job *job, const oc_part *box, char *scratch);

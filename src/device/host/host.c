@@ -3,14 +3,17 @@
 
 #include "base/numbers.h"
 #include "device/driver.h"
+#include "simd/sets.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
     CHUNKS_A_THREAD = 16,
     CACHE_LINE = 64,
+    LARGE_PAGE = 2 << 20,
     BLOCK_TILES = 16
 };
 
@@ -50,7 +53,7 @@ void oc_host_run(pthreadpool_t threads, const oc_kernel_call *call, int first_bl
                                        oc_max(count / chunks, 1), 0);
 }
 
-static oc_status open_host(oc_device *device, int index, int *count, oc_error *error) {
+oc_status oc_host_open(oc_device *device, int index, int *count, oc_error *error) {
     *count = 1;
     if (index > 0)
         return oc_fail_device_number(*count, error);
@@ -63,13 +66,22 @@ static oc_status open_host(oc_device *device, int index, int *count, oc_error *e
     return OC_OK;
 }
 
+static oc_status open_reference(oc_device *device, int index, int *count, oc_error *error) {
+    device->cpu_set = OC_NO_SET; // so that it can judge the micro-kernels, even those that pack
+    return oc_host_open(device, index, count, error);
+}
+
 void oc_host_close(oc_device *device) {
     (void)device;
 }
 
 oc_status oc_host_create_memory(oc_memory *memory, oc_error *error) {
-    if (posix_memalign(&((oc_host_memory *)memory)->bytes, CACHE_LINE, memory->shape.bytes) != 0)
+    void **bytes = &((oc_host_memory *)memory)->bytes;
+    size_t large_bytes = memory->shape.bytes / LARGE_PAGE * LARGE_PAGE;
+    if (posix_memalign(bytes, large_bytes ? LARGE_PAGE : CACHE_LINE, memory->shape.bytes) != 0)
         return oc_fail(error, OC_OUT_OF_MEMORY, "out of memory for %zu bytes", memory->shape.bytes);
+    if (large_bytes) // fewer faults at first, and fewer misses later
+        madvise(*bytes, large_bytes, MADV_HUGEPAGE);
     return OC_OK;
 }
 
@@ -140,9 +152,8 @@ oc_status oc_host_wait(oc_device *device, oc_error *error) {
 
 const oc_backend oc_reference_backend = {
     .name = "reference",
-    .device_bytes = sizeof(oc_device),
     .commands_bytes = sizeof(host_commands),
-    .open = open_host,
+    .open = open_reference,
     .record = record,
     .destroy_commands = destroy_commands,
     .submit = submit,

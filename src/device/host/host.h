@@ -20,6 +20,7 @@ typedef struct oc_host_memory {
 // A copy of the dispatch's call, with addresses.
 oc_kernel_call *oc_host_bind(oc_scope *scope, const oc_dispatch *dispatch);
 
+oc_status oc_host_open(oc_device *device, int index, int *count, oc_error *error);
 void oc_host_close(oc_device *device);
 oc_status oc_host_create_memory(oc_memory *memory, oc_error *error);
 void oc_host_destroy_memory(oc_memory *memory);
@@ -30,9 +31,9 @@ void oc_host_destroy_program(oc_program *program);
 oc_status oc_host_wait(oc_device *device, oc_error *error);
 
 #define OC_HOST_ENTRIES                                                                            \
-    .language = OC_LANGUAGE_HOST, .memory_bytes = sizeof(oc_host_memory),                          \
-    .program_bytes = sizeof(oc_program), .close = oc_host_close,                                   \
-    .create_memory = oc_host_create_memory, .destroy_memory = oc_host_destroy_memory,              \
-    .write_memory = oc_host_write_memory, .read_memory = oc_host_read_memory,                      \
-    .build_programs = oc_host_build_programs, .destroy_program = oc_host_destroy_program,          \
-    .wait = oc_host_wait
+    .language = OC_LANGUAGE_HOST, .device_bytes = sizeof(oc_device),                               \
+    .memory_bytes = sizeof(oc_host_memory), .program_bytes = sizeof(oc_program),                   \
+    .close = oc_host_close, .create_memory = oc_host_create_memory,                                \
+    .destroy_memory = oc_host_destroy_memory, .write_memory = oc_host_write_memory,                \
+    .read_memory = oc_host_read_memory, .build_programs = oc_host_build_programs,                  \
+    .destroy_program = oc_host_destroy_program, .wait = oc_host_wait

@@ -14,6 +14,7 @@ typedef struct conv_job {
     epilogue ending;
     const conv_params *params;
     sliding_window window; // a pointwise one is a single row
+    void (*multiply)(const product *factors, const sink *into, int groups, int pixels);
     bool sums_bytes;
     bool reads_in_place;
     int phases;     // window row y reads the sheets of phase y % phases...
@@ -63,11 +64,11 @@ static void fill_sheets(const conv_job *conv, const oc_part *part, const char *i
         for (ptrdiff_t group = 0; group < p->span.count; group++) {
             char *copy = sheets + (sheet * (ptrdiff_t)p->span.count + group) * conv->sheet_bytes;
             const char *plane = input + group * part->input.group_bytes;
-            pad_patch(&shape, copy, conv->pixel_bytes, padding);
             if (conv->sums_bytes)
                 copy_byte_patch(&shape, copy, plane, input_flip(p) * 0x01010101u);
             else
                 decode_patch(&shape, copy, plane, decoder_of(&p->input));
+            pad_patch(&shape, copy, conv->pixel_bytes, padding);
         }
     }
 }
@@ -110,7 +111,8 @@ static int4 turn_weights(const conv_job *conv, const char *weights, char *turned
         store_wide(turned + done, (wide)terms);
     }
     int4 total = {0};
-    UNROLLED for (int i = 0; i < WIDE_QUADS; i++) total += (int4)quad_at((wide)sums, i);
+    inline_for (int i = 0; i < WIDE_QUADS; i++)
+        total += (int4)quad_at((wide)sums, i);
     for (; done < bytes; done += QUAD_BYTES) {
         wide_ints term = transpose_bytes((wide_ints)load_repeated(weights + done)) ^ flip;
         total += (int4)quad_at((wide)add_dots(splat_ints(0), splat_ints(0x01010101), term), 0);
@@ -149,8 +151,8 @@ static void convolve_set(const conv_job *conv, const oc_part *part, int first, i
     stretch block = {.group = first,
                      .pixel = part->row * conv->job.grid.columns + part->column,
                      .count = part->size.rows * part->size.columns};
-    bool overruns = block.count < WIDE_QUADS;
-    bool is_in_place = conv->reads_in_place && !overruns;
+    bool overruns = block.count < WIDE_QUADS || conv->multiply == multiply_pixel;
+    bool is_in_place = conv->reads_in_place && (!overruns || conv->multiply == multiply_pixel);
     const char *input = part->input.address + span_start(&p->span, first) * part->input.group_bytes;
     int *offsets = (int *)(scratch + conv->offsets_at);
     product factors = {.input = is_in_place ? input + block.pixel * conv->pixel_bytes
@@ -167,8 +169,7 @@ static void convolve_set(const conv_job *conv, const oc_part *part, int first, i
         block.groups = next_block(end - block.group);
         take_weights(conv, &factors, block, end - block.group - block.groups, scratch);
         sink into = open_sink(&conv->ending, part, block, overruns, scratch + conv->sink_at);
-        (conv->sums_bytes ? multiply_bytes : multiply_floats)(&factors, &into, block.groups,
-                                                              block.count);
+        conv->multiply(&factors, &into, block.groups, block.count);
         close_sink(&conv->ending, part, block, overruns, scratch + conv->sink_at);
     }
 }
@@ -234,6 +235,9 @@ oc_job *prepare_job(const oc_job_request *request) {
     conv->params = p;
     conv->window = w;
     conv->sums_bytes = p->input.quantised.scale == 1 && p->weights.quantised.scale == 1;
+    conv->multiply = conv->sums_bytes            ? multiply_bytes
+                     : output->layout.inner == 1 ? multiply_pixel
+                                                 : multiply_floats;
     conv->pixel_bytes = conv->sums_bytes ? 4 : QUAD_BYTES;
     conv->phases = w.dilation[1] == 1 ? (int)oc_min(w.stride[1], w.size[1]) : w.size[1];
     conv->extra_rows = (w.size[1] - 1) / conv->phases;
@@ -248,6 +252,7 @@ oc_job *prepare_job(const oc_job_request *request) {
                          .grid = {groups_of(output), w.output[1], w.output[2]},
                          .cycles = oc_layout_vectors(output->layout) *
                                    (conv->terms * conv->pixel_bytes / 8 + 4) / WIDE_QUADS,
+                         .is_over_pixels = true,
                          .reach = reach_of(&w)};
     conv->job.reach.is_pointwise = is_pointwise;
     prepare_epilogue(request, &conv->ending);

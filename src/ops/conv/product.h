@@ -28,7 +28,11 @@ typedef struct product {
 // With fewer pixels than a register holds, both read and pour a whole one.
 void multiply_floats(const product *factors, const sink *into, int groups, int pixels)
     IN_EACH_SET(multiply_floats);
-// A term's weights are four bytes for each output.
+// For an output of one pixel, where a register holds a term's weights instead. The sink must be
+// one that overruns.
+void multiply_pixel(const product *factors, const sink *into, int groups, int pixels)
+    IN_EACH_SET(multiply_pixel);
+// A term's weights are four bytes for each output. The input may be read a register past its end.
 void multiply_bytes(const product *factors, const sink *into, int groups, int pixels)
     IN_EACH_SET(multiply_bytes);
 

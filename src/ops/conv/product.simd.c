@@ -4,15 +4,16 @@ typedef void tile_function(const product *factors, const sink *into, int pixel, 
 
 INLINED void add_float_term(wide sums[][MOST_TILE_WIDES], const char *input, const char *weights,
                             ptrdiff_t group_bytes, int lanes, int groups, int wides) {
-    UNROLLED for (int lane = 0; lane < 4; lane++) {
+    inline_for (int lane = 0; lane < 4; lane++) {
         if (lane > 0 && lane >= lanes)
             break;
         wide values[TILE_WIDES];
         input = WIDE_REGISTERS < 32 ? opaque(input) : input; // loading again beats spilling
-        UNROLLED for (int i = 0; i < wides; i++) values[i] =
-            spread_lane(load_wide(input + i * WIDE_BYTES), lane);
-        EACH_OF_TILE sums[g][i] = multiply_add(
-            load_repeated(weights + g * group_bytes + lane * QUAD_BYTES), values[i], sums[g][i]);
+        inline_for (int i = 0; i < wides; i++)
+            values[i] = spread_lane(load_wide(input + i * WIDE_BYTES), lane);
+        each_of_tile (g, i)
+            sums[g][i] = multiply_add(load_repeated(weights + g * group_bytes + lane * QUAD_BYTES),
+                                      values[i], sums[g][i]);
     }
 }
 
@@ -25,7 +26,8 @@ INLINED void multiply_float_tiles(const product *factors, const sink *into, int 
     int lanes = factors->lanes;
     for (; tiles > 0; tiles--, pixel += wides * WIDE_QUADS) {
         wide sums[TILE_GROUPS][MOST_TILE_WIDES];
-        EACH_OF_TILE sums[g][i] = splat_wide(0);
+        each_of_tile (g, i)
+            sums[g][i] = splat_wide(0);
         const char *input = factors->input + pixel * QUAD_BYTES;
         const char *weights = factors->weights.address;
         const int *offset = factors->offsets;
@@ -52,23 +54,26 @@ INLINED void multiply_byte_tiles(const product *factors, const sink *into, int p
     const int *end = factors->offsets + factors->terms;
     for (; tiles > 0; tiles--, pixel += wides * WIDE_QUADS) {
         wide_ints sums[TILE_GROUPS][TILE_WIDES];
-        EACH_OF_TILE sums[g][i] = (wide_ints)load_repeated(&factors->group_starts[g]);
+        each_of_tile (g, i)
+            sums[g][i] = (wide_ints)load_repeated(&factors->group_starts[g]);
         if (factors->pixel_starts)
-            EACH_OF_TILE sums[g][i] +=
-                load_spread_words(&factors->pixel_starts[pixel + i * WIDE_QUADS]);
+            each_of_tile (g, i)
+                sums[g][i] += spread_words((wide_ints)load_wide(factors->pixel_starts + pixel), i);
         const char *input = factors->input + (ptrdiff_t)pixel * 4;
         const char *weights = factors->weights.address;
         const int *offset = factors->offsets;
         do {
             wide_ints values[TILE_WIDES];
-            UNROLLED for (int i = 0; i < wides; i++) values[i] =
-                load_spread_words(input + *offset + (ptrdiff_t)i * WIDE_LANES);
-            EACH_OF_TILE sums[g][i] = add_dots(sums[g][i], values[i],
-                                               (wide_ints)load_repeated(weights + g * group_bytes));
+            inline_for (int i = 0; i < wides; i++)
+                values[i] = spread_words((wide_ints)load_wide(input + *offset), i);
+            each_of_tile (g, i)
+                sums[g][i] = add_dots(sums[g][i], values[i],
+                                      (wide_ints)load_repeated(weights + g * group_bytes));
             weights += QUAD_BYTES;
         } while (++offset < end);
         wide floats[TILE_GROUPS][MOST_TILE_WIDES];
-        EACH_OF_TILE floats[g][i] = ints_to_floats(sums[g][i]);
+        each_of_tile (g, i)
+            floats[g][i] = ints_to_floats(sums[g][i]);
         pour_tile(into, floats, groups, wides, pixel, WIDE_QUADS);
     }
 }
@@ -119,4 +124,28 @@ void multiply_floats(const product *factors, const sink *into, int groups, int p
 void multiply_bytes(const product *factors, const sink *into, int groups, int pixels) {
     static tile_function *const tiles[] = {EACH_SHAPE(NAME_TILE, byte)};
     multiply_row(&tiles[(ptrdiff_t)(groups - 1) * TILE_WIDES], factors, into, pixels);
+}
+
+void multiply_pixel(const product *factors, const sink *into, int groups, int pixels) {
+    (void)pixels;
+    enum {
+        TERM_WIDES = 4 / WIDE_QUADS
+    };
+    wide sums[TILE_GROUPS][TERM_WIDES] = {0};
+    for (ptrdiff_t term = 0; term < factors->terms; term++) {
+        wide_ints quad = (wide_ints)load_repeated(factors->input + factors->offsets[term]);
+        inline_for (int g = 0; g < TILE_GROUPS; g++) {
+            const char *weights =
+                factors->weights.address + oc_min(g, groups - 1) * factors->weights.group_bytes;
+            inline_for (int i = 0; i < TERM_WIDES; i++)
+                sums[g][i] = multiply_add(load_wide(weights + (term * TERM_WIDES + i) * WIDE_BYTES),
+                                          (wide)spread_words(quad, i), sums[g][i]);
+        }
+    }
+    for (int g = 0; g < groups; g++) {
+        float4 total = {0};
+        inline_for (int lane = 0; lane < 4; lane++)
+            total += quad_at(sums[g][lane / WIDE_QUADS], lane % WIDE_QUADS);
+        store_quad(into->target.address + g * into->target.group_bytes, total);
+    }
 }

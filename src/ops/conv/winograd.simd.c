@@ -8,8 +8,9 @@ enum {
     SIDE = 4,
     SPAN = SIDE + 2,
     POINTS = SPAN * SPAN,
-    CHUNK_TERMS = 16, // input groups whose transformed weights stay in the first cache
+    CHUNK_TERMS = 8, // input groups whose transformed weights stay in the first cache
     CHUNK_BYTES = CHUNK_TERMS * 4 * QUAD_BYTES,
+    POINT_BYTES = TILE_GROUPS * CHUNK_BYTES + OC_CACHE_LINE,
     MOST_TILES = 64
 };
 
@@ -34,7 +35,7 @@ typedef struct workspace {
     int corners[MOST_TILES]; // in the patch
     char *patch;
     char *inputs;  // strips by point and input group
-    char *weights; // chunks by point of one row, and output group
+    char *weights; // chunks by point of two rows, and output group
     char *sums;    // strips by point and output group
 } workspace;
 
@@ -55,13 +56,6 @@ INLINED void transform_input(const wide d[SPAN], wide *out, ptrdiff_t step) {
     out[4 * step] = add_times(far_even, -2, far_odd);
     out[5 * step] = add_times(d[5] - d[3], -4, far_odd);
 }
-
-static const float weight_factors[SPAN][3] = {{1.0f / 4, 0, 0},
-                                              {-1.0f / 6, -1.0f / 6, -1.0f / 6},
-                                              {-1.0f / 6, 1.0f / 6, -1.0f / 6},
-                                              {1.0f / 24, 1.0f / 12, 1.0f / 6},
-                                              {1.0f / 24, -1.0f / 12, 1.0f / 6},
-                                              {0, 0, 1}};
 
 INLINED void transform_weight(const wide g[3], wide *out, ptrdiff_t step) {
     wide near = (g[0] + g[2]) * (-1.0f / 6);
@@ -93,19 +87,20 @@ static void transform_inputs(const workspace *space) {
         axis_of(part->row * SIDE - w->pad[1], 1, part->size.rows * SIDE + 2, w->input[1]),
         axis_of(part->column * SIDE - w->pad[2], 1, part->size.columns * SIDE + 2, w->input[2]),
         w->input[2], space->pitch};
-    pad_patch(&shape, space->patch, QUAD_BYTES, 0);
     ptrdiff_t point_step = space->input_point_bytes / WIDE_BYTES;
     for (int group = 0; group < p->span.count; group++) {
         decode_patch(&shape, space->patch,
                      part->input.address + (p->span.first + group) * part->input.group_bytes,
                      WORD_DECODER);
+        pad_patch(&shape, space->patch, QUAD_BYTES, 0);
         wide *strip = (wide *)(space->inputs + group * space->strip_bytes);
         for (int tile = 0; tile < space->tiles; tile += WIDE_QUADS, strip++) {
             wide across[SPAN][SPAN];
             for (int y = 0; y < SPAN; y++) {
                 wide row[SPAN];
-                UNROLLED for (int x = 0; x < SPAN; x++) row[x] = gather_quads(
-                    space->patch + y * shape.pitch + x * QUAD_BYTES, &space->corners[tile]);
+                inline_for (int x = 0; x < SPAN; x++)
+                    row[x] = gather_quads(space->patch + y * shape.pitch + x * QUAD_BYTES,
+                                          &space->corners[tile]);
                 transform_input(row, &across[0][y], SPAN);
             }
             for (int x = 0; x < SPAN; x++)
@@ -114,27 +109,37 @@ static void transform_inputs(const workspace *space) {
     }
 }
 
-// One row of points, for `terms` input groups.
-static void transform_weights(const workspace *space, stretch block, int first, int terms,
-                              int row) {
+// The rows of points that share their arithmetic.
+static const int row_pairs[3][2] = {{1, 2}, {3, 4}, {0, 5}};
+
+INLINED void transform_pair(const workspace *space, stretch block, int first, int terms, int pair) {
     const conv_params *p = space->job->params;
     oc_planes stored = oc_planes_of(&p->weights, 0);
     ptrdiff_t tap_bytes = 4 * QUAD_BYTES * p->span.count;
-    const float *factors = weight_factors[row];
+    ptrdiff_t point_step = POINT_BYTES / WIDE_BYTES;
     for (ptrdiff_t g = 0; g < block.groups; g++) {
         const char *source =
             stored.address + (block.group + g) * stored.group_bytes + 4 * QUAD_BYTES * first;
         wide *target = (wide *)(space->weights + g * CHUNK_BYTES);
-        for (int i = 0; i < terms * 4 / WIDE_QUADS; i++, source += WIDE_BYTES) {
-            wide mixed[3];
-            UNROLLED for (int x = 0; x < 3; x++) {
-                mixed[x] = load_wide(source + x * tap_bytes) * factors[0];
-                UNROLLED for (int y = 1; y < 3; y++) mixed[x] =
-                    add_times(mixed[x], factors[y], load_wide(source + (3 * y + x) * tap_bytes));
+        for (int i = 0; i < terms * 4 / WIDE_QUADS; i++, source += WIDE_BYTES, target++) {
+            wide rows[SPAN][3];
+            inline_for (int x = 0; x < 3; x++) {
+                wide column[3];
+                inline_for (int y = 0; y < 3; y++)
+                    column[y] = load_wide(source + (3 * y + x) * tap_bytes);
+                transform_weight(column, &rows[0][x], 3);
             }
-            transform_weight(mixed, target + i, TILE_GROUPS * CHUNK_BYTES / WIDE_BYTES);
+            transform_weight(rows[row_pairs[pair][0]], target, point_step);
+            transform_weight(rows[row_pairs[pair][1]], target + SPAN * point_step, point_step);
         }
     }
+}
+
+static void transform_weights(const workspace *space, stretch block, int first, int terms,
+                              int pair) {
+    inline_for (int known = 0; known < 3; known++)
+        if (pair == known)
+            transform_pair(space, block, first, terms, known);
 }
 
 static void multiply_points(const workspace *space, stretch block, int groups_left) {
@@ -150,17 +155,19 @@ static void multiply_points(const workspace *space, stretch block, int groups_le
                            .terms = (int)oc_min(CHUNK_TERMS, p->span.count - first),
                            .lanes = 4};
         sink into = {.steps = first > 0 ? HEAD_RESIDUAL : 0, .ragged_group = -1};
-        for (ptrdiff_t point = 0; point < POINTS; point++) {
-            if (point % SPAN == 0)
-                transform_weights(space, block, first, factors.terms, (int)point / SPAN);
+        for (int turn = 0; turn < POINTS; turn++) {
+            int pair = turn / (2 * SPAN);
+            ptrdiff_t held = turn % (2 * SPAN);
+            ptrdiff_t point = (ptrdiff_t)row_pairs[pair][held / SPAN] * SPAN + held % SPAN;
+            if (held == 0)
+                transform_weights(space, block, first, factors.terms, pair);
             // The next block's weights have a line for each point of each term.
             factors.ahead = ahead;
             factors.ahead_bytes = oc_min((int64_t)factors.terms * OC_CACHE_LINE, ahead_end - ahead);
             ahead += factors.ahead_bytes;
             factors.input =
                 space->inputs + point * space->input_point_bytes + first * space->strip_bytes;
-            factors.weights =
-                (oc_planes){space->weights + point % SPAN * TILE_GROUPS * CHUNK_BYTES, CHUNK_BYTES};
+            factors.weights = (oc_planes){space->weights + held * POINT_BYTES, CHUNK_BYTES};
             into.target = into.residual = (oc_planes){
                 space->sums + point * (TILE_GROUPS * space->strip_bytes + OC_CACHE_LINE),
                 space->strip_bytes};
@@ -177,14 +184,14 @@ static bool transform_sums(const workspace *space, const wide *strip) {
     wide zeros = splat_wide(0);
     for (int tile = 0; tile < space->tiles; tile += WIDE_QUADS, strip++) {
         wide down[SPAN][SIDE];
-        UNROLLED for (int x = 0; x < SPAN; x++)
+        inline_for (int x = 0; x < SPAN; x++)
             transform_sum(strip + x * point_step, SPAN * point_step, down[x]);
-        UNROLLED for (int y = 0; y < SIDE; y++) {
+        inline_for (int y = 0; y < SIDE; y++) {
             wide row[SIDE];
             transform_sum(&down[0][y], SIDE, row);
             zeros = add_times(zeros, 0, row[0] + row[3]);
             transpose_quads(row);
-            UNROLLED for (int i = 0; i < SIDE; i++)
+            inline_for (int i = 0; i < SIDE; i++)
                 store_wide(patch_start + space->corners[tile + i % WIDE_QUADS] + y * pitch +
                                i / WIDE_QUADS * WIDE_BYTES,
                            row[i]);
@@ -270,9 +277,9 @@ static void run(const oc_job *job, const oc_part *part, char *scratch) {
 static bool pays(const conv_params *p, int groups, int tiles) {
     double pairs = 4.0 * p->span.count * groups;
     double wides = (double)round_up(tiles, WIDE_QUADS) / WIDE_QUADS;
-    double cost =
-        pairs * (POINTS * wides * 1.15 + 90.0 / WIDE_QUADS * (double)oc_divide_up(tiles, 32)) +
-        wides * 450 * (p->span.count + groups);
+    double cost = pairs * (POINTS * (wides < 2 ? 2 : wides) * 1.15 +
+                           160.0 / WIDE_QUADS * (double)oc_divide_up(tiles, 32)) +
+                  wides * 450 * (p->span.count + groups);
     return cost < pairs * 9 * p->window.output[1] * p->window.output[2] / WIDE_QUADS;
 }
 
@@ -306,7 +313,7 @@ oc_job *prepare_winograd(const oc_job_request *request) {
                                                 (job->most.columns + 1) * SIDE);
     own->inputs_at =
         oc_reserve_scratch(job, POINTS * (strip_bytes * p->span.count + (size_t)2 * OC_CACHE_LINE));
-    own->weights_at = oc_reserve_scratch(job, (size_t)SPAN * TILE_GROUPS * CHUNK_BYTES);
+    own->weights_at = oc_reserve_scratch(job, (size_t)2 * SPAN * POINT_BYTES);
     own->sums_at = oc_reserve_scratch(job, POINTS * (TILE_GROUPS * strip_bytes + OC_CACHE_LINE));
     prepare_epilogue(request, &own->ending);
     return job;

@@ -9,7 +9,8 @@ typedef struct copy_job {
 static void run(const oc_job *job, const oc_part *part, char *scratch) {
     (void)scratch;
     const tensor *input = &((const copy_params *)job->call->params)->input;
-    finish_part(&((const copy_job *)job)->ending, part, decoder_of(input), part->input, part->group);
+    finish_part(&((const copy_job *)job)->ending, part, decoder_of(input), part->input,
+                part->group);
 }
 
 oc_job *prepare_job(const oc_job_request *request) {

@@ -17,6 +17,7 @@ enum {
     HEAD_FLOOR = 64,
     HEAD_CEILING = 128,
     HEAD_QUANTISE = 256,
+    HEAD_BYTE_RESIDUAL = 512, // beside HEAD_RESIDUAL
 };
 
 typedef struct channel_values {
@@ -35,6 +36,7 @@ typedef struct epilogue_head {
     float divisor;
     float reciprocal;
     int zero_point;
+    decoder residual;
 } epilogue_head;
 
 typedef struct epilogue {
@@ -43,6 +45,9 @@ typedef struct epilogue {
     int head_stages;
     bool is_all_head; // and so tiles go straight to the output
     const tensor *residual;
+    // If the head quantises and more stages follow, they are an epilogue of their own on its bytes.
+    const struct epilogue *rest;
+    decoder rest_decoder;
     int ragged_group; // the last if it has spare lanes, else -1
     int4 ragged_lanes;
 } epilogue;
@@ -106,8 +111,12 @@ enum {
     MOST_TILE_WIDES = 6
 };
 
-#define EACH_OF_TILE                                                                               \
-    UNROLLED for (int g = 0; g < groups; g++) UNROLLED for (int i = 0; i < wides; i++)
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define each_of_tile(g, i)                                                                         \
+    inline_for (int g = 0; g < groups; g++)                                                        \
+        inline_for (int i = 0; i < wides; i++)
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 // tile[g][i] is for group g, from pixel + i * pixel_step on. `groups` and `wides` are constants.
 INLINED void pour_tile(const sink *into, wide tile[][MOST_TILE_WIDES], int groups, int wides,
@@ -117,39 +126,53 @@ INLINED void pour_tile(const sink *into, wide tile[][MOST_TILE_WIDES], int group
     oc_planes target = into->target;
     if (steps & (HEAD_SHIFT | HEAD_SCALE)) {
         if (steps & HEAD_SHIFT)
-            EACH_OF_TILE tile[g][i] += values_for(head->shift, into->group + g);
-        EACH_OF_TILE tile[g][i] *= values_for(head->scale, into->group + g);
+            each_of_tile (g, i)
+                tile[g][i] += values_for(head->shift, into->group + g);
+        each_of_tile (g, i)
+            tile[g][i] *= values_for(head->scale, into->group + g);
     }
     if (steps & HEAD_BIAS)
-        EACH_OF_TILE tile[g][i] += values_for(head->bias, into->group + g);
+        each_of_tile (g, i)
+            tile[g][i] += values_for(head->bias, into->group + g);
     if (steps & (HEAD_RESIDUAL | HEAD_SLOPE | HEAD_HARD_SWISH)) {
-        if (steps & HEAD_RESIDUAL)
-            EACH_OF_TILE tile[g][i] +=
-                load_wide(into->residual.address + g * into->residual.group_bytes +
-                          (pixel + i * pixel_step) * QUAD_BYTES);
+        if (steps & HEAD_BYTE_RESIDUAL)
+            each_of_tile (g, i)
+                tile[g][i] +=
+                    decode_bytes(head->residual, load_bytes(into->residual.address +
+                                                            g * into->residual.group_bytes +
+                                                            (pixel + i * pixel_step) * 4));
+        else if (steps & HEAD_RESIDUAL)
+            each_of_tile (g, i)
+                tile[g][i] += load_wide(into->residual.address + g * into->residual.group_bytes +
+                                        (pixel + i * pixel_step) * QUAD_BYTES);
         if (steps & HEAD_SLOPE)
-            EACH_OF_TILE tile[g][i] =
-                wide_leaky_relu(tile[g][i], values_for(head->slope, into->group + g));
+            each_of_tile (g, i)
+                tile[g][i] = wide_leaky_relu(tile[g][i], values_for(head->slope, into->group + g));
         if (steps & HEAD_HARD_SWISH)
-            EACH_OF_TILE tile[g][i] = wide_hard_swish(tile[g][i]);
+            each_of_tile (g, i)
+                tile[g][i] = wide_hard_swish(tile[g][i]);
     }
     if (steps & HEAD_FLOOR)
-        EACH_OF_TILE tile[g][i] = higher(splat_wide(head->lowest), tile[g][i]);
+        each_of_tile (g, i)
+            tile[g][i] = higher(splat_wide(head->lowest), tile[g][i]);
     if (steps & HEAD_CEILING)
-        EACH_OF_TILE tile[g][i] = lower(splat_wide(head->highest), tile[g][i]);
+        each_of_tile (g, i)
+            tile[g][i] = lower(splat_wide(head->highest), tile[g][i]);
     if (steps & HEAD_QUANTISE)
-        EACH_OF_TILE tile[g][i] = (wide)quantise_in_head(head, tile[g][i]);
+        each_of_tile (g, i)
+            tile[g][i] = (wide)quantise_in_head(head, tile[g][i]);
     if (into->group + groups - 1 == into->ragged_group) {
         wide_ints lanes = (wide_ints)load_repeated(&into->ragged_lanes);
-        UNROLLED for (int i = 0; i < wides; i++) tile[groups - 1][i] =
-            (wide)((wide_ints)tile[groups - 1][i] & lanes);
+        inline_for (int i = 0; i < wides; i++)
+            tile[groups - 1][i] = (wide)((wide_ints)tile[groups - 1][i] & lanes);
     }
     if (steps & HEAD_QUANTISE)
-        EACH_OF_TILE store_bytes(target.address + g * target.group_bytes +
-                                     (pixel + i * pixel_step) * 4,
-                                 (wide_ints)tile[g][i]);
+        each_of_tile (g, i)
+            store_bytes(target.address + g * target.group_bytes + (pixel + i * pixel_step) * 4,
+                        (wide_ints)tile[g][i]);
     else
-        EACH_OF_TILE store_wide(target.address + g * target.group_bytes +
-                                    (pixel + i * pixel_step) * QUAD_BYTES,
-                                tile[g][i]);
+        each_of_tile (g, i)
+            store_wide(target.address + g * target.group_bytes +
+                           (pixel + i * pixel_step) * QUAD_BYTES,
+                       tile[g][i]);
 }

@@ -184,7 +184,8 @@ sink open_sink(const epilogue *ending, const oc_part *part, stretch where, bool 
                  .ragged_group = -1};
     if (into.steps & HEAD_RESIDUAL) {
         into.residual = oc_planes_of(ending->residual, part->outer);
-        into.residual.address += where.group * into.residual.group_bytes + where.pixel * QUAD_BYTES;
+        into.residual.address += where.group * into.residual.group_bytes +
+                                 where.pixel * oc_vector_bytes(ending->residual);
     }
     if (ending->is_all_head && !overruns) {
         into.target = part->output;
@@ -200,16 +201,20 @@ void close_sink(const epilogue *ending, const oc_part *part, stretch where, bool
                 const char *buffer) {
     if (ending->is_all_head && !overruns)
         return;
-    for (int g = 0; g < where.groups; g++)
-        interpret_all(ending, overruns ? 0 : ending->head_stages,
-                      (run_place){part, where.group + g, where.pixel, where.count}, WORD_DECODER,
-                      buffer + g * sink_bytes(1, where.count));
+    for (int g = 0; g < where.groups; g++, buffer += sink_bytes(1, where.count))
+        if (ending->rest && !overruns)
+            finish_run(ending->rest, part, where.group + g, where.pixel, where.count,
+                       ending->rest_decoder, buffer);
+        else
+            interpret_all(ending, overruns ? 0 : ending->head_stages,
+                          (run_place){part, where.group + g, where.pixel, where.count},
+                          WORD_DECODER, buffer);
 }
 
 INLINED void pour_run(const sink *into, decoder from, const char *values, int first, int wides) {
     wide tile[1][MOST_TILE_WIDES];
-    UNROLLED for (int i = 0; i < wides; i++) tile[0][i] =
-        decode_wide(from, values + from.element_bytes * 4 * (first + i * WIDE_QUADS));
+    inline_for (int i = 0; i < wides; i++)
+        tile[0][i] = decode_wide(from, values + from.element_bytes * 4 * (first + i * WIDE_QUADS));
     pour_tile(into, tile, 1, wides, first, WIDE_QUADS);
 }
 

@@ -32,8 +32,8 @@ static bool take_residual(epilogue *ending, const epilogue_stage *stage) {
     if (stage->operand < 0)
         return false;
     const tensor *operand = ending->residual = &ending->launch->operands[stage->operand];
-    return operand->format == FORMAT_WORD &&
-           !memcmp(&operand->layout, &ending->launch->output.layout, sizeof operand->layout);
+    ending->head.residual = decoder_of(operand);
+    return !memcmp(&operand->layout, &ending->launch->output.layout, sizeof operand->layout);
 }
 
 // The step that a stage is, if that may come next; else 0.
@@ -81,19 +81,56 @@ static bool is_plain_constant(const epilogue_stage *stage) {
     return stage->operand == OPERAND_CONSTANT && !stage->reversed && stage->keep != KEEP_EXCHANGE;
 }
 
-// The head takes quantising only as the last stages. Saturation then joins its clamp.
-static void take_quantising(epilogue *ending) {
+// Whether the stages from that one on read a value that was kept before it.
+static bool reads_kept(const kernel_launch *launch, int first) {
+    for (int i = first; i < launch->stage_count && launch->stages[i].keep != KEEP_VALUE; i++)
+        if (launch->stages[i].operand == OPERAND_KEPT || launch->stages[i].keep == KEEP_EXCHANGE)
+            return true;
+    return false;
+}
+
+// Whether the stage, and the next, only turn levels back into floats. If so, says how.
+static bool dequantises(const kernel_launch *launch, int index, decoder *from) {
+    const epilogue_stage *stages = &launch->stages[index];
+    if (index + 2 > launch->stage_count || stages[0].operation != OP_DEQUANTISE ||
+        stages[1].operation != OP_MULTIPLY || !is_plain_constant(&stages[0]) ||
+        !is_plain_constant(&stages[1]) || reads_kept(launch, index + 2))
+        return false;
+    int flip = stages[-1].operation == OP_QUANTISE_INT8 ? 128 : 0;
+    *from = (decoder){1, flip, (int)fp32_from_bits(stages[0].constant) + flip,
+                      fp32_from_bits(stages[1].constant)};
+    return from->scale != 0;
+}
+
+static void prepare_rest(const oc_job_request *request, epilogue *ending, int first) {
+    oc_kernel_call *call = oc_copy(request->scope, request->call, sizeof *call);
+    call->launch.stage_count -= first;
+    memmove(call->launch.stages, call->launch.stages + first,
+            call->launch.stage_count * sizeof(epilogue_stage));
+    epilogue *rest = OC_NEW(request->scope, epilogue, 1);
+    prepare_epilogue(&(oc_job_request){request->scope, call, request->settled, request->is_plain},
+                     rest);
+    ending->rest = rest;
+}
+
+// Saturation joins the head's clamp.
+static void take_quantising(const oc_job_request *request, epilogue *ending) {
     const kernel_launch *launch = ending->launch;
     const epilogue_stage *first = &launch->stages[ending->head_stages];
-    int left = launch->stage_count - ending->head_stages;
-    if (left < 1 || left > 2 || launch->output.format == FORMAT_WORD)
+    bool divides = first->operation == OP_DIVIDE;
+    int end = ending->head_stages + 1 + divides;
+    if (end > launch->stage_count)
         return;
-    const epilogue_stage *last = first + left - 1;
-    float divisor = left == 2 ? fp32_from_bits(first->constant) : 1;
+    const epilogue_stage *last = first + divides;
+    float divisor = divides ? fp32_from_bits(first->constant) : 1;
     if ((last->operation != OP_QUANTISE_INT8 && last->operation != OP_QUANTISE_UINT8) ||
-        (left == 2 && first->operation != OP_DIVIDE) || !is_plain_constant(first) ||
-        !is_plain_constant(last) || !(divisor > 1e-20f && divisor < 1e20f))
+        !is_plain_constant(first) || !is_plain_constant(last) ||
+        !(divisor > 1e-20f && divisor < 1e20f) ||
+        (end == launch->stage_count ? launch->output.format == FORMAT_WORD
+                                    : !dequantises(launch, end, &ending->rest_decoder)))
         return;
+    if (end < launch->stage_count)
+        prepare_rest(request, ending, end + 2);
     epilogue_head *head = &ending->head;
     float zero_point = fp32_from_bits(last->constant);
     float bottom = (last->operation == OP_QUANTISE_INT8 ? -128.0f : 0.0f) - zero_point;
@@ -103,14 +140,7 @@ static void take_quantising(epilogue *ending) {
     head->reciprocal = 1 / divisor;
     head->zero_point = (int)zero_point;
     head->steps = (head->steps & ~(HEAD_FLOOR | HEAD_CEILING)) | HEAD_QUANTISE;
-    ending->head_stages = launch->stage_count;
-}
-
-static bool reads_own_result(const kernel_launch *launch) {
-    for (int i = 0; i < launch->stage_count && launch->stages[i].keep != KEEP_VALUE; i++)
-        if (launch->stages[i].operand == OPERAND_KEPT || launch->stages[i].keep == KEEP_EXCHANGE)
-            return true;
-    return false;
+    ending->head_stages = end;
 }
 
 void prepare_epilogue(const oc_job_request *request, epilogue *ending) {
@@ -121,7 +151,7 @@ void prepare_epilogue(const oc_job_request *request, epilogue *ending) {
                          .ragged_group = used ? groups_of(&launch->output) - 1 : -1,
                          .ragged_lanes = (int4){0, 1, 2, 3} < used};
     if (launch->output.layout.inner < WIDE_QUADS || launch->output.layout.inner == 1 ||
-        reads_own_result(launch))
+        reads_kept(launch, 0))
         return;
     for (; ending->head_stages < launch->stage_count; ending->head_stages++) {
         unsigned step = take_stage(request, ending, ending->head_stages);
@@ -129,7 +159,9 @@ void prepare_epilogue(const oc_job_request *request, epilogue *ending) {
             break;
         ending->head.steps |= step;
     }
-    take_quantising(ending);
+    take_quantising(request, ending);
+    if (ending->head.steps & HEAD_RESIDUAL && ending->residual->format != FORMAT_WORD)
+        ending->head.steps |= HEAD_BYTE_RESIDUAL;
     ending->is_all_head =
         ending->head_stages == launch->stage_count &&
         (launch->output.format == FORMAT_WORD || (ending->head.steps & HEAD_QUANTISE));

@@ -40,6 +40,7 @@ static inline oc_job job_over_output(const oc_job_request *request, const char *
                     .outers = layout.outer,
                     .grid = {groups_of(&launch->output), 1, layout.inner},
                     .multiple = {layout.inner == 1 ? 16 : 1, 1, 16},
+                    .is_over_pixels = true,
                     .shares_groups = layout.channels > layout.inner,
                     .cycles =
                         oc_layout_vectors(layout) * (cycles + launch->stage_count) / WIDE_QUADS};

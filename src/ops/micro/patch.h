@@ -14,7 +14,8 @@ static inline bool is_flat(const sliding_window *window) {
 static inline oc_reach reach_of(const sliding_window *window) {
     return (oc_reach){.size = (window->size[1] - 1) * window->dilation[1] + 1,
                       .stride = window->stride[1],
-                      .pad = window->pad[1]};
+                      .pad = window->pad[1],
+                      .width = window->input[2]};
 }
 
 // `count` positions, `stride` apart. Those from `begin` up to `end` are in the input.
@@ -42,7 +43,7 @@ typedef struct patch {
 // Fills what lies outside the input with a word. A pixel of the copy has 4 or 16 bytes.
 void pad_patch(const patch *shape, char *copy, ptrdiff_t pixel_bytes, uint word)
     IN_EACH_SET(pad_patch);
-// Copies the rest as decoded quads.
+// Copies the rest as decoded quads. If the copy is as wide as the input, this spoils the padding.
 void decode_patch(const patch *shape, char *copy, const char *plane, decoder from)
     IN_EACH_SET(decode_patch);
 // Or as the bytes that they are, with the bits of `flip` turned over in each word.

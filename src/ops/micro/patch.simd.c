@@ -54,15 +54,21 @@ INLINED interior interior_of(const patch *shape, char *copy, ptrdiff_t copy_byte
         return (interior){0};
     ptrdiff_t y = rows->first + (ptrdiff_t)rows->begin * rows->stride;
     ptrdiff_t x = columns->first + (ptrdiff_t)columns->begin * columns->stride;
-    return (interior){plane + (y * shape->width + x) * source_bytes,
-                      source_bytes * shape->width * rows->stride,
-                      copy + rows->begin * shape->pitch + columns->begin * copy_bytes,
-                      shape->pitch,
-                      rows->end - rows->begin,
-                      columns->end - columns->begin};
+    interior in = {plane + (y * shape->width + x) * source_bytes,
+                   source_bytes * shape->width * rows->stride,
+                   copy + rows->begin * shape->pitch + columns->begin * copy_bytes,
+                   shape->pitch,
+                   rows->end - rows->begin,
+                   columns->end - columns->begin};
+    // Rows that are equally long on both sides join up, and what lands between them is padded over.
+    if (rows->stride == 1 && columns->stride == 1 && shape->pitch == shape->width * copy_bytes) {
+        in.count += (in.rows - 1) * shape->width;
+        in.rows = 1;
+    }
+    return in;
 }
 
-#define EACH_ROW(in)                                                                               \
+#define each_row(in)                                                                               \
     for (; (in).rows > 0; (in).rows--, (in).source += (in).source_pitch, (in).target += (in).pitch)
 
 INLINED void decode_even_quads(decoder from, interior in, ptrdiff_t x) {
@@ -77,18 +83,19 @@ INLINED void decode_rows(const patch *shape, char *copy, const char *plane, deco
     interior in = interior_of(shape, copy, QUAD_BYTES, plane, step);
     int stride = shape->columns.stride;
     if (stride == 1) {
-        EACH_ROW(in) decode_quads(from, in.source, in.target, in.count);
+        each_row (in)
+            decode_quads(from, in.source, in.target, in.count);
     } else if (stride == 2 && in.count >= WIDE_QUADS) {
-        EACH_ROW(in) {
+        each_row (in) {
             for (int x = 0; x < in.count - WIDE_QUADS; x += WIDE_QUADS)
                 decode_even_quads(from, in, x);
             decode_even_quads(from, in, in.count - WIDE_QUADS);
         }
     } else {
-        EACH_ROW(in)
-        for (int x = 0; x < in.count; x++)
-            store_quad(in.target + x * QUAD_BYTES,
-                       decode_quad(from, in.source + x * step * stride));
+        each_row (in)
+            for (int x = 0; x < in.count; x++)
+                store_quad(in.target + x * QUAD_BYTES,
+                           decode_quad(from, in.source + x * step * stride));
     }
 }
 
@@ -112,16 +119,26 @@ void copy_byte_patch(const patch *shape, char *copy, const char *plane, uint fli
     interior in = interior_of(shape, copy, 4, plane, 4);
     int stride = shape->columns.stride;
     if (stride <= 2 && in.count >= WIDE_LANES) {
-        EACH_ROW(in) {
+        each_row (in) {
             for (int x = 0; x < in.count - WIDE_LANES; x += WIDE_LANES)
                 copy_words(in, x, stride, flip);
             copy_words(in, in.count - WIDE_LANES, stride, flip);
         }
         return;
     }
-    EACH_ROW(in) for (ptrdiff_t x = 0; x < in.count; x++) {
-        uint word;
-        memcpy(&word, in.source + 4 * x * stride, 4);
-        memcpy(in.target + 4 * x, &(uint){word ^ flip}, 4);
+    each_row (in) {
+        ptrdiff_t x = 0;
+        for (; stride == 2 && in.count >= 4 && x < in.count; x += 4) {
+            ptrdiff_t first = oc_min(x, in.count - 4);
+            uint4 low = (uint4)load_quad(in.source + 8 * first);
+            uint4 high = (uint4)load_quad(in.source + 8 * first + 12);
+            store_quad(in.target + 4 * first,
+                       (float4)((uint4){low[0], low[2], high[1], high[3]} ^ flip));
+        }
+        for (; x < in.count; x++) {
+            uint word;
+            memcpy(&word, in.source + 4 * x * stride, 4);
+            memcpy(in.target + 4 * x, &(uint){word ^ flip}, 4);
+        }
     }
 }

@@ -10,5 +10,5 @@ typedef enum slide_kind {
 } slide_kind;
 
 // Only a sum has `weights`, with the taps along `inner`. Null if the window is too large.
-oc_job *prepare_slide(const oc_job_request *request, const sliding_window *window,
-                      slide_kind kind, const tensor *weights) IN_EACH_SET(prepare_slide);
+oc_job *prepare_slide(const oc_job_request *request, const sliding_window *window, slide_kind kind,
+                      const tensor *weights) IN_EACH_SET(prepare_slide);

@@ -1,5 +1,5 @@
-// The input is copied with its padding, in one patch for each phase of the stride across. A tile
-// is one register of each of four rows, which share their loads.
+// A tile is one register of each of four rows, which share their loads. Floats are read where they
+// lie: a mask stands for the padding at the sides, and a row of its own for that above and below.
 #include "ops/micro/slide.h"
 
 #include "ops/micro/epilogue.h"
@@ -7,32 +7,40 @@
 enum {
     TILE_ROWS = 4,
     MOST_SIDE = 5, // of the windows that have loops of their own
-    MOST_PHASES = 8,
-    MOST_COLUMNS = 512,
-    MOST_SCRATCH_BYTES = 4 << 20,
+    MOST_ROWS_READ = 2 * (TILE_ROWS - 1) + MOST_SIDE,
+    PART_PIXELS = 4096,
+    MOST_SCRATCH_BYTES = 16 << 20,
 };
 
-struct slide_job;
-typedef void slide_function(const struct slide_job *slide, const sink *into, oc_extent size,
-                            const char *patches, const char *weights);
+// One group of a part.
+typedef struct slide_plane {
+    const sliding_window *window;
+    const oc_part *part;
+    const char *input; // of words, and good for the rows that the part reads
+    const char *padding;
+    const char *weights;
+} slide_plane;
+
+typedef void slide_function(const slide_plane *plane, const sink *into);
 
 typedef struct slide_job {
     oc_job job;
     epilogue ending;
     const sliding_window *window;
-    const tensor *input;
     const tensor *weights;
-    slide_kind kind;
     slide_function *function;
-    int phases;
-    int extra_columns;
-    ptrdiff_t pitch;
-    ptrdiff_t patch_bytes;
-    int *column_offsets;
-    size_t patches_at;
+    const char *padding;
+    size_t decoded_at;
     size_t weights_at;
     size_t sink_at;
 } slide_job;
+
+// Its fields are constants wherever it is used. A `side` of 0 is any window, at any stride.
+typedef struct form {
+    int side;
+    int stride;
+    slide_kind kind;
+} form;
 
 INLINED wide take_tap(wide total, wide value, wide weight, slide_kind kind) {
     if (kind == SLIDE_INT_MAXIMUM)
@@ -41,76 +49,117 @@ INLINED wide take_tap(wide total, wide value, wide weight, slide_kind kind) {
 }
 
 // Zero, minus infinity or the lowest int.
-INLINED uint identity_of(slide_kind kind) {
-    return kind == SLIDE_SUM ? 0 : kind == SLIDE_MAXIMUM ? 0xff800000u : 0x80000000u;
+INLINED int identity_bits(slide_kind kind) {
+    return kind == SLIDE_SUM ? 0 : kind == SLIDE_MAXIMUM ? -0x800000 : INT32_MIN;
 }
 
-// Any window. Like the next, it takes the taps column by column.
-INLINED void slide_any(const slide_job *slide, const char *corner, const char *weights,
-                       wide *totals, int rows, slide_kind kind) {
-    const sliding_window *w = slide->window;
-    ptrdiff_t row_step = slide->pitch * w->stride[1];
-    UNROLLED for (int i = 0; i < rows; i++) totals[i] = (wide)splat_ints((int)identity_of(kind));
-    for (int x = 0; x < w->size[2]; x++) {
-        for (int y = 0; y < w->size[1]; y++) {
-            const char *tap = corner + slide->column_offsets[x] + y * slide->pitch * w->dilation[1];
-            wide weight =
-                kind == SLIDE_SUM ? load_repeated(weights + (y * w->size[2] + x) * QUAD_BYTES) : splat_wide(0);
-            UNROLLED for (int i = 0; i < rows; i++) totals[i] =
-                take_tap(totals[i], load_wide(tap + i * row_step), weight, kind);
-        }
-    }
+INLINED wide identity_of(slide_kind kind) {
+    return (wide)splat_ints(identity_bits(kind));
 }
 
-INLINED void slide_square(const char *corner, const int *offsets, ptrdiff_t pitch,
-                          const wide *weights, wide *totals, int side, int stride, slide_kind kind) {
-    UNROLLED for (int i = 0; i < TILE_ROWS; i++) totals[i] = (wide)splat_ints((int)identity_of(kind));
-    UNROLLED for (int x = 0; x < side; x++) {
-        const char *tap = corner + offsets[x];
-        UNROLLED for (int row = 0; row < (TILE_ROWS - 1) * stride + side; row++) {
-            wide value = in_register(load_wide(tap));
-            tap = opaque(tap + pitch);
-            UNROLLED for (int i = 0; i < TILE_ROWS; i++) {
-                int y = row - i * stride;
-                if (y >= 0 && y < side)
-                    totals[i] = take_tap(totals[i], value, weights[y * side + x], kind);
+INLINED const char *row_at(const slide_plane *plane, int y) {
+    const int *size = plane->window->input;
+    return y >= 0 && y < size[1] ? plane->input + QUAD_BYTES * y * size[2] : plane->padding;
+}
+
+#define EVEN_QUADS(i) ((i) / 4 * 8 + (i) % 4)
+
+INLINED wide load_columns(const char *row, int x, int stride, int width, wide padding) {
+    if (stride == 1 || WIDE_QUADS == 1)
+        return load_within(row, x, width, padding);
+    if (stride == 2)
+        return SHUFFLE(load_within(row, x, width, padding),
+                       load_within(row, x + WIDE_QUADS, width, padding), EVEN_QUADS);
+    for (int64_t i = 0, at = x; i < WIDE_QUADS; i++, at += stride)
+        if (at >= 0 && at < width)
+            memcpy((char *)&padding + i * QUAD_BYTES, row + at * QUAD_BYTES, QUAD_BYTES);
+    return padding;
+}
+
+// Like the next, it takes the taps column by column. (x, y) is the window's corner.
+INLINED void slide_any(const slide_plane *plane, int x, int y, int row_step, wide *totals, int rows,
+                       slide_kind kind) {
+    const sliding_window *w = plane->window;
+    for (int across = 0; across < w->size[2]; across++) {
+        for (int down = 0; down < w->size[1]; down++) {
+            wide weight = splat_wide(0);
+            if (kind == SLIDE_SUM)
+                weight = load_repeated(plane->weights + (down * w->size[2] + across) * QUAD_BYTES);
+            inline_for (int i = 0; i < rows; i++) {
+                const char *row = row_at(plane, y + i * row_step + down * w->dilation[1]);
+                wide value = load_columns(row, x + across * w->dilation[2], w->stride[2],
+                                          w->input[2], identity_of(kind));
+                totals[i] = take_tap(totals[i], value, weight, kind);
             }
         }
     }
 }
 
-// The last tiles end with the part, and so may repeat a few pixels. A `side` of 0 is any window.
-INLINED void slide_over(const slide_job *slide, const sink *given, oc_extent size,
-                        const char *patches, const char *weights, int side, int stride, slide_kind kind) {
-    const sink into = *given;
-    wide held[MOST_SIDE * MOST_SIDE];
-    UNROLLED for (int tap = 0; tap < side * side; tap++) held[tap] =
-        kind == SLIDE_SUM ? load_repeated(weights + tap * QUAD_BYTES) : splat_wide(0);
-    ptrdiff_t pitch = slide->pitch;
-    ptrdiff_t row_step = pitch * slide->window->stride[1];
-    int last = (int)oc_max(size.columns - WIDE_QUADS, 0);
-    int y = 0;
-    for (; size.rows >= TILE_ROWS && y < size.rows - 1; y += TILE_ROWS) {
-        y = (int)oc_min(y, size.rows - TILE_ROWS);
-        for (int next = 0; next < size.columns; next += WIDE_QUADS) {
-            int x = next < last ? next : last;
-            const char *corner = patches + y * row_step + x * QUAD_BYTES;
-            wide tile[1][MOST_TILE_WIDES];
-            if (side)
-                slide_square(corner, slide->column_offsets, pitch, held, tile[0], side, stride,
-                             kind);
-            else
-                slide_any(slide, corner, weights, tile[0], TILE_ROWS, kind);
-            pour_tile(&into, tile, 1, TILE_ROWS, y * size.columns + x, size.columns);
-        }
+INLINED void take_row(form how, wide value, const wide *column, int row, wide *totals) {
+    value = in_register(value);
+    inline_for (int i = 0; i < TILE_ROWS; i++) {
+        ptrdiff_t down = row - i * how.stride;
+        if (down >= 0 && down < how.side)
+            totals[i] = take_tap(totals[i], value, column[down * how.side], how.kind);
     }
-    for (; y < size.rows; y++) {
-        for (int next = 0; next < size.columns; next += WIDE_QUADS) {
-            int x = next < last ? next : last;
-            wide tile[1][MOST_TILE_WIDES];
-            slide_any(slide, patches + y * row_step + x * QUAD_BYTES, weights, tile[0], 1, kind);
-            pour_tile(&into, tile, 1, 1, y * size.columns + x, 0);
-        }
+}
+
+INLINED void slide_square(form how, const char *const *rows, int x, int dilation, int width,
+                          const wide *weights, wide *totals) {
+    inline_for (int across = 0; across < how.side; across++)
+        inline_for (int row = 0; row < (TILE_ROWS - 1) * how.stride + how.side; row++)
+            take_row(how,
+                     load_columns(rows[row], x + across * dilation, how.stride, width,
+                                  identity_of(how.kind)),
+                     weights + across, row, totals);
+}
+
+// The last tile of a row ends with the part, and so may repeat a few pixels.
+INLINED void slide_rows(form how, const slide_plane *plane, const sink *into, const wide *weights,
+                        int first, int row_step, int count) {
+    const sliding_window *w = plane->window;
+    int y = (plane->part->row + first) * w->stride[1] - w->pad[1];
+    const char *rows[MOST_ROWS_READ];
+    int rows_read = (TILE_ROWS - 1) * how.stride + how.side;
+    inline_for (int row = 0; row < rows_read; row++)
+        rows[row] = row_at(plane, y + row * row_step);
+    int columns = plane->part->size.columns;
+    int stride = how.side ? how.stride : w->stride[2];
+    int dilation = how.stride == 1 ? w->dilation[2] : 1;
+    int left = plane->part->column * stride - w->pad[2];
+    int width = w->input[2];
+    int last = (int)oc_max(columns - WIDE_QUADS, 0);
+    for (int next = 0; next < columns; next += WIDE_QUADS) {
+        int column = next < last ? next : last;
+        wide tile[1][MOST_TILE_WIDES];
+        inline_for (int i = 0; i < count; i++)
+            tile[0][i] = identity_of(how.kind);
+        if (how.side)
+            slide_square(how, rows, left + column * stride, dilation, width, weights, tile[0]);
+        else
+            slide_any(plane, left + column * stride, y, row_step * w->stride[1], tile[0], count,
+                      how.kind);
+        pour_tile(into, tile, 1, count, (ptrdiff_t)first * columns + column,
+                  (ptrdiff_t)row_step * columns);
+    }
+}
+
+// In a dilated window, the rows that share loads lie that far apart.
+INLINED void slide_over(form how, const slide_plane *plane, const sink *into) {
+    wide weights[MOST_SIDE * MOST_SIDE];
+    inline_for (int tap = 0; tap < how.side * how.side; tap++)
+        weights[tap] = how.kind == SLIDE_SUM ? load_repeated(plane->weights + tap * QUAD_BYTES)
+                                             : splat_wide(0);
+    int step = how.side ? plane->window->dilation[1] : 1;
+    int rows = plane->part->size.rows;
+    for (int phase = 0; phase < step && phase < rows; phase++) {
+        int count = step == 1 ? rows : (rows - phase + step - 1) / step;
+        int done = 0;
+        for (; count >= TILE_ROWS && done < count; done += TILE_ROWS)
+            slide_rows(how, plane, into, weights,
+                       phase + step * (int)oc_min(done, count - TILE_ROWS), step, TILE_ROWS);
+        for (; done < count; done++)
+            slide_rows((form){.kind = how.kind}, plane, into, NULL, phase + step * done, 1, 1);
     }
 }
 
@@ -119,115 +168,98 @@ INLINED void slide_over(const slide_job *slide, const sink *given, oc_extent siz
 #define EACH_FORM(X)                                                                               \
     X(0, 0, SLIDE_SUM) X(0, 0, SLIDE_MAXIMUM) X(0, 0, SLIDE_INT_MAXIMUM)                           \
     X(3, 1, SLIDE_SUM) X(3, 2, SLIDE_SUM) X(5, 1, SLIDE_SUM) X(5, 2, SLIDE_SUM)                    \
-    X(2, 2, SLIDE_MAXIMUM) X(3, 2, SLIDE_MAXIMUM)
+    X(2, 2, SLIDE_MAXIMUM) X(3, 2, SLIDE_MAXIMUM) X(3, 2, SLIDE_INT_MAXIMUM) X(5, 1, SLIDE_MAXIMUM)
 #define DEFINE_FORM(side, stride, kind)                                                            \
-    static void slide_##side##_##stride##_##kind(const slide_job *slide, const sink *into,         \
-                                                 oc_extent size, const char *patches,              \
-                                                 const char *weights) {                            \
-        slide_over(slide, into, size, patches, weights, side, stride, kind);                       \
+    static void slide_##side##_##stride##_##kind(const slide_plane *plane, const sink *into) {     \
+        slide_over((form){side, stride, kind}, plane, into);                                       \
     }
-#define LIST_FORM(side, stride, kind) {side, stride, kind, slide_##side##_##stride##_##kind},
+#define LIST_FORM(side, stride, kind) {{side, stride, kind}, slide_##side##_##stride##_##kind},
 EACH_FORM(DEFINE_FORM)
 // clang-format on
 
+static bool fits(form how, const sliding_window *w, int axis) {
+    return how.side == w->size[axis] && how.stride == w->stride[axis] &&
+           (w->dilation[axis] == 1 || (how.stride == 1 && w->output[2] >= WIDE_QUADS));
+}
+
 static slide_function *function_for(const sliding_window *w, slide_kind kind) {
     static const struct {
-        int side;
-        int stride;
-        slide_kind kind;
+        form how;
         slide_function *function;
     } forms[] = {EACH_FORM(LIST_FORM)};
     for (int i = 0; i < OC_COUNT(forms); i++)
-        if (forms[i].kind == kind && forms[i].side == w->size[1] && forms[i].side == w->size[2] &&
-            forms[i].stride == w->stride[1] && w->dilation[1] == 1)
+        if (forms[i].how.kind == kind && fits(forms[i].how, w, 1) && fits(forms[i].how, w, 2))
             return forms[i].function;
     return forms[kind].function;
 }
 
-static int rows_read(const slide_job *slide, int rows) {
-    return (rows - 1) * slide->job.reach.stride + slide->job.reach.size;
-}
-
-static const char *weights_for(const slide_job *slide, int group, char *buffer) {
-    if (!slide->weights)
-        return NULL;
-    oc_planes stored = oc_planes_of(slide->weights, 0);
-    const char *weights = stored.address + group * stored.group_bytes;
-    if (slide->weights->format == FORMAT_WORD)
-        return weights;
-    decode_quads(decoder_of(slide->weights), weights, buffer, slide->weights->layout.inner);
-    return buffer;
+static const char *as_words(const tensor *stored, const char *plane, ptrdiff_t first, int count,
+                            char *buffer) {
+    if (stored->format == FORMAT_WORD)
+        return plane;
+    decode_quads(decoder_of(stored), plane + 4 * first, buffer, count);
+    return buffer - first * QUAD_BYTES;
 }
 
 static void run(const oc_job *job, const oc_part *part, char *scratch) {
     const slide_job *slide = (const slide_job *)job;
     const sliding_window *w = slide->window;
-    char *patches = scratch + slide->patches_at;
-    patch shapes[MOST_PHASES];
-    for (int phase = 0; phase < slide->phases; phase++) {
-        shapes[phase] =
-            (patch){axis_of(part->row * w->stride[1] - w->pad[1], 1,
-                            rows_read(slide, part->size.rows), w->input[1]),
-                    axis_of(part->column * w->stride[2] - w->pad[2] + phase, w->stride[2],
-                            part->size.columns + slide->extra_columns, w->input[2]),
-                    w->input[2], slide->pitch};
-        pad_patch(&shapes[phase], patches + phase * slide->patch_bytes, QUAD_BYTES,
-                  identity_of(slide->kind));
-    }
+    int first = (int)oc_clamp(oc_first_row_read(job, part->row), 0, w->input[1]);
+    int end = (int)oc_clamp(
+        oc_first_row_read(job, part->row + part->size.rows - 1) + job->reach.size, 0, w->input[1]);
     stretch where = {part->group, 1, part->row * w->output[2] + part->column,
                      part->size.rows * part->size.columns};
     bool overruns = part->size.columns < WIDE_QUADS;
+    slide_plane plane = {.window = w, .part = part, .padding = slide->padding};
+    oc_planes weights = slide->weights ? oc_planes_of(slide->weights, 0) : (oc_planes){0};
     for (; where.group < part->group + part->size.groups; where.group++) {
-        const char *weights = weights_for(slide, where.group, scratch + slide->weights_at);
-        for (int phase = 0; phase < slide->phases; phase++)
-            decode_patch(&shapes[phase], patches + phase * slide->patch_bytes,
-                         part->input.address + where.group * part->input.group_bytes,
-                         decoder_of(slide->input));
+        plane.input =
+            as_words(job->call->params, part->input.address + where.group * part->input.group_bytes,
+                     (ptrdiff_t)first * w->input[2], (end - first) * w->input[2],
+                     scratch + slide->decoded_at);
+        if (slide->weights)
+            plane.weights =
+                as_words(slide->weights, weights.address + where.group * weights.group_bytes, 0,
+                         slide->weights->layout.inner, scratch + slide->weights_at);
         sink into = open_sink(&slide->ending, part, where, overruns, scratch + slide->sink_at);
-        slide->function(slide, &into, part->size, patches, weights);
+        slide->function(&plane, &into);
         close_sink(&slide->ending, part, where, overruns, scratch + slide->sink_at);
     }
 }
 
-oc_job *prepare_slide(const oc_job_request *request, const sliding_window *w,
-                      slide_kind kind, const tensor *weights) {
-    const tensor *output = &request->call->launch.output;
-    int64_t across = (int64_t)(w->size[2] - 1) * w->dilation[2];
-    int64_t down = (int64_t)(w->size[1] - 1) * w->dilation[1] + (int64_t)TILE_ROWS * w->stride[1];
+oc_job *prepare_slide(const oc_job_request *request, const sliding_window *w, slide_kind kind,
+                      const tensor *weights) {
+    const tensor *input = request->call->params;
     if (has_halves(request->call) || !is_flat(w) ||
-        oc_min(w->stride[2], across + 1) > MOST_PHASES ||
-        (double)(across + MOST_COLUMNS) * (double)down * QUAD_BYTES > MOST_SCRATCH_BYTES)
+        (int64_t)w->input[2] * QUAD_BYTES > MOST_SCRATCH_BYTES)
         return NULL;
     int taps = w->size[1] * w->size[2];
     slide_job *slide = OC_NEW(request->scope, slide_job, 1);
-    *slide =
-        (slide_job){.job = {.method = "rows",
-                            .run = run,
-                            .outers = output->layout.outer,
-                            .grid = {groups_of(output), w->output[1], w->output[2]},
-                            .multiple = {1, TILE_ROWS, WIDE_QUADS},
-                            .shares_groups = output->layout.channels > output->layout.inner,
-                            .cycles = oc_layout_vectors(output->layout) * (taps + 4) / WIDE_QUADS,
-                            .reach = reach_of(w)},
-                    .window = w,
-                    .input = request->call->params,
-                    .weights = weights,
-                    .kind = kind, .function = function_for(w, kind),
-                    .phases = (int)oc_min(w->stride[2], across + 1),
-                    .extra_columns = (int)(across / w->stride[2]),
-                    .column_offsets = OC_NEW(request->scope, int, w->size[2])};
+    int *padding = OC_NEW(request->scope, int, 4 * (size_t)w->input[2]);
+    for (int i = 0; i < 4 * w->input[2]; i++)
+        padding[i] = identity_bits(kind);
+    *slide = (slide_job){.job = job_over_output(request, "rows", run, taps + 2),
+                         .window = w,
+                         .weights = weights,
+                         .function = function_for(w, kind),
+                         .padding = (const char *)padding};
     oc_job *job = &slide->job;
-    int columns = (int)oc_min(w->output[2], MOST_COLUMNS);
-    slide->pitch = round_up(columns + slide->extra_columns, WIDE_QUADS) * QUAD_BYTES;
-    int rows = round_up(NEAR_BYTES / (slide->pitch * slide->phases * w->stride[1]) + 1, TILE_ROWS);
-    limit_pixels(job, columns < w->output[2] ? columns : (int64_t)columns * rows);
-    slide->patch_bytes = rows_read(slide, job->most.rows) * slide->pitch;
-    for (int x = 0; x < w->size[2]; x++)
-        slide->column_offsets[x] = (int)(x * w->dilation[2] % w->stride[2] * slide->patch_bytes +
-                                         x * w->dilation[2] / w->stride[2] * QUAD_BYTES);
-    slide->patches_at = oc_reserve_scratch(job, slide->phases * slide->patch_bytes);
+    int tile_rows = (int)oc_min((int64_t)TILE_ROWS * w->dilation[1], w->output[1]);
+    job->grid.rows = w->output[1];
+    job->grid.columns = w->output[2];
+    job->multiple = (oc_extent){1, tile_rows, WIDE_QUADS};
+    job->reach = reach_of(w);
+    bool is_decoded = input->format != FORMAT_WORD;
+    int pixels = is_decoded && w->dilation[1] == 1 ? PART_PIXELS / 4 / w->stride[1] : PART_PIXELS;
+    limit_pixels(job, w->output[2] > PART_PIXELS
+                          ? PART_PIXELS
+                          : (int64_t)w->output[2] * round_up(pixels / w->output[2] + 1, tile_rows));
+    int64_t rows_read =
+        oc_min((int64_t)(job->most.rows - 1) * w->stride[1] + job->reach.size, w->input[1]);
+    slide->decoded_at =
+        oc_reserve_scratch(job, is_decoded ? rows_read * w->input[2] * QUAD_BYTES : 0);
     slide->weights_at = oc_reserve_scratch(job, taps * QUAD_BYTES);
-    slide->sink_at = oc_reserve_scratch(job, sink_bytes(1, job->most.rows * columns));
+    slide->sink_at = oc_reserve_scratch(job, sink_bytes(1, job->most.rows * job->most.columns));
     prepare_epilogue(request, &slide->ending);
-    return job;
+    return job->scratch_bytes <= MOST_SCRATCH_BYTES ? job : NULL;
 }

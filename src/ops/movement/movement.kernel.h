@@ -27,7 +27,8 @@ typedef struct lane_axis {
 
 // Whether each vector of an output with that layout is one of the input.
 static inline bool keeps_vectors(const lane_axis *lanes, int channels, int inner) {
-    return inner == lanes->inner && (channels == lanes->count || (channels | lanes->count) % 4 == 0);
+    return inner == lanes->inner &&
+           (channels == lanes->count || (channels | lanes->count) % 4 == 0);
 }
 
 typedef struct remap_params {

@@ -9,7 +9,8 @@ enum {
 
 // Shortens the run to where a lookup's offsets stop being evenly spaced.
 static void follow_table(const remap_params *p, source_run entries, int given, source_run *run) {
-    int step = run->count > 1 ? (int)load_bits(&p->indices, entries.index + entries.stride) - given : 0;
+    int step =
+        run->count > 1 ? (int)load_bits(&p->indices, entries.index + entries.stride) - given : 0;
     int count = 1;
     for (; count < run->count; count++) {
         int next = (int)load_bits(&p->indices, entries.index + count * entries.stride);
@@ -55,11 +56,13 @@ static void run_channels_last(const oc_job *job, const oc_part *part, char *scra
     for (int done = 0; done < part->size.groups; done += CHUNK_ELEMENTS / 4) {
         int count = min(part->size.groups - done, CHUNK_ELEMENTS / 4);
         ptrdiff_t first = 4 * (ptrdiff_t)(part->group + done);
-        ptrdiff_t end = oc_min(oc_divide_up(first + 4 * (ptrdiff_t)count, channels), input->layout.inner);
+        ptrdiff_t end =
+            oc_min(oc_divide_up(first + 4 * (ptrdiff_t)count, channels), input->layout.inner);
         char *target = scratch;
         for (ptrdiff_t pixel = first / channels; pixel < end; pixel++, target += 4 * channels) {
             const char *source = part->input.address + pixel * 4 * from.element_bytes;
-            for (ptrdiff_t channel = 0; channel < channels; channel += 4, source += part->input.group_bytes)
+            for (ptrdiff_t channel = 0; channel < channels;
+                 channel += 4, source += part->input.group_bytes)
                 store_quad(target + 4 * channel, decode_quad(from, source));
         }
         finish_run(&((const pixels_job *)job)->ending, part, part->group + done, 0, count,
@@ -80,8 +83,10 @@ oc_job *prepare_job(const oc_job_request *request) {
     tensor_layout layout = request->call->launch.output.layout;
     if (puts_channels_last(p, layout) && !has_halves(request->call)) {
         pixels_job *pixels = OC_NEW(request->scope, pixels_job, 1);
-        pixels->job = job_over_output(request, "pixels", run_channels_last, 2 * (int64_t)WIDE_QUADS);
-        oc_reserve_scratch(&pixels->job, (CHUNK_ELEMENTS + 2 * (size_t)p->input.layout.channels) * 4);
+        pixels->job =
+            job_over_output(request, "pixels", run_channels_last, 2 * (int64_t)WIDE_QUADS);
+        oc_reserve_scratch(&pixels->job,
+                           (CHUNK_ELEMENTS + 2 * (size_t)p->input.layout.channels) * 4);
         prepare_epilogue(request, &pixels->ending);
         return &pixels->job;
     }
@@ -89,6 +94,7 @@ oc_job *prepare_job(const oc_job_request *request) {
     for (int k = 0; k < p->lookup_count; k++)
         if (!is_settled && p->lookups[k].map.stride[p->lookups[k].map.rank - 1] != 0)
             return NULL;
-    return prepare_runs(request, (run_finder){locate, p->fill, is_settled,
-                                              keeps_vectors(&p->lanes, layout.channels, layout.inner)});
+    return prepare_runs(request,
+                        (run_finder){locate, p->fill, is_settled,
+                                     keeps_vectors(&p->lanes, layout.channels, layout.inner)});
 }

@@ -17,7 +17,7 @@ typedef source_run locate_function(const void *params, int index, int wanted);
 typedef struct run_finder {
     locate_function *locate;
     uint fill;
-    bool is_settled;   // it gives the same in every run, so a table can take its place
+    bool is_settled;  // it gives the same in every run, so a table can take its place
     bool keeps_quads; // each vector of the output is one of an input
 } run_finder;
 

@@ -26,6 +26,7 @@ typedef struct runs_job {
     decoder decoders[FILLED + 2];
     uint fills[2][WIDE_LANES];
     bool has_only_words;
+    int width;   // entries for each vector
     uint *table; // in the order of the output's storage
 } runs_job;
 
@@ -40,7 +41,8 @@ typedef struct lane_run {
 } lane_run;
 
 static int steps_within(int position, int step, int length) {
-    return step == 1 ? length - position : step > 0 ? (length - 1 - position) / step + 1
+    return step == 1  ? length - position
+           : step > 0 ? (length - 1 - position) / step + 1
            : step < 0 ? position / -step + 1
                       : INT32_MAX;
 }
@@ -65,7 +67,8 @@ static lane_run find_run(const runs_job *runs, int index, int wanted) {
     ptrdiff_t outer = layout.outer > 1 ? channel / layout.channels : 0;
     channel -= (int)outer * layout.channels;
     run.address +=
-        (((outer * groups_of(input) + channel / 4) * layout.inner + inner) * 4 + channel % 4) * bytes;
+        (((outer * groups_of(input) + channel / 4) * layout.inner + inner) * 4 + channel % 4) *
+        bytes;
     if (abs(found.stride) < layout.inner) {
         run.count = (int)oc_min(run.count, steps_within(inner, found.stride, layout.inner));
         run.step = 4 * (ptrdiff_t)found.stride;
@@ -86,7 +89,8 @@ INLINED ptrdiff_t offset_in(const runs_job *runs, const lane_run *run, int posit
     if (!run->channel_step)
         return position * run->step;
     int channel = run->channel + position * run->channel_step;
-    return ((channel >> 2) - (run->channel >> 2)) * (ptrdiff_t)4 * runs->inputs[run->input].layout.inner +
+    return ((channel >> 2) - (run->channel >> 2)) * (ptrdiff_t)4 *
+               runs->inputs[run->input].layout.inner +
            (channel & 3) - (run->channel & 3);
 }
 
@@ -113,8 +117,8 @@ static void copy_elements(const runs_job *runs, lane_run run, int first, int end
 static int safe_count(const runs_job *runs, const lane_run *run, int count, int extra) {
     if (run->input >= FILLED)
         return count;
-    ptrdiff_t room = (runs->ends[run->input] - run->address) /
-                     runs->decoders[run->input].element_bytes - extra;
+    ptrdiff_t room =
+        (runs->ends[run->input] - run->address) / runs->decoders[run->input].element_bytes - extra;
     if (room > oc_max(run->step, 0) * (count - 1))
         return count;
     return room <= 0 ? 0 : (int)((room - 1) / run->step + 1);
@@ -140,7 +144,8 @@ static int copy_neighbours(const runs_job *runs, lane_run run, int used, int cou
     ptrdiff_t step = run.step * from.element_bytes;
     ptrdiff_t i = 0;
     if (run.step == 4 || run.step == 3) {
-        for (int end = safe_count(runs, &run, count, 3 + WIDE_QUADS); i + WIDE_QUADS <= end; i += WIDE_QUADS) {
+        for (int end = safe_count(runs, &run, count, 3 + WIDE_QUADS); i + WIDE_QUADS <= end;
+             i += WIDE_QUADS) {
             wide value = decode_wide(from, run.address + i * step);
             value = run.step == 3 ? SHUFFLE(value, value, THREE_TO_FOUR) : value;
             store_wide(target + i * QUAD_BYTES, (wide)((wide_ints)value & wide_mask));
@@ -157,11 +162,11 @@ static int zip_rows(const runs_job *runs, const lane_run lanes[4], int count, ch
     ptrdiff_t i = 0;
     for (; i + WIDE_LANES <= count; i += WIDE_LANES) {
         wide rows[4];
-        UNROLLED for (int lane = 0; lane < 4; lane++)
+        inline_for (int lane = 0; lane < 4; lane++)
             rows[lane] = load_from(runs, &lanes[lane], i);
         wide even[] = {SHUFFLE(rows[0], rows[2], ZIP_LOW), SHUFFLE(rows[0], rows[2], ZIP_HIGH)};
         wide odd[] = {SHUFFLE(rows[1], rows[3], ZIP_LOW), SHUFFLE(rows[1], rows[3], ZIP_HIGH)};
-        UNROLLED for (ptrdiff_t half = 0; half < 2; half++) {
+        inline_for (ptrdiff_t half = 0; half < 2; half++) {
             char *at = target + i * QUAD_BYTES + 2 * half * WIDE_BYTES;
             store_wide(at, SHUFFLE(even[half], odd[half], ZIP_LOW));
             store_wide(at + WIDE_BYTES, SHUFFLE(even[half], odd[half], ZIP_HIGH));
@@ -176,8 +181,10 @@ static int mix_lanes(const runs_job *runs, const lane_run lanes[4], int count, c
         count = safe_count(runs, &lanes[lane], count, 3);
     ptrdiff_t i = 0;
     for (; i + WIDE_QUADS <= count; i += WIDE_QUADS) {
-        wide low = SHUFFLE(load_from(runs, &lanes[0], i), load_from(runs, &lanes[1], i), FIRST_OF_BOTH);
-        wide high = SHUFFLE(load_from(runs, &lanes[2], i), load_from(runs, &lanes[3], i), FIRST_OF_BOTH);
+        wide low =
+            SHUFFLE(load_from(runs, &lanes[0], i), load_from(runs, &lanes[1], i), FIRST_OF_BOTH);
+        wide high =
+            SHUFFLE(load_from(runs, &lanes[2], i), load_from(runs, &lanes[3], i), FIRST_OF_BOTH);
         store_wide(target + i * QUAD_BYTES, SHUFFLE(low, high, HALVES_OF_BOTH));
     }
     return (int)i;
@@ -190,8 +197,9 @@ static void copy_lanes(const runs_job *runs, const lane_run lanes[4], int used, 
     bool are_lanes = true;
     for (int lane = 0; lane < used; lane++) {
         const lane_run *run = &lanes[lane];
-        are_neighbours &= run->input == lanes[0].input && run->step == lanes[0].step && !run->channel_step &&
-                          run->address == lanes[0].address + lane * runs->decoders[run->input].element_bytes;
+        are_neighbours &=
+            run->input == lanes[0].input && run->step == lanes[0].step && !run->channel_step &&
+            run->address == lanes[0].address + lane * runs->decoders[run->input].element_bytes;
         are_rows &= run->input >= FILLED || run->step == 1;
         are_lanes &= run->input >= FILLED || run->step == 4;
     }
@@ -210,7 +218,8 @@ static void gather_pixels(const runs_job *runs, int outer, int group, int pixel,
     int first = (outer * layout.channels + 4 * group) * layout.inner + pixel;
     lane_run lanes[4];
     for (int lane = 0; lane < 4; lane++)
-        lanes[lane] = (lane_run){FILLED + 1, lane < used ? 0 : count, runs->starts[FILLED + 1], 0, 0, 0};
+        lanes[lane] =
+            (lane_run){FILLED + 1, lane < used ? 0 : count, runs->starts[FILLED + 1], 0, 0, 0};
     for (int done = 0; done < count;) {
         int shortest = count - done;
         for (int lane = 0; lane < used; lane++) {
@@ -236,7 +245,8 @@ static void gather_groups(const runs_job *runs, int outer, int group, int count,
         for (; run.step == 1 && i + WIDE_LANES <= run.count; i += WIDE_LANES)
             store_wide(target + done + i, load_from(runs, &run, i));
         for (; run.step == 4 && i + WIDE_LANES < run.count; i += WIDE_LANES) {
-            wide low = SHUFFLE(load_from(runs, &run, i), load_from(runs, &run, i + WIDE_QUADS), EVEN_LANES);
+            wide low = SHUFFLE(load_from(runs, &run, i), load_from(runs, &run, i + WIDE_QUADS),
+                               EVEN_LANES);
             wide high = SHUFFLE(load_from(runs, &run, i + 2 * WIDE_QUADS),
                                 load_from(runs, &run, i + 3 * WIDE_QUADS), EVEN_LANES);
             store_wide(target + done + i, SHUFFLE(low, high, EVEN_LANES));
@@ -246,22 +256,33 @@ static void gather_groups(const runs_job *runs, int outer, int group, int count,
     }
 }
 
+INLINED const char *source_of(const runs_job *runs, uint entry) {
+    return runs->starts[entry >> OFFSET_BITS] + entry % (1u << OFFSET_BITS);
+}
+
+INLINED void gather_elements(const runs_job *runs, const uint *entries, int count, int width,
+                             char *target) {
+    bool has_only_words = runs->has_only_words;
+    for (ptrdiff_t i = 0; i < count; i++, target += QUAD_BYTES) {
+        if (width < 4)
+            store_quad(target, (float4){0});
+        for (ptrdiff_t lane = 0; lane < width; lane++, entries++)
+            decode_element(has_only_words ? WORD_DECODER : runs->decoders[*entries >> OFFSET_BITS],
+                           source_of(runs, *entries), target + 4 * lane);
+    }
+}
+
 static void gather_by_table(const runs_job *runs, ptrdiff_t vector, int count, char *target) {
-    bool by_quads = runs->finder.keeps_quads;
-    const uint *entries = runs->table + (by_quads ? vector : 4 * vector);
-    if (runs->has_only_words && !by_quads) {
-        for (ptrdiff_t i = 0; i < 4 * (ptrdiff_t)count; i++)
-            memcpy(target + 4 * i, runs->starts[entries[i] >> OFFSET_BITS] + entries[i] % (1u << OFFSET_BITS), 4);
-        return;
-    }
-    for (ptrdiff_t i = 0; i < (by_quads ? count : 4 * count); i++) {
-        uint input = entries[i] >> OFFSET_BITS;
-        const char *source = runs->starts[input] + entries[i] % (1u << OFFSET_BITS);
-        if (by_quads)
-            store_quad(target + i * QUAD_BYTES, decode_quad(runs->decoders[input], source));
-        else
-            decode_element(runs->decoders[input], source, target + 4 * i);
-    }
+    const uint *entries = runs->table + vector * runs->width;
+    if (runs->finder.keeps_quads)
+        for (ptrdiff_t i = 0; i < count; i++)
+            store_quad(target + i * QUAD_BYTES,
+                       decode_quad(runs->decoders[entries[i] >> OFFSET_BITS],
+                                   source_of(runs, entries[i])));
+    else if (runs->width == 1)
+        gather_elements(runs, entries, count, 1, target);
+    else
+        gather_elements(runs, entries, count, 4, target);
 }
 
 static void run(const oc_job *job, const oc_part *part, char *scratch) {
@@ -280,8 +301,10 @@ static void run(const oc_job *job, const oc_part *part, char *scratch) {
                                              pixel * QUAD_BYTES
                                        : scratch;
             if (runs->table)
-                gather_by_table(runs, ((ptrdiff_t)part->outer * job->grid.groups + group) * job->grid.columns + pixel,
-                                count, target);
+                gather_by_table(
+                    runs,
+                    ((ptrdiff_t)part->outer * job->grid.groups + group) * job->grid.columns + pixel,
+                    count, target);
             else if (is_along_groups)
                 gather_groups(runs, part->outer, group, count, (uint *)target);
             else
@@ -301,14 +324,15 @@ static bool has_short_runs(const runs_job *runs, tensor_layout layout) {
         int count = find_run(runs, index, line - index % line).count;
         // The second run is a whole one.
         if (index + count < elements)
-            count = (int)oc_max(count, find_run(runs, index + count, line - (index + count) % line).count);
+            count = (int)oc_max(count,
+                                find_run(runs, index + count, line - (index + count) % line).count);
         short_ones += count < SHORT_RUN;
     }
     return short_ones > SAMPLES / 2;
 }
 
 static void make_table(runs_job *runs, oc_scope *scope, tensor_layout layout) {
-    int width = runs->finder.keeps_quads ? 1 : 4;
+    int width = runs->width;
     ptrdiff_t groups = runs->job.grid.groups;
     uint *table = OC_NEW(scope, uint, oc_layout_vectors(layout) * width);
     for (ptrdiff_t row = 0; row < layout.outer * groups * 4; row += 4 / width) {
@@ -339,9 +363,10 @@ oc_job *prepare_runs(const oc_job_request *request, run_finder finder) {
                        .inputs = call->params,
                        .has_only_words = true};
     tensor_layout layout = call->launch.output.layout;
-    // A constant is moved only once.
-    bool may_have_table = finder.is_settled && !(request->settled >> 1 & 1 && call->input_count == 1) &&
-                          oc_layout_vectors(layout) * (finder.keeps_quads ? 1 : 4) <= MOST_ENTRIES;
+    runs->width = finder.keeps_quads || layout.channels == 1 ? 1 : 4;
+    // It would not pay for a single run.
+    bool may_have_table = finder.is_settled && request->settled != ~0u &&
+                          oc_layout_vectors(layout) * runs->width <= MOST_ENTRIES;
     for (int i = 0; i < call->input_count; i++) {
         const tensor *input = &runs->inputs[i];
         runs->starts[i] = input->memory.address;

@@ -17,10 +17,10 @@ static float4 sum_quads(decoder from, const char *values, int count, ptrdiff_t s
     wide sums[2] = {0};
     int i = 0;
     for (; step == 1 && i + 2 * WIDE_QUADS <= count; i += 2 * WIDE_QUADS)
-        UNROLLED for (int half = 0; half < 2; half++)
+        inline_for (int half = 0; half < 2; half++)
             sums[half] += decode_wide(from, values + (i + half * WIDE_QUADS) * quad_bytes);
     float4 total = {0};
-    UNROLLED for (int quad = 0; quad < WIDE_QUADS; quad++)
+    inline_for (int quad = 0; quad < WIDE_QUADS; quad++)
         total += quad_at(sums[0] + sums[1], quad);
     for (; i < count; i++)
         total += decode_quad(from, values + i * step * quad_bytes);
@@ -34,7 +34,8 @@ static patch_axis taps_within(const sliding_window *w, int axis, int position, i
 }
 
 static int counted_taps(const pool_params *p, int axis, int position) {
-    patch_axis taps = taps_within(&p->window, axis, position, p->counted_from[axis], p->counted_to[axis]);
+    patch_axis taps =
+        taps_within(&p->window, axis, position, p->counted_from[axis], p->counted_to[axis]);
     return taps.end - taps.begin;
 }
 
@@ -54,13 +55,18 @@ static void average(const oc_job *job, const oc_part *part, char *scratch) {
             length *= rows.end - rows.begin;
             rows.end = rows.begin + 1;
         }
+        if (p->tap_count < w->size[1] * w->size[2]) { // one pass over a whole plane
+            columns.first = p->first_tap;
+            length = p->tap_count;
+        }
         for (ptrdiff_t g = 0; g < part->size.groups; g++) {
             const char *plane = part->input.address + (part->group + g) * part->input.group_bytes;
             float4 total = {0};
             for (ptrdiff_t row = rows.begin; row < rows.end && length > 0; row++) {
                 ptrdiff_t start = (rows.first + row * rows.stride) * w->input[2] + columns.first +
                                   (ptrdiff_t)columns.begin * columns.stride;
-                total += sum_quads(from, plane + start * 4 * from.element_bytes, length, columns.stride);
+                total +=
+                    sum_quads(from, plane + start * 4 * from.element_bytes, length, columns.stride);
             }
             store_quad(scratch + (g * count + i) * QUAD_BYTES, total / divisor);
         }
@@ -75,10 +81,15 @@ static void average(const oc_job *job, const oc_part *part, char *scratch) {
 oc_job *prepare_job(const oc_job_request *request) {
     const pool_params *p = request->call->params;
     const sliding_window *w = &p->window;
-    if (has_halves(request->call) || !is_flat(w) || p->tap_count != w->size[1] * w->size[2])
+    bool is_global = p->operation == OP_ADD && w->pad[1] == 0 && w->pad[2] == 0 &&
+                     w->output[1] * w->output[2] == 1 && w->dilation[1] == 1 &&
+                     w->dilation[2] == 1 && !memcmp(w->size, w->input, sizeof w->size);
+    if (has_halves(request->call) || !is_flat(w) ||
+        (p->tap_count != w->size[1] * w->size[2] && !is_global))
         return NULL;
     if (p->operation == OP_MAXIMUM || p->operation == OP_INT_MAXIMUM)
-        return prepare_slide(request, w, p->operation == OP_MAXIMUM ? SLIDE_MAXIMUM : SLIDE_INT_MAXIMUM, NULL);
+        return prepare_slide(request, w,
+                             p->operation == OP_MAXIMUM ? SLIDE_MAXIMUM : SLIDE_INT_MAXIMUM, NULL);
     if (p->operation != OP_ADD)
         return NULL;
     average_job *own = OC_NEW(request->scope, average_job, 1);
@@ -87,6 +98,7 @@ oc_job *prepare_job(const oc_job_request *request) {
     job->grid.rows = w->output[1];
     job->grid.columns = w->output[2];
     job->most.groups = 16;
+    job->multiple.groups = 1;
     limit_pixels(job, MOST_PART_PIXELS);
     oc_reserve_scratch(job, QUAD_BYTES * job->most.groups * job->most.rows * job->most.columns);
     prepare_epilogue(request, &own->ending);

@@ -31,11 +31,14 @@ INLINED wide join(form how, wide total, wide value) {
 
 INLINED wide term_of(form how, wide value, wide centre) {
     wide moved = value - centre;
-    return how.term == TERM_SQUARE ? moved * moved : how.term == TERM_EXP ? wide_exponential(moved) : moved;
+    return how.term == TERM_SQUARE ? moved * moved
+           : how.term == TERM_EXP  ? wide_exponential(moved)
+                                   : moved;
 }
 
 INLINED wide only_lanes(form how, wide terms, int used) {
-    return select_wide((wide_ints)repeat_quad((float4)(int4){0, 1, 2, 3}) < used, terms, identity_of(how));
+    return select_wide((wide_ints)repeat_quad((float4)(int4){0, 1, 2, 3}) < used, terms,
+                       identity_of(how));
 }
 
 INLINED wide join_lanes(form how, wide total) {
@@ -48,9 +51,10 @@ static float4 centre_at(const reduce_params *p, int outer, int group, int inner)
         return (float4){0};
     tensor_layout layout = p->centre.layout;
     oc_planes planes = oc_planes_of(&p->centre, layout.outer > 1 ? outer : 0);
-    float4 centre = decode_quad(decoder_of(&p->centre),
-                                planes.address + (layout.channels > 1 ? group : 0) * planes.group_bytes +
-                                    (layout.inner > 1 ? inner : 0) * oc_vector_bytes(&p->centre));
+    float4 centre =
+        decode_quad(decoder_of(&p->centre),
+                    planes.address + (layout.channels > 1 ? group : 0) * planes.group_bytes +
+                        (layout.inner > 1 ? inner : 0) * oc_vector_bytes(&p->centre));
     return layout.channels > 1 ? centre : (float4){centre[0], centre[0], centre[0], centre[0]};
 }
 
@@ -62,27 +66,31 @@ INLINED wide join_row(form how, decoder from, const char *values, int count, wid
     if (count >= WIDE_QUADS) {
         wide totals[CHAINS] = {total, total, total, total};
         for (; i + CHAINS * WIDE_QUADS <= count; i += CHAINS * WIDE_QUADS)
-            UNROLLED for (int k = 0; k < CHAINS; k++)
-                totals[k] = join(how, totals[k],
-                                 term_of(how, decode_wide(from, values + (i + k * WIDE_QUADS) * step), centre));
+            inline_for (int k = 0; k < CHAINS; k++)
+                totals[k] = join(
+                    how, totals[k],
+                    term_of(how, decode_wide(from, values + (i + k * WIDE_QUADS) * step), centre));
         wide all = join(how, join(how, totals[0], totals[1]), join(how, totals[2], totals[3]));
         for (; i + WIDE_QUADS <= count; i += WIDE_QUADS)
             all = join(how, all, term_of(how, decode_wide(from, values + i * step), centre));
-        UNROLLED for (int quad = 0; quad < WIDE_QUADS; quad++)
+        inline_for (int quad = 0; quad < WIDE_QUADS; quad++)
             total = join(how, total, repeat_quad(quad_at(all, quad)));
     }
     for (; i < count; i++)
-        total = join(how, total, term_of(how, repeat_quad(decode_quad(from, values + i * step)), centre));
+        total = join(how, total,
+                     term_of(how, repeat_quad(decode_quad(from, values + i * step)), centre));
     return total;
 }
 
 INLINED void join_positions(form how, const reduce_params *p, const oc_part *part, char *results) {
     decoder from = decoder_of(&p->input);
     for (int group = part->group; group < part->group + part->size.groups; group++) {
-        for (int i = part->column; i < part->column + part->size.columns; i++, results += QUAD_BYTES) {
+        for (int i = part->column; i < part->column + part->size.columns;
+             i++, results += QUAD_BYTES) {
             ptrdiff_t first = (ptrdiff_t)i * p->length;
             wide total = join_row(how, from,
-                                  part->input.address + group * part->input.group_bytes + first * 4 * from.element_bytes,
+                                  part->input.address + group * part->input.group_bytes +
+                                      first * 4 * from.element_bytes,
                                   (int)oc_min(p->length, p->input.layout.inner - first),
                                   repeat_quad(centre_at(p, part->outer, group, i)));
             store_quad(results, quad_at(total, 0));
@@ -97,8 +105,10 @@ INLINED void join_channels(form how, const reduce_params *p, const oc_part *part
     int used = p->input.layout.channels - 4 * last;
     if (p->input.layout.inner == 1) {
         wide centre = repeat_quad(centre_at(p, part->outer, 0, 0));
-        wide ragged = join_row(how, from, part->input.address + last * part->input.group_bytes, 1, centre);
-        wide total = join(how, join_row(how, from, part->input.address, last, centre), only_lanes(how, ragged, used));
+        wide ragged =
+            join_row(how, from, part->input.address + last * part->input.group_bytes, 1, centre);
+        wide total = join(how, join_row(how, from, part->input.address, last, centre),
+                          only_lanes(how, ragged, used));
         store_wide(results, join_lanes(how, total));
         return;
     }
@@ -127,8 +137,9 @@ INLINED void join_channels(form how, const reduce_params *p, const oc_part *part
                 value = decode_wide(from, at);
             }
             wide terms = term_of(how, value, centres[i]);
-            totals[i] = is_last ? join_lanes(how, join(how, totals[i], only_lanes(how, terms, used)))
-                                : join(how, totals[i], terms);
+            totals[i] = is_last
+                            ? join_lanes(how, join(how, totals[i], only_lanes(how, terms, used)))
+                            : join(how, totals[i], terms);
         }
     }
 }
@@ -140,7 +151,8 @@ INLINED void reduce(form how, const oc_job *job, const oc_part *part, char *scra
     else
         join_channels(how, p, part, scratch);
     finish_part(&((const reduce_job *)job)->ending, part, WORD_DECODER,
-                (oc_planes){scratch - part->column * QUAD_BYTES, part->size.columns * QUAD_BYTES}, 0);
+                (oc_planes){scratch - part->column * QUAD_BYTES, part->size.columns * QUAD_BYTES},
+                0);
 }
 
 static void run(const oc_job *job, const oc_part *part, char *scratch) {
@@ -161,7 +173,8 @@ oc_job *prepare_job(const oc_job_request *request) {
                         ? p->term == TERM_VALUE || p->term == TERM_SQUARE || p->term == TERM_EXP
                         : p->operation == OP_MAXIMUM && p->term == TERM_VALUE;
     int inner = p->input.layout.inner;
-    if (!is_known || has_halves(request->call) || (p->length == 0 && inner > 1 && inner < WIDE_QUADS))
+    if (!is_known || has_halves(request->call) ||
+        (p->length == 0 && inner > 1 && inner < WIDE_QUADS))
         return NULL;
     reduce_job *own = OC_NEW(request->scope, reduce_job, 1);
     oc_job *job = &own->job;

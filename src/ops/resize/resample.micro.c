@@ -28,8 +28,8 @@ typedef struct resample_job {
     size_t rows_at;
 } resample_job;
 
-static void resample_across(const resample_job *own, const oc_part *part, const char *plane, int row,
-                            char *target, char *decoded) {
+static void resample_across(const resample_job *own, const oc_part *part, const char *plane,
+                            int row, char *target, char *decoded) {
     const resample_params *p = own->params;
     // The fill value follows the row.
     int width = p->input_size[1];
@@ -75,8 +75,8 @@ static void resample_group(const resample_job *own, const oc_part *part, int gro
             int slot = (row + 1) % taps;
             char *across = scratch + own->rows_at + slot * own->row_bytes;
             if (held[slot] != row)
-                resample_across(own, part, part->input.address + group * part->input.group_bytes, row,
-                                across, scratch + own->decoded_at);
+                resample_across(own, part, part->input.address + group * part->input.group_bytes,
+                                row, across, scratch + own->decoded_at);
             held[slot] = row;
             if (p->picks)
                 result = across;
