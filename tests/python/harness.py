@@ -22,9 +22,10 @@ from onnx import helper, numpy_helper
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("OCELLUS_BINARY", ROOT / "build" / "ocellus")).resolve()
 DRIVERS = ["vulkan", "opencl", "gles", "gles-fragment"]  # the devices that take a shader
-DEVICES = ["reference", "openacc", *DRIVERS]
+HOSTS = ["reference", "cpu"]  # they build no programs, and leave no step to another device
+DEVICES = [*HOSTS, "openacc", *DRIVERS]
 RUN_ALL = os.environ.get("OCELLUS_TEST_ALL") == "1"  # sweeps that are too long for CI
-SWEPT_DEVICES = DEVICES if RUN_ALL else ["reference", "gles"]  # for tests of many programs
+SWEPT_DEVICES = DEVICES if RUN_ALL else [*HOSTS, "gles"]  # for tests of many programs
 TOLERANCE = 1e-4  # of an output's largest value
 
 _generator = np.random.default_rng()
@@ -50,12 +51,12 @@ def draw(low, high, count=None):
 
 def rounds(device, on_gpu):
     """Host runs are cheap, and they test the same kernels and all the shape logic."""
-    return range(60 if device == "reference" else on_gpu)
+    return range(60 if device in HOSTS else on_gpu)
 
 
 def also_on(*drivers):
-    """Runs a test on `reference` and those devices. The operator cases take each kernel to all."""
-    return pytest.mark.parametrize("device", ["reference", *drivers])
+    """Runs a test on the hosts and those devices. The operator cases take each kernel to all."""
+    return pytest.mark.parametrize("device", [*HOSTS, *drivers])
 
 
 def data_file(relative_path):

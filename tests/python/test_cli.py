@@ -193,7 +193,7 @@ def test_plan_and_source(device):
     assert found["weight_bytes"] >= 4 * 4 * 3 * 3 * 4
     assert found["activation_bytes"] >= 4 * 6 * 6 * 4
     assert "no step" in failure(*arguments, "--source", found["steps"])
-    if device in ("reference", "openacc"):
+    if device in ("reference", "cpu", "openacc"):
         assert "runs as compiled C" in failure(*arguments, "--source", "stem")
         return
     assert found["programs"] >= 1
@@ -326,7 +326,7 @@ def test_names_stay_text():
 
 def test_a_driver_cannot_print_into_the_results():
     finished = ocellus("run", *passing_on(LOGITS), "--json", environment=faulty_driver())
-    assert json.loads(finished.stdout)["device"] == "reference"
+    assert json.loads(finished.stdout)["device"] == "cpu"
     assert "chatter" in finished.stderr
 
 

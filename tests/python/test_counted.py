@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from harness import (
+    HOSTS,
     assert_close,
     branch,
     check,
@@ -217,7 +218,7 @@ def test_a_branch_may_give_a_count(count):
 
 
 def check_suppression(model, inputs, device):
-    result = run(model, inputs, device, cpu_steps=int(device != "reference"))
+    result = run(model, inputs, device, cpu_steps=int(device not in HOSTS))
     for actual, expected in zip(result.outputs, oracle(model, inputs), strict=True):
         assert_close(actual, expected)
 

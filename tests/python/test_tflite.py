@@ -12,7 +12,7 @@ from flatbuffers import flexbuffers
 from PIL import Image
 
 import harness
-from harness import data_file, ocellus, random
+from harness import HOSTS, data_file, ocellus, random
 from tflite_harness import (
     SAME,
     Operator,
@@ -115,7 +115,7 @@ def test_quantised_classifier(name, device):
 def test_ssd(device):
     path = model_file("ssd_mobilenet_v1_coco_uint8")
     check_within_spread(
-        path, device, box_distance, cpu_steps=int(device != "reference"), photos=PHOTOS[:3]
+        path, device, box_distance, cpu_steps=int(device not in HOSTS), photos=PHOTOS[:3]
     )
 
 
