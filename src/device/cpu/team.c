@@ -3,19 +3,27 @@
 // then what others have left. A job is over when its parts are, so a late thread holds up nobody.
 #include "device/cpu/team.h"
 
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "simd/sets.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdatomic.h>
 
 enum {
     LEAST_SHARE_CYCLES = 6000, // below this, fetching from another core costs more than it saves
     BALANCED_PART_CYCLES = 150000,
+    WAKING_CYCLES = 4000000, // a call on its own is worth waking threads for
     MOST_PARTS_A_THREAD = 4,
-    GATHER_CYCLES = 40, // for a vector, at the least
-    SPINS_BEFORE_YIELDING = 2000,
+    GATHER_CYCLES = 40,              // for a vector, at the least
+    SPINS_BEFORE_YIELDING = 1000000, // on a busy machine, yielding loses a whole time slice
+    TIME_ALONE = 20,                 // as a multiple of what waiting for a thread cost
 };
+
+// In milliseconds.
+static const double longest_wake_up = 0.5;
+static const double longest_time_alone = 200;
 
 typedef struct counter {
     _Alignas(OC_CACHE_LINE) atomic_int value;
@@ -38,6 +46,8 @@ struct oc_team {
     int count;
     char *scratch;
     size_t scratch_bytes;
+    double finished; // when the first thread last saw all jobs done
+    double alone_until;
 };
 
 static void run_gather_blocks(const oc_job *job, const oc_part *part, char *scratch) {
@@ -187,7 +197,7 @@ static void wait_for(const shared_job *shared) {
 }
 
 static void work(void *context, size_t thread) {
-    const oc_team *team = context;
+    oc_team *team = context;
     char *scratch = team->scratch + thread * team->scratch_bytes;
     for (const shared_job *shared = team->jobs; shared < team->jobs + team->count; shared++) {
         if (shared->threads == 1 && thread == 0) {
@@ -202,6 +212,8 @@ static void work(void *context, size_t thread) {
         if (shared->threads > 1 || shared + 1 == team->jobs + team->count || shared[1].threads > 1)
             wait_for(shared);
     }
+    if (thread == 0)
+        team->finished = oc_now_in_milliseconds();
 }
 
 static void *allocate_lines(oc_scope *scope, size_t count, size_t bytes) {
@@ -211,7 +223,8 @@ static void *allocate_lines(oc_scope *scope, size_t count, size_t bytes) {
 
 oc_team *oc_form_team(oc_scope *scope, pthreadpool_t threads, oc_job *const *jobs, int count) {
     oc_team *team = OC_NEW(scope, oc_team, 1);
-    *team = (oc_team){threads, 1, OC_NEW(scope, shared_job, count), count, NULL, 0};
+    *team = (oc_team){
+        .pool = threads, .threads = 1, .jobs = OC_NEW(scope, shared_job, count), .count = count};
     for (int i = 0; i < count; i++) {
         shared_job *shared = &team->jobs[i];
         shared->job = jobs[i];
@@ -232,7 +245,8 @@ oc_team *oc_team_for(const oc_job_request *request, int set, pthreadpool_t threa
 
 void oc_run_call(oc_scope *scope, const oc_kernel_call *call, int set, pthreadpool_t threads) {
     oc_scope *scratch = oc_subscope(scope);
-    oc_run_team(oc_team_for(&(oc_job_request){scratch, call, ~0u, true}, set, threads));
+    oc_job *job = oc_prepare_job(&(oc_job_request){scratch, call, ~0u, true}, set);
+    oc_run_team(oc_form_team(scratch, job->cycles < WAKING_CYCLES ? NULL : threads, &job, 1));
     oc_scope_release(scratch);
 }
 
@@ -240,5 +254,15 @@ void oc_run_team(oc_team *team) {
     for (int i = 0; team->threads > 1 && i < team->count; i++)
         for (counter *each = team->jobs[i].taken; each <= team->jobs[i].done; each++)
             atomic_store_explicit(&each->value, 0, memory_order_relaxed);
+    double start = oc_now_in_milliseconds();
+    if (start < team->alone_until) {
+        work(team, 0);
+        return;
+    }
     pthreadpool_parallelize_1d(team->pool, work, team, team->threads, 0);
+    // The pool waits even for a thread that never got a core. If that took longer than the work,
+    // the machine is busy, and for a while one thread is faster.
+    double end = oc_now_in_milliseconds();
+    if (team->threads > 1 && end - team->finished > fmax(team->finished - start, longest_wake_up))
+        team->alone_until = end + fmin(TIME_ALONE * (end - team->finished), longest_time_alone);
 }

@@ -75,18 +75,33 @@ void oc_host_close(oc_device *device) {
     (void)device;
 }
 
+// The system aligns a mapping of whole large pages.
+static size_t mapped_bytes(const oc_memory *memory) {
+    return (memory->shape.bytes - 1) / LARGE_PAGE * LARGE_PAGE + LARGE_PAGE;
+}
+
 oc_status oc_host_create_memory(oc_memory *memory, oc_error *error) {
     void **bytes = &((oc_host_memory *)memory)->bytes;
-    size_t large_bytes = memory->shape.bytes / LARGE_PAGE * LARGE_PAGE;
-    if (posix_memalign(bytes, large_bytes ? LARGE_PAGE : CACHE_LINE, memory->shape.bytes) != 0)
-        return oc_fail(error, OC_OUT_OF_MEMORY, "out of memory for %zu bytes", memory->shape.bytes);
-    if (large_bytes) // fewer faults at first, and fewer misses later
-        madvise(*bytes, large_bytes, MADV_HUGEPAGE);
-    return OC_OK;
+    size_t size = memory->shape.bytes;
+    if (size < LARGE_PAGE) {
+        *bytes = aligned_alloc(CACHE_LINE, oc_divide_up((int64_t)size, CACHE_LINE) * CACHE_LINE);
+    } else {
+        // Large pages spare faults and misses. Aligning to them in the heap would leave holes.
+        void *mapped = mmap(NULL, mapped_bytes(memory), PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        *bytes = mapped == MAP_FAILED ? NULL : mapped;
+        if (*bytes)
+            madvise(mapped, size / LARGE_PAGE * LARGE_PAGE, MADV_HUGEPAGE);
+    }
+    return *bytes ? OC_OK : oc_fail(error, OC_OUT_OF_MEMORY, "out of memory for %zu bytes", size);
 }
 
 void oc_host_destroy_memory(oc_memory *memory) {
-    free(((oc_host_memory *)memory)->bytes);
+    void *bytes = ((oc_host_memory *)memory)->bytes;
+    if (bytes && memory->shape.bytes >= LARGE_PAGE)
+        munmap(bytes, mapped_bytes(memory));
+    else
+        free(bytes);
 }
 
 oc_status oc_host_write_memory(oc_memory *memory, const void *data, size_t bytes, oc_error *error) {
