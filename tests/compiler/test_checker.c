@@ -27,7 +27,7 @@ static void compile_text(void *context) {
     oc_kernel_call call = {
         .kernel = &kernel, .params = &input, .params_bytes = sizeof input, .input_count = 1};
     call.launch.output.layout = input.layout;
-    call.launch.variant = (kernel_variant){1, 1, 32, 1, 1, 1, {0}};
+    call.launch.variant = (kernel_variant){1, 1, 32, 1, 1, 1, {0}, 0};
     job->shader = oc_compile(&job->scope, &call, OC_LANGUAGE_OPENCL_C);
 }
 

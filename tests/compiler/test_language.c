@@ -31,7 +31,7 @@ DEVICE_TEST(every_construct_means_what_it_does_in_c) {
     oc_kernel kernel = oc_kernel_language;
     kernel.text = read_text(f, kernel.path);
     oc_kernel_call call = {.kernel = &kernel, .params = &params, .params_bytes = sizeof params};
-    call.launch.variant = (kernel_variant){1, 1, 16, 2, 1, 1, {0}};
+    call.launch.variant = (kernel_variant){1, 1, 16, 2, 1, 1, {0}, 0};
     call.launch.output.layout = output.layout;
 
     int *expected = call.launch.output.memory.address = oc_allocate(&f->scope, bytes, 1);
