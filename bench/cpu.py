@@ -24,7 +24,20 @@ import numpy.typing as npt
 ROOT = Path(__file__).resolve().parents[1]
 OPEN_SIZE = 640  # of a picture whose model leaves it open
 TOLERANCE = 1e-3  # of an output's largest value
-TYPES = "float32 float16 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool".split()
+TYPES = [
+    "float32",
+    "float16",
+    "float64",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "bool",
+]
 
 Array = npt.NDArray[Any]
 
@@ -119,7 +132,7 @@ class Ocellus:
 
 
 def onnx_runtime() -> Loader:
-    import onnxruntime
+    import onnxruntime  # type: ignore[import-untyped]
 
     def load(model: Path, x: Array, threads: int) -> Runner:
         options = onnxruntime.SessionOptions()
@@ -137,7 +150,7 @@ def onnx_runtime() -> Loader:
 
 
 def lite_rt() -> Loader:
-    from ai_edge_litert.interpreter import Interpreter
+    from ai_edge_litert.interpreter import Interpreter  # type: ignore[import-untyped]
 
     def load(model: Path, x: Array, threads: int) -> Runner:
         interpreter = Interpreter(str(model), num_threads=threads)
@@ -185,7 +198,7 @@ def measure(job: dict[str, Any]) -> None:
 
 
 def agree(model: Path, folder: Path, library: Path) -> bool:
-    """Runtimes round a quantised network differently, so there the reference device is the judge."""
+    """Runtimes round a quantised network differently, so the reference device judges those."""
     ours, theirs = (np.load(folder / f"{name}.npz").values() for name in ("ocellus", "peer"))
     if "int8" in model.stem:
         x = np.load(folder / "input.npy")
@@ -224,7 +237,8 @@ def compare(model: Path, threads: int, options: argparse.Namespace) -> tuple[flo
     ratio = theirs["run"] / ours["run"]
     print(
         f"| {model.name} | {ours['run']:.3f} / {theirs['run']:.3f} | {ratio:.2f} "
-        f"| {ours['first']:.1f} / {theirs['first']:.1f} | {ours['peak']:.1f} / {theirs['peak']:.1f} "
+        f"| {ours['first']:.1f} / {theirs['first']:.1f} "
+        f"| {ours['peak']:.1f} / {theirs['peak']:.1f} "
         f"| {'yes' if is_right else 'NO'} |",
         flush=True,
     )
@@ -246,9 +260,7 @@ def main() -> None:
     options = parser.parse_args()
     all_agree = True
     for threads in options.threads or [1, 2]:
-        print(
-            f"\nThreads: {threads}. Load: {os.getloadavg()[0]:.1f}. Each pair is Ocellus / its peer.\n"
-        )
+        print(f"\nThreads: {threads}. Load: {os.getloadavg()[0]:.1f}. Ocellus / its peer:\n")
         print("| Model | Fastest run, ms | Speed-up | First result, ms | Peak, MB | Agree |")
         print("|---|---|---|---|---|---|")
         ratios, verdicts = zip(

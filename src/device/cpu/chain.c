@@ -112,7 +112,8 @@ static bool find_widths(chain *own) {
     for (int i = 0; i < own->count && width; i++) {
         chain_link *link = &own->links[i];
         const tensor *output = &link->job->call->launch.output;
-        if (!link->job->is_over_pixels || output->layout.inner % link->width != 0 ||
+        if (!link->job->is_over_pixels || link->width == 0 ||
+            output->layout.inner % link->width != 0 ||
             link->job->outers != own->links[0].job->outers)
             return false;
         link->height = output->layout.inner / link->width;
