@@ -19,6 +19,7 @@ from harness import (
     run,
     single_node,
 )
+from test_models import PUBLISHED
 
 f32 = np.float32
 
@@ -202,5 +203,6 @@ def test_functions_over_their_range(cpu, operator):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["ultraface_rfb_320", "yunet_n_320"])
 def test_a_network_is_the_same_on_any_number_of_threads(cpu, name):
-    size = (240, 320) if "ultraface" in name else (320, 320)
-    check_with_threads(data_file(f"models/{name}.onnx"), {"input": random(1, 3, *size)})
+    input_name, shape, low, high = PUBLISHED[name]
+    inputs = {input_name: random(*shape, low=low, high=high)}
+    check_with_threads(data_file(f"models/{name}.onnx"), inputs)
