@@ -7,6 +7,8 @@ add_library(ocellus-openacc SHARED queue.c runtime.c ${kernels})
 ocellus_add_kernels(ocellus-openacc ${root} ${kernel_files})
 target_include_directories(ocellus-openacc PRIVATE . PUBLIC ${root} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ocellus-openacc PRIVATE ocellus_openacc_flags)
+# A routine cannot be marked as unused, and the cooperative ones are.
+target_compile_options(ocellus-openacc PRIVATE -Wno-unused-function)
 # Clang's tools know none of these flags.
 set_target_properties(ocellus-openacc PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
@@ -24,6 +26,8 @@ if(OCELLUS_OPENACC STREQUAL nvptx)
   else()
     target_compile_options(ocellus-openacc PRIVATE -fno-tree-forwprop)
   endif()
+  # It crashes too on the short vectors that the vectoriser makes for the host.
+  target_compile_options(ocellus-openacc PRIVATE -fno-tree-vectorize)
   list(TRANSFORM peeling PREPEND -foffload-options=)
   target_link_options(ocellus-openacc PRIVATE ${peeling})
 endif()

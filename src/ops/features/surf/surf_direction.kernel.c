@@ -4,7 +4,8 @@
 #include "ops/features/surf/surf.kernel.h"
 
 static inline int4 window_sum(const surf_params *p, int inner, uint4 bounds) {
-    int4 sum = (int4){0, 0, 0, 0};
+    int across = 0;
+    int down = 0;
     for (int pair = 0; pair < SURF_SAMPLE_PAIRS; pair++) {
         uint4 slopes = load_bits4(&p->inputs[1], 0, pair, inner);
         unrolled_for (int part = 0; part < 4; part += 2) {
@@ -12,17 +13,17 @@ static inline int4 window_sum(const surf_params *p, int inner, uint4 bounds) {
             int y = (int)slopes[part + 1];
             bool is_inside =
                 (int)bounds[0] * y >= (int)bounds[1] * x && (int)bounds[2] * y < (int)bounds[3] * x;
-            sum[0] += is_inside ? x : 0;
-            sum[1] += is_inside ? y : 0;
+            across += is_inside ? x : 0;
+            down += is_inside ? y : 0;
         }
     }
-    return sum;
+    return (int4){across, down, 0, 0};
 }
 
-static inline uint4 unit_vector(int4 vector) {
-    int span = (int)(magnitude((uint)vector[0]) + magnitude((uint)vector[1])) + 1;
-    int x = span > 1 ? vector[0] * SURF_UNIT / span : SURF_UNIT;
-    int y = vector[1] * SURF_UNIT / span;
+static inline uint4 unit_vector(int across, int down) {
+    int span = (int)(magnitude((uint)across) + magnitude((uint)down)) + 1;
+    int x = span > 1 ? across * SURF_UNIT / span : SURF_UNIT;
+    int y = down * SURF_UNIT / span;
     int length = SURF_UNIT;
     unrolled_for (int turn = 0; turn < 4; turn++) // Newton's root
         length = (length + (x * x + y * y) / length) / 2;
@@ -30,16 +31,21 @@ static inline uint4 unit_vector(int4 vector) {
 }
 
 static inline uint4 gather_vector(const surf_params *p, int outer, int group, int inner) {
-    int4 best = (int4){0, 0, 0, 0};
+    int best_x = 0;
+    int best_y = 0;
+    int longest = 0;
     if (load_bits4(&p->inputs[0], outer, group, inner)[2] == 0u)
-        return unit_vector(best);
+        return unit_vector(0, 0);
     for (int sector = 0; sector < SURF_SECTORS; sector++) {
         int4 sum = window_sum(p, inner, load_bits4(&p->inputs[2], 0, sector, 0));
-        sum[2] = sum[0] / 64 * (sum[0] / 64) + sum[1] / 64 * (sum[1] / 64) + 1;
-        if (sum[2] > best[2])
-            best = sum;
+        int length = sum[0] / 64 * (sum[0] / 64) + sum[1] / 64 * (sum[1] / 64) + 1;
+        if (length > longest) {
+            longest = length;
+            best_x = sum[0];
+            best_y = sum[1];
+        }
     }
-    return unit_vector(best);
+    return unit_vector(best_x, best_y);
 }
 
 #include "kernel/entry_vector.kernel.h"
