@@ -1,6 +1,7 @@
 // The entry points of a kernel that computes an image pixel by pixel, and has defined
 //     int output_channels(const PARAMS *p)
 //     uint4 gather_pixel(const PARAMS *p, const tile *t, int x, int y)
+// A large gather_pixel should be `out_of_line`, since it is called from many places.
 // It goes on to include entry_tile, or entry_sum if gather_pixel takes only the tile's slice.
 #pragma once
 

@@ -5,7 +5,7 @@ static inline int output_channels(const scale_params *p) {
     return p->channels;
 }
 
-static inline uint4 gather_pixel(const scale_params *p, const tile *t, int x, int y) {
+static out_of_line uint4 gather_pixel(const scale_params *p, const tile *t, int x, int y) {
     int column = p->transposes != 0 ? y : x;
     int row = p->transposes != 0 ? x : y;
     uint4 result;

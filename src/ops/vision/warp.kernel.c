@@ -50,7 +50,7 @@ static inline uint4 add_term(const warp_params *p, uint4 sum, uint4 term, int we
     return weight == 0 ? sum : to_bits4(from_bits4(sum) + from_bits4(term) * share);
 }
 
-static inline uint4 gather_pixel(const warp_params *p, const tile *t, int x, int y) {
+static out_of_line uint4 gather_pixel(const warp_params *p, const tile *t, int x, int y) {
     (void)t;
     int across = source_position(p, x, y, 0);
     int down = source_position(p, x, y, 1);
