@@ -1,4 +1,5 @@
 import os
+import random
 import zlib
 
 import pytest
@@ -20,14 +21,23 @@ def chosen_devices():
     return os.environ.get("OCELLUS_TEST_DEVICES", "").replace(",", " ").split() or harness.DEVICES
 
 
+def is_left_to_full_runs(item, device):
+    # On one CPU thread whole networks take too long for CI.
+    if device == "openacc":
+        return bool(item.get_closest_marker("slow"))
+    if device not in harness.DRIVERS or not item.get_closest_marker("sliced"):
+        return False
+    case = item.name.replace(device, "")
+    return device not in random.Random(case).sample(harness.DRIVERS, 2)
+
+
 def pytest_collection_modifyitems(config, items):
     """Drops the tests whose `device` parameter is one that was not chosen."""
     unwanted = [name for name in harness.DEVICES if name not in chosen_devices()]
     kept, dropped = [], []
     for item in items:
         device = item.callspec.params.get("device") if hasattr(item, "callspec") else None
-        # On one CPU thread whole networks take too long for CI.
-        waits = device == "openacc" and item.get_closest_marker("slow") and not harness.RUN_ALL
+        waits = not harness.RUN_ALL and is_left_to_full_runs(item, device)
         (dropped if device in unwanted or waits else kept).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept

@@ -202,7 +202,8 @@ def test_plan_and_source(device):
         check_binary_source([*arguments, "--source", "stem"])
         return
     source = ocellus(*arguments, "--source", "stem").stdout
-    assert ("#version 310 es" if device == "gles" else "kernel ") in source
+    marks = {"gles": "#version 310 es", "gles-fragment": "#version 300 es", "opencl": "kernel "}
+    assert marks[device] in source
     assert report(*arguments, "--source", number)["source"] == source
 
 

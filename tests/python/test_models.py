@@ -56,6 +56,7 @@ def load(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.sliced
 def test_agrees_with_onnx_runtime(load, name, device):
     report = check(*load(name), device).report
     if name == "resnet50":
@@ -99,6 +100,7 @@ def test_text_detector_with_open_sizes(device, size):
 
 
 @pytest.mark.slow
+@pytest.mark.sliced
 def test_yolov8_shaped_detector(device):
     inputs = {"input": random(1, 3, 64, 96, low=0)}
     model = yolov8.build(64, 96, widths=yolov8.NARROW, depths=(1, 2, 1, 1))

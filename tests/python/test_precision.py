@@ -93,7 +93,8 @@ def test_epsilon_under_a_root(device):
 @pytest.mark.parametrize("size", [1e-4, 1e3])
 def test_the_squares_of_a_variance(device, size):
     nodes = [node("Mul", "a a", "squares"), node("ReduceMean", "squares", "y", axes=[1, 3])]
-    model, inputs = after_a_layer(random(1, 5, 3, 40) * np.float32(size), nodes)
+    halves = (random(1, 5, 3, 40) * size).astype(np.float16)  # only their squares can be spoilt
+    model, inputs = after_a_layer(halves.astype(np.float32), nodes)
     np.testing.assert_allclose(
         *run_fp16(model, inputs, device).outputs, *oracle(model, inputs), 1e-5
     )

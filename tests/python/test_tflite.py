@@ -53,6 +53,7 @@ def pixels_for(path, photo):
         "selfie_segmentation",
     ],
 )
+@pytest.mark.sliced
 def test_float_model(name, device):
     path = model_file(name)
     expected, inputs = litert_on_photo(path, PHOTOS[0], XNNPACK)
@@ -107,11 +108,13 @@ def check_within_spread(path, device, measure, cpu_steps=0, photos=PHOTOS):
 @pytest.mark.parametrize(
     "name", ["mobilenet_v1_0.25_128_uint8", "mlperf_tiny_resnet8_cifar10_int8"]
 )
+@pytest.mark.sliced
 def test_quantised_classifier(name, device):
     check_within_spread(model_file(name), device, distance)
 
 
 @pytest.mark.slow
+@pytest.mark.sliced
 def test_ssd(device):
     path = model_file("ssd_mobilenet_v1_coco_uint8")
     check_within_spread(

@@ -177,6 +177,7 @@ LONG_SUMS = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", LONG_SUMS)
+@pytest.mark.sliced
 def test_long_sums(device, kind):
     operator, shape, weights, attributes = LONG_SUMS[kind]
     x = random(*shape, dtype=np.int32, low=0, high=3).astype(np.float32)
