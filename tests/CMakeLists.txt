@@ -11,6 +11,8 @@ add_library(strict_vulkan MODULE device/strict_vulkan.c)
 target_link_libraries(strict_vulkan PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(test_support strict_vulkan)
 set(strict_vulkan OCELLUS_VULKAN_LIBRARY=$<TARGET_FILE:strict_vulkan>)
+# Mesa and PoCL leak, and Mesa is unloaded too early for a suppression to name it.
+set(with_drivers "${strict_vulkan};LSAN_OPTIONS=detect_leaks=0")
 
 # Each FOLDER/test_NAME.c is a program and a test, FOLDER_NAME. Exit status 77 is a skip.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
@@ -29,11 +31,17 @@ foreach(source IN LISTS test_sources)
   endif()
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${strict_vulkan};OCELLUS_CACHE_DIR=")
+  set(environment ${with_drivers})
+  if(name MATCHES "^(import_|io_|compiler_checker)")
+    set(environment ${strict_vulkan})
+  endif()
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${environment};OCELLUS_CACHE_DIR=")
 endforeach()
+# The longest start first.
+set_tests_properties(device_oclgrind diagnose_cases PROPERTIES COST 100)
 foreach(name device_commands device_memory device_vulkan)
   add_test(NAME ${name}_discrete COMMAND test_${name})
-  set_tests_properties(${name}_discrete PROPERTIES ENVIRONMENT "${strict_vulkan};STRICT_VULKAN_DISCRETE=1")
+  set_tests_properties(${name}_discrete PROPERTIES ENVIRONMENT "${with_drivers};STRICT_VULKAN_DISCRETE=1")
 endforeach()
 
 # The command line's tests preload this.
