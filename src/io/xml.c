@@ -16,21 +16,24 @@ enum {
 
 static const char spaces[] = " \t\r\n";
 
-// A throw from a handler leaves the parser, which may then only be freed.
+// Handlers stop the parser instead of throwing: it cannot be freed from inside one.
 typedef struct xml_job {
     oc_scope *scope;
     XML_Parser parser;
     oc_element *open;
     int depth;
     int elements;
+    bool is_too_large;
+    bool has_declarations;
 } xml_job;
 
 static void begin_element(void *context, const char *name, const char **attributes) {
     (void)attributes;
     xml_job *job = context;
-    if (++job->depth > DEEPEST || ++job->elements > MOST_ELEMENTS)
-        oc_throw(job->scope, OC_INVALID, "has more than %d elements, or nests more than %d deep",
-                 MOST_ELEMENTS, DEEPEST);
+    if (++job->depth > DEEPEST || ++job->elements > MOST_ELEMENTS) {
+        job->is_too_large = true;
+        XML_StopParser(job->parser, XML_FALSE);
+    }
     oc_element *element = OC_NEW(job->scope, oc_element, 1);
     *element = (oc_element){.name = oc_copy(job->scope, name, strlen(name)),
                             .line = (long)XML_GetCurrentLineNumber(job->parser),
@@ -60,8 +63,10 @@ static void refuse_doctype(void *context, const char *name, const char *system_i
     (void)name;
     (void)system_id;
     (void)public_id;
+    xml_job *job = context;
+    job->has_declarations = has_subset;
     if (has_subset)
-        oc_throw(((xml_job *)context)->scope, OC_INVALID, "has declarations in a DOCTYPE");
+        XML_StopParser(job->parser, XML_FALSE);
 }
 
 static void free_parser(void *parser) {
@@ -85,7 +90,13 @@ const oc_element *oc_read_xml(oc_scope *scope, const char *path) {
         total += got;
         if (total > OC_MAX_TEXT_BYTES)
             oc_throw(scope, OC_INVALID, "is larger than %d MiB", OC_MAX_TEXT_BYTES >> 20);
-        if (XML_Parse(job.parser, chunk, (int)got, got < CHUNK_BYTES) != XML_STATUS_OK)
+        enum XML_Status status = XML_Parse(job.parser, chunk, (int)got, got < CHUNK_BYTES);
+        if (job.is_too_large)
+            oc_throw(scope, OC_INVALID, "has more than %d elements, or nests more than %d deep",
+                     MOST_ELEMENTS, DEEPEST);
+        if (job.has_declarations)
+            oc_throw(scope, OC_INVALID, "has declarations in a DOCTYPE");
+        if (status != XML_STATUS_OK)
             oc_throw(scope, OC_INVALID, "is not XML: line %ld: %s",
                      (long)XML_GetCurrentLineNumber(job.parser),
                      XML_ErrorString(XML_GetErrorCode(job.parser)));

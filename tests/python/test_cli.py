@@ -327,7 +327,7 @@ def test_names_stay_text():
 
 def test_a_driver_cannot_print_into_the_results():
     finished = ocellus("run", *passing_on(LOGITS), "--json", environment=faulty_driver())
-    assert json.loads(finished.stdout)["device"] == "cpu"
+    assert json.loads(finished.stdout)["device"] == "reference"
     assert "chatter" in finished.stderr
 
 
