@@ -30,7 +30,8 @@ void run_fixture_on(const char *device_name, void (*body)(fixture *));
         ON_DEVICE(body, "gles-fragment")
 // Those that take a shader are above; those that the host compiler builds are here.
 #define ON_ALL_DEVICES(body)                                                                       \
-    ON_DEVICE(body, "reference"), ON_DEVICE(body, "cpu"), ON_DEVICE(body, "openacc"), ON_DRIVERS(body)
+    ON_DEVICE(body, "reference"), ON_DEVICE(body, "cpu"), ON_DEVICE(body, "openacc"),              \
+        ON_DRIVERS(body)
 
 void assert_mentions(const char *text, const char *part);
 

@@ -172,7 +172,7 @@ static int64_t cache_bytes(void) {
 
 oc_job *oc_chain_jobs(oc_scope *scope, oc_job *const *jobs, const oc_dispatch *const *dispatches,
                       int count, int *taken) {
-    chain found = {.count = 1, .links = {{jobs[0]}}};
+    chain found = {.count = 1, .links = {{.job = jobs[0]}}};
     for (int i = 1; i < oc_min(count, OC_MOST_LINKS) && dispatches[i - 1]->feeds_next &&
                     dispatches[i - 1]->bindings[0] == dispatches[i]->bindings[1];
          i++)
