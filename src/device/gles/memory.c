@@ -1,8 +1,6 @@
 // The buffers of compute shaders, and their way to and from the host.
 #include "device/gles/gles.h"
 
-#include <string.h>
-
 enum {
     WAIT_NANOSECONDS = 1000000000
 };
@@ -122,7 +120,7 @@ static oc_status read_by_mapping(gles_device *device, GLuint name, void *data, s
                                  oc_error *error) {
     const void *mapped = map_buffer(device, name, bytes, GL_MAP_READ_BIT);
     if (mapped) {
-        memcpy(data, mapped, bytes);
+        oc_copy_mapped(&device->base, data, mapped, bytes);
         if (!device->gl.glUnmapBuffer(GL_COPY_WRITE_BUFFER))
             oc_gles_note_failure(device, "glUnmapBuffer", device->gl.glGetError());
     }

@@ -1,8 +1,6 @@
 // Buffers, and their way to and from the host.
 #include "device/opencl/opencl.h"
 
-#include <string.h>
-
 static oc_status create_buffer(const oc_memory *base, cl_mem_flags flags, cl_mem *buffer,
                                oc_error *error) {
     const opencl_device *device = (opencl_device *)base->device;

@@ -2,8 +2,6 @@
 #include "base/numbers.h"
 #include "device/vulkan/vulkan.h"
 
-#include <string.h>
-
 enum {
     TRANSFER_BYTES = 2 << 20
 };
