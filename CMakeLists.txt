@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.21)
 project(ocellus VERSION 0.1.0 LANGUAGES C)
 
 option(OCELLUS_CLI "Build the file library, the command line and the examples" ON)
+option(OCELLUS_GLES "Build the gles and gles-fragment devices" ON)
+option(OCELLUS_OPENCL "Build the opencl device" ON)
+option(OCELLUS_VULKAN "Build the vulkan device" ON)
 option(OCELLUS_SURF "Build SURF, which is patented in some countries" ON)
 option(OCELLUS_TESTS "Build the tests" OFF)
 

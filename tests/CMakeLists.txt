@@ -7,10 +7,12 @@ target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC ocellus_objects PkgConfig::CMOCKA)
 
 # Under CTest, all that goes to Vulkan is validated.
-add_library(strict_vulkan MODULE device/strict_vulkan.c)
-target_link_libraries(strict_vulkan PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(test_support strict_vulkan)
-set(strict_vulkan OCELLUS_VULKAN_LIBRARY=$<TARGET_FILE:strict_vulkan>)
+if(OCELLUS_VULKAN)
+  add_library(strict_vulkan MODULE device/strict_vulkan.c)
+  target_link_libraries(strict_vulkan PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(test_support strict_vulkan)
+  set(strict_vulkan OCELLUS_VULKAN_LIBRARY=$<TARGET_FILE:strict_vulkan>)
+endif()
 # Mesa and PoCL leak, and Mesa is unloaded too early for a suppression to name it.
 set(with_drivers "${strict_vulkan};LSAN_OPTIONS=detect_leaks=0")
 
@@ -18,6 +20,11 @@ set(with_drivers "${strict_vulkan};LSAN_OPTIONS=detect_leaks=0")
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 if(CMAKE_CROSSCOMPILING)
   list(FILTER test_sources EXCLUDE REGEX "^faults/")
+endif()
+# These reach into the back ends, and so need all of them.
+if(NOT (OCELLUS_GLES AND OCELLUS_OPENCL AND OCELLUS_VULKAN))
+  set(lacks_a_back_end TRUE)
+  list(FILTER test_sources EXCLUDE REGEX "^(device|faults)/")
 endif()
 if(NOT OCELLUS_CLI)
   list(FILTER test_sources EXCLUDE REGEX "^io/")
@@ -37,12 +44,6 @@ foreach(source IN LISTS test_sources)
   endif()
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${environment};OCELLUS_CACHE_DIR=")
 endforeach()
-# The longest start first.
-set_tests_properties(device_oclgrind diagnose_cases PROPERTIES COST 100)
-foreach(name device_commands device_memory device_vulkan)
-  add_test(NAME ${name}_discrete COMMAND test_${name})
-  set_tests_properties(${name}_discrete PROPERTIES ENVIRONMENT "${with_drivers};STRICT_VULKAN_DISCRETE=1")
-endforeach()
 
 # The command line's tests preload this.
 add_library(faulty_driver MODULE cli/faulty_driver.c)
@@ -57,6 +58,17 @@ foreach(file libocellus-openacc.so ocellus-openacc-probe)
   file(CREATE_LINK ../${file} ${CMAKE_CURRENT_BINARY_DIR}/${file} SYMBOLIC)
 endforeach()
 add_dependencies(test_support ocellus)
+
+if(lacks_a_back_end)
+  return()
+endif()
+
+# The longest start first.
+set_tests_properties(device_oclgrind diagnose_cases PROPERTIES COST 100)
+foreach(name device_commands device_memory device_vulkan)
+  add_test(NAME ${name}_discrete COMMAND test_${name})
+  set_tests_properties(${name}_discrete PROPERTIES ENVIRONMENT "${with_drivers};STRICT_VULKAN_DISCRETE=1")
+endforeach()
 
 # Programs that scripts and the Python tests run.
 foreach(source device/float_targets.c plan/footprint.c)

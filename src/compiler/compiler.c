@@ -15,7 +15,9 @@ static void (*const emitters[])(const ir_program *program, oc_text *text) = {
     [OC_LANGUAGE_OPENCL_C] = oc_emit_opencl,
     [OC_LANGUAGE_GLSL_COMPUTE] = oc_emit_glsl_compute,
     [OC_LANGUAGE_GLSL_FRAGMENT] = oc_emit_glsl_fragment,
+#ifndef OC_WITHOUT_VULKAN
     [OC_LANGUAGE_SPIRV] = oc_emit_spirv,
+#endif
 };
 
 static const char *entry_name(const compilation *job) {

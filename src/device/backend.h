@@ -166,6 +166,12 @@ typedef struct oc_backend {
     oc_status (*wait)(oc_device *device, oc_error *error);
 } oc_backend;
 
+// Where the build has switched one of these off, it comes from left_out.c and never opens.
+extern const oc_backend oc_gles_backend;
+extern const oc_backend oc_gles_fragment_backend;
+extern const oc_backend oc_opencl_backend;
+extern const oc_backend oc_vulkan_backend;
+
 // For build_programs: sets the program's status and log.
 OC_PRINTF(3, 4)
 void oc_program_fail(oc_program *program, oc_status status, const char *format, ...);

@@ -3,12 +3,9 @@
 #include "device/cpu/cpu.h"
 #include "device/device.h"
 #include "device/driver.h"
-#include "device/gles/gles.h"
 #include "device/host/host.h"
 #include "device/openacc/openacc.h"
-#include "device/opencl/opencl.h"
 #include "device/profile.h"
-#include "device/vulkan/vulkan.h"
 #include "simd/sets.h"
 
 #include <ocellus/diagnose.h>

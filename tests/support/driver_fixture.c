@@ -44,6 +44,7 @@ static const char *const step_code[] = {
         "}\n",
 };
 
+#ifndef OC_WITHOUT_VULKAN
 static oc_text step_module(oc_scope *scope) {
     ir_program ir;
     ir_start(&ir, scope);
@@ -64,11 +65,14 @@ static oc_text step_module(oc_scope *scope) {
     oc_emit_spirv(&ir, &module);
     return module;
 }
+#endif
 
 static oc_text step_text(fixture *f) {
     oc_language language = f->device->backend->language;
+#ifndef OC_WITHOUT_VULKAN
     if (language == OC_LANGUAGE_SPIRV)
         return step_module(&f->scope);
+#endif
     oc_text text = {0};
     oc_append(&f->scope, &text, "%s", step_code[language]);
     return text;

@@ -4,9 +4,6 @@
 #include "device/backend.h"
 #include "device/gles/context.h"
 
-extern const oc_backend oc_gles_backend;
-extern const oc_backend oc_gles_fragment_backend;
-
 typedef struct gles_device {
     oc_device base;
     bool compute;

@@ -4,8 +4,6 @@
 #include "device/backend.h"
 #include "device/opencl/api.h"
 
-extern const oc_backend oc_opencl_backend;
-
 enum {
     OPENCL_WATCHED_EVENTS = 256
 };

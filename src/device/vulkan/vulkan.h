@@ -5,8 +5,6 @@
 #include "device/backend.h"
 #include "device/vulkan/allocator.h"
 
-extern const oc_backend oc_vulkan_backend;
-
 struct vulkan_device {
     oc_device base;
     vulkan_api api;
