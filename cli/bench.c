@@ -126,7 +126,8 @@ static double *time_steps(oc_plan *plan) {
 
 static void print_measurement(const model *loaded, const oc_plan *plan, const measurement *result) {
     print_plan(loaded, plan);
-    print("ready    %.1f ms from the start to the first result\n", result->ready_ms);
+    print("ready    %.1f ms from the start to the first result, %.1f of them the driver's start\n",
+          result->ready_ms, oc_plan_describe(plan)->device->open_ms);
     print("median   %.3f ms host to host (fastest %.3f, p99 %.3f, %d runs)\n", median(result),
           result->times[0], p99(result), result->runs);
     print("checked  %s: off the reference by %.2g of the largest value\n",
@@ -140,6 +141,7 @@ static cJSON *describe_measurement(const model *loaded, const oc_plan *plan,
     cJSON *report = cJSON_CreateObject();
     add_plan(report, loaded, plan);
     add_measure(report, "ready_ms", result->ready_ms);
+    add_measure(report, "open_ms", oc_plan_describe(plan)->device->open_ms);
     add_measure(report, "peak_bytes", result->peak_bytes);
     add_measure(report, "median_ms", median(result));
     add_measure(report, "min_ms", result->times[0]);

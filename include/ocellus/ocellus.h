@@ -226,6 +226,7 @@ typedef struct oc_device_info {
     char missing_extensions[512]; // those that Ocellus would use, with spaces between
     char profile[256]; // the one in force, or empty; the three fields above then follow it
     char profile_gpu[160];
+    double open_ms; // what the driver took to start
 } oc_device_info;
 
 // Called with a device and a null `missing`, or with an API's name and why it has no device.

@@ -1,4 +1,5 @@
 // Finding and opening devices by name.
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "device/cpu/cpu.h"
 #include "device/device.h"
@@ -50,11 +51,13 @@ static oc_device *open_numbered(const oc_backend *backend, int index,
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
     pthread_mutex_init(&device->lock, &recursive);
     pthread_mutexattr_destroy(&recursive);
+    double start = oc_now_in_milliseconds();
     if (oc_choose_set(&device->cpu_set, error) != OC_OK ||
         oc_open_within(device, params->profile, index, count, error) != OC_OK) {
         destroy_device(device);
         return NULL;
     }
+    device->info.open_ms = oc_now_in_milliseconds() - start;
     if (params->profile)
         device->matrix = (matrix_unit){0}; // a profile describes none
     oc_cache_open(&device->cache, params->cache_folder, backend->name, &device->info);

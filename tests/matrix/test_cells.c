@@ -4,8 +4,10 @@
 //     test_matrix_cells LOG PATTERN [MODEL...]
 //
 // A cell is named SUBJECT/DEVICE/PROFILE/PRECISION. Those in the log are left out, and those that
-// pass are added to it. With no arguments this runs a seeded slice.
+// pass are added to it. With no arguments this runs a seeded slice. Each device and profile has a
+// process of its own, so that they run side by side and a crash spoils only one.
 #include "base/map.h"
+#include "base/numbers.h"
 #include "diagnose/cases.h"
 #include "diagnose/seeded.h"
 #include "plan/plan.h"
@@ -14,6 +16,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     SLICE_CELLS = 24,
@@ -23,17 +27,24 @@ enum {
     QUANTISED_LEVELS = 8,
 };
 
-typedef struct setting {
-    const char *device;
-    const char *profile; // or null
-    oc_precision precision;
-} setting;
-
 typedef struct subject {
     const char *name;
     const oc_case *chosen; // or else a model's path:
     const char *path;
+    oc_plan *expected;
 } subject;
+
+typedef struct cell {
+    const char *name;
+    const subject *what;
+} cell;
+
+typedef struct setting {
+    const char *device;
+    const char *profile; // or null
+    oc_precision precision;
+    OC_LIST(cell) cells; // that are to run
+} setting;
 
 typedef struct matrix {
     oc_scope scope;
@@ -45,31 +56,30 @@ typedef struct matrix {
     oc_map passed;
     FILE *log;
     int matched;
-    int failed;
+    int failed; // settings
 } matrix;
 
-static void add_device(void *context, const oc_device_info *info, const char *missing) {
-    matrix *all = context;
-    (void)missing; // its cells fail, and say why
-    if (strchr(info->name, ':'))
-        return;
-    const char *device = oc_format(&all->scope, "%s", info->name);
-    int plain = all->settings.count;
-    OC_PUSH(&all->scope, all->settings, {device, NULL, OC_PRECISION_FP32});
-    for (int i = 0; oc_profile_at(i); i++)
-        for (int api = 0; api < oc_profile_at(i)->api_count; api++)
-            if (!strcmp(oc_profile_at(i)->apis[api].name, device))
+// Host devices have neither profiles nor halves.
+static void add_settings(matrix *all) {
+    static const char *const hosts[] = {"openacc", "cpu"};
+    static const char *const drivers[] = {"opencl", "gles-fragment", "gles", "vulkan"};
+    for (int i = 0; i < OC_COUNT(hosts); i++)
+        OC_PUSH(&all->scope, all->settings, {.device = hosts[i]});
+    for (oc_precision precision = OC_PRECISION_FP32; precision <= OC_PRECISION_FP16; precision++) {
+        for (int i = 0; i < OC_COUNT(drivers); i++)
+            OC_PUSH(&all->scope, all->settings, {.device = drivers[i], .precision = precision});
+        for (int i = 0; oc_profile_at(i); i++)
+            for (int api = 0; api < oc_profile_at(i)->api_count; api++)
                 OC_PUSH(&all->scope, all->settings,
-                        {device, oc_profile_at(i)->name, OC_PRECISION_FP32});
-    // Host devices have neither profiles nor halves.
-    for (int i = plain, end = all->settings.count; i < end && end > plain + 1; i++)
-        OC_PUSH(&all->scope, all->settings,
-                {device, all->settings.items[i].profile, OC_PRECISION_FP16});
+                        {.device = oc_profile_at(i)->apis[api].name,
+                         .profile = oc_profile_at(i)->name,
+                         .precision = precision});
+    }
 }
 
 static void add_model(matrix *all, const char *path) {
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    OC_PUSH(&all->scope, all->subjects, {name, NULL, path});
+    OC_PUSH(&all->scope, all->subjects, {.name = name, .path = path});
 }
 
 static oc_plan *run_model(oc_scope *scope, const char *path, oc_device *device,
@@ -95,15 +105,11 @@ static oc_plan *run_model(oc_scope *scope, const char *path, oc_device *device,
     return NULL;
 }
 
-static oc_plan *run_subject(oc_scope *scope, const subject *what, setting where, oc_error *error) {
-    oc_device *device =
-        oc_device_open(&(oc_device_params){.name = where.device, .limits = where.profile}, error);
-    oc_plan_params params = {.precision = where.precision};
-    oc_plan *plan = !device        ? NULL
-                    : what->chosen ? oc_case_run(what->chosen, device, &params, error)
-                                   : run_model(scope, what->path, device, params, error);
-    oc_device_close(device);
-    return plan;
+static oc_plan *run_subject(oc_scope *scope, const subject *what, oc_device *device,
+                            oc_precision precision, oc_error *error) {
+    oc_plan_params params = {.precision = precision};
+    return what->chosen ? oc_case_run(what->chosen, device, &params, error)
+                        : run_model(scope, what->path, device, params, error);
 }
 
 // Only a kernel that is plain C may run on the CPU, and no fault may have been worked round.
@@ -123,35 +129,94 @@ static oc_status judge(const subject *what, const oc_plan *plan, const oc_plan *
     return oc_compare_outputs(plan, expected, QUANTISED_LEVELS / 127.0, QUANTISED_LEVELS, error);
 }
 
-static void run_cells_of(matrix *all, const subject *what) {
+static void destroy_plan(void *plan) {
+    oc_plan_destroy(plan);
+}
+
+static void close_device(void *device) {
+    oc_device_close(device);
+}
+
+static oc_device *open_device(oc_scope *scope, oc_device_params params) {
+    oc_device *device = oc_device_open(&params, scope->error);
+    if (!device)
+        oc_check(scope, scope->error->status);
+    oc_defer(scope, close_device, device);
+    return device;
+}
+
+static void list_cells(matrix *all, subject *what, oc_device *reference) {
     oc_scope *scope = &all->scope;
-    oc_plan *expected = NULL;
     for (int i = 0; i < all->settings.count; i++) {
-        setting where = all->settings.items[i];
-        const char *name = oc_format(scope, "%s/%s/%s/%s\n", what->name, where.device,
-                                     where.profile ? where.profile : "none",
-                                     where.precision == OC_PRECISION_FP16 ? "fp16" : "fp32");
+        setting *where = &all->settings.items[i];
+        const char *name = oc_format(scope, "%s/%s/%s/%s\n", what->name, where->device,
+                                     where->profile ? where->profile : "none",
+                                     where->precision == OC_PRECISION_FP16 ? "fp16" : "fp32");
         if (fnmatch(all->pattern, name, FNM_EXTMATCH) != 0 || drand48() >= all->share)
             continue;
         all->matched++;
         if (oc_map_get(&all->passed, name, strlen(name)))
             continue;
-        fputs(name, stdout);
-        fflush(stdout); // a crash leaves its cell's name
-        oc_error error;
-        if (!expected)
-            expected = run_subject(scope, what, (setting){.device = "reference"}, &error);
-        oc_plan *plan = expected ? run_subject(scope, what, where, &error) : NULL;
-        if (!plan || judge(what, plan, expected, &error) != OC_OK) {
-            printf("  FAILED: %s\n", error.message);
-            all->failed++;
+        OC_PUSH(scope, where->cells, {name, what});
+        if (what->expected)
+            continue;
+        what->expected = run_subject(scope, what, reference, OC_PRECISION_FP32, scope->error);
+        if (!what->expected)
+            oc_check(scope, scope->error->status);
+        oc_defer(scope, destroy_plan, what->expected);
+    }
+}
+
+// Returns whether all passed.
+static bool run_cells(matrix *all, const setting *where) {
+    oc_error error;
+    oc_device *device = oc_device_open(
+        &(oc_device_params){.name = where->device, .limits = where->profile, .threads = 2}, &error);
+    bool all_pass = true;
+    for (int i = 0; i < where->cells.count; i++) {
+        const cell *each = &where->cells.items[i];
+        fputs(each->name, stdout); // a crash leaves its cell's name
+        oc_plan *plan =
+            device ? run_subject(&all->scope, each->what, device, where->precision, &error) : NULL;
+        if (!plan || judge(each->what, plan, each->what->expected, &error) != OC_OK) {
+            printf("FAILED, with %s: %s", error.message, each->name);
+            all_pass = false;
         } else if (all->log) {
-            fputs(name, all->log);
+            fputs(each->name, all->log);
             fflush(all->log);
         }
         oc_plan_destroy(plan);
     }
-    oc_plan_destroy(expected);
+    oc_device_close(device);
+    return all_pass;
+}
+
+static bool wait_for_setting(matrix *all) {
+    int status;
+    if (wait(&status) < 0)
+        return false;
+    if (WIFSIGNALED(status))
+        printf("FAILED, with %s\n", strsignal(WTERMSIG(status)));
+    all->failed += status != 0;
+    return true;
+}
+
+// No driver has been opened yet, so this process may fork.
+static void run_settings(matrix *all) {
+    long idle_cores = sysconf(_SC_NPROCESSORS_ONLN);
+    for (int i = 0; i < all->settings.count; i++) {
+        if (!all->settings.items[i].cells.count)
+            continue;
+        if (idle_cores-- <= 0)
+            wait_for_setting(all);
+        pid_t child = fork();
+        if (child < 0)
+            oc_throw(&all->scope, OC_OUT_OF_MEMORY, "cannot start a process");
+        if (child == 0)
+            _exit(!run_cells(all, &all->settings.items[i]));
+    }
+    while (wait_for_setting(all))
+        continue;
 }
 
 static void open_log(matrix *all, const char *path) {
@@ -165,9 +230,9 @@ static void open_log(matrix *all, const char *path) {
 static void run_matrix(void *context) {
     matrix *all = context;
     oc_scope *scope = &all->scope;
-    oc_check(scope, oc_device_list(NULL, add_device, all, scope->error));
+    add_settings(all);
     for (int i = 0; oc_case_at(i); i++)
-        OC_PUSH(scope, all->subjects, {oc_case_at(i)->name, oc_case_at(i), NULL});
+        OC_PUSH(scope, all->subjects, {.name = oc_case_at(i)->name, .chosen = oc_case_at(i)});
     if (all->arguments[0]) {
         if (!all->arguments[1])
             oc_throw(scope, OC_INVALID, "usage: test_matrix_cells [LOG PATTERN [MODEL...]]");
@@ -181,13 +246,19 @@ static void run_matrix(void *context) {
         all->share = (double)SLICE_CELLS / all->subjects.count / all->settings.count;
     }
     srand48(1);
+    oc_device *reference = open_device(scope, (oc_device_params){.name = "reference"});
     for (int i = 0; i < all->subjects.count; i++)
-        run_cells_of(all, &all->subjects.items[i]);
-    printf("%d of %d cells pass\n", all->matched - all->failed, all->matched);
+        list_cells(all, &all->subjects.items[i], reference);
+    run_settings(all);
+    if (all->failed)
+        printf("cells failed in %d processes\n", all->failed);
+    else
+        printf("all %d cells pass\n", all->matched);
 }
 
 int main(int argument_count, char **arguments) {
     (void)argument_count;
+    setlinebuf(stdout);
     matrix all = {.arguments = arguments + 1, .pattern = "*", .share = 1};
     oc_error error;
     oc_status status = oc_try(&all.scope, run_matrix, &all, &error);
