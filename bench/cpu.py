@@ -7,6 +7,7 @@ the peak memory count from when the runtime's library has been loaded.
 
 import argparse
 import ctypes
+import importlib
 import json
 import math
 import os
@@ -14,12 +15,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import numpy.typing as npt
+
+import peers
+from peers import Array, Session
 
 ROOT = Path(__file__).resolve().parents[1]
 OPEN_SIZE = 640  # of a picture whose model leaves it open
@@ -38,16 +41,6 @@ TYPES = [
     "uint64",
     "bool",
 ]
-
-Array = npt.NDArray[Any]
-
-
-class Runner(NamedTuple):
-    run: Callable[[], object]
-    outputs: Callable[[], list[Array]]
-
-
-Loader = Callable[[Path, Array, int], Runner]
 
 
 class Tensor(ctypes.Structure):
@@ -108,7 +101,7 @@ class Ocellus:
             values = values * 127 + (128 if dtype.kind == "u" else 0)
         return np.asarray(values, dtype)
 
-    def load(self, model: Path, x: Array, threads: int, name: bytes = b"cpu") -> Runner:
+    def load(self, model: Path, x: Array, threads: int, name: bytes = b"cpu") -> Session:
         library = self.library
         device = self.create("oc_device_open", parameters(ctypes.c_char_p(name), threads))
         graph = self.create("oc_graph_load", bytes(model))
@@ -125,47 +118,10 @@ class Ocellus:
             tensor = library.oc_plan_output(plan, index).contents
             return np.frombuffer(ctypes.string_at(tensor.data, tensor.bytes), TYPES[tensor.type])
 
-        return Runner(
+        return Session(
             lambda: self.check(library.oc_plan_run(plan, self.error) == 0),
-            lambda: [output(index) for index in range(count)],
+            lambda _: [output(index) for index in range(count)],
         )
-
-
-def onnx_runtime() -> Loader:
-    import onnxruntime  # type: ignore[import-untyped]
-
-    def load(model: Path, x: Array, threads: int) -> Runner:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        inputs = {session.get_inputs()[0].name: x}
-
-        def run() -> list[Array]:
-            return list(session.run(None, inputs))
-
-        return Runner(run, run)
-
-    return load
-
-
-def lite_rt() -> Loader:
-    from ai_edge_litert.interpreter import Interpreter  # type: ignore[import-untyped]
-
-    def load(model: Path, x: Array, threads: int) -> Runner:
-        interpreter = Interpreter(str(model), num_threads=threads)
-        interpreter.allocate_tensors()
-        source = interpreter.get_input_details()[0]["index"]
-        results = [output["index"] for output in interpreter.get_output_details()]
-
-        def run() -> list[Array]:
-            interpreter.set_tensor(source, x)
-            interpreter.invoke()
-            return [interpreter.get_tensor(index) for index in results]
-
-        return Runner(run, run)
-
-    return load
 
 
 def resident_megabytes(field: str) -> float:
@@ -177,13 +133,18 @@ def measure(job: dict[str, Any]) -> None:
     """The body of a measuring process."""
     model, folder = Path(job["model"]), Path(job["folder"])
     x = np.load(folder / "input.npy")
+    peers.THREADS = job["threads"]
     if job["runtime"] == "ocellus":
-        load: Loader = Ocellus(Path(job["library"])).load
+        load = partial(Ocellus(Path(job["library"])).load, model, x, job["threads"])
+    elif peers.is_tflite(folder):
+        importlib.import_module("ai_edge_litert.interpreter")
+        load = partial(peers.load_litert, folder, x, "fp32")
     else:
-        load = lite_rt() if model.suffix == ".tflite" else onnx_runtime()
+        importlib.import_module("onnxruntime")
+        load = partial(peers.load_onnxruntime, folder, x, "fp32")
     before = resident_megabytes("VmRSS")
     start = time.perf_counter()
-    runner = load(model, x, job["threads"])
+    runner = load()
     runner.run()
     first = time.perf_counter() - start
     times: list[float] = []
@@ -193,7 +154,7 @@ def measure(job: dict[str, Any]) -> None:
         runner.run()
         times.append(time.perf_counter() - start)
     peak = resident_megabytes("VmHWM") - before
-    np.savez(folder / job["runtime"], *runner.outputs())
+    np.savez(folder / job["runtime"], *runner.arrays(runner.run()))
     print(json.dumps({"run": 1e3 * min(times), "first": 1e3 * first, "peak": peak}))
 
 
@@ -203,8 +164,7 @@ def agree(model: Path, folder: Path, library: Path) -> bool:
     if "int8" in model.stem:
         x = np.load(folder / "input.npy")
         reference = Ocellus(library).load(model, x, 1, b"reference")
-        reference.run()
-        theirs = reference.outputs()
+        theirs = reference.arrays(reference.run())
     return all(
         np.abs(actual - expected.ravel().astype(float)).max()
         <= TOLERANCE * max(np.abs(expected).max(), 1e-2)
@@ -217,6 +177,7 @@ def compare(model: Path, threads: int, options: argparse.Namespace) -> tuple[flo
     best: dict[str, dict[str, float]] = {"ocellus": {}, "peer": {}}
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder) / "input.npy", Ocellus(options.library).input_for(model))
+        (Path(folder) / f"model{model.suffix}").symlink_to(model.resolve())
         job = {"model": str(model), "folder": folder, "threads": threads}
         job |= {"library": str(options.library), "seconds": options.seconds}
         for runtime in [*best] * options.rounds:
