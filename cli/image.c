@@ -72,7 +72,10 @@ static void plan_and_run(image_job *job) {
     model made = {.graph = keep_graph(
                       oc_pipeline_finish(outputs, 1 + job->more_output_count, &error), &error),
                   .given = job->given};
-    job->plan = plan_model(&made, NULL);
+    // One image is over sooner than a race between devices.
+    oc_device *device = open_device(job->given, NULL);
+    oc_plan_params params = plan_options(&made);
+    job->plan = create_plan(&made, device, &params);
     check(oc_plan_bind_image(job->plan, 0, job->input, &error), &error);
     if (job->second_input)
         check(oc_plan_bind_image(job->plan, 1, job->second_input, &error), &error);

@@ -128,11 +128,18 @@ oc_plan_params plan_options(const model *loaded) {
     };
 }
 
+static void watch_device(void *context, oc_device *device) {
+    (void)context;
+    watch_interrupts(device);
+}
+
 oc_plan *create_plan(const model *loaded, oc_device *device, const oc_plan_params *params) {
     oc_error error;
-    watch_interrupts(device);
+    if (device)
+        watch_interrupts(device);
     oc_plan *plan = oc_plan_create(device, loaded->graph, params, &error);
-    watch_interrupts(NULL);
+    if (device)
+        watch_interrupts(NULL);
     if (!plan && error.status == OC_INVALID && strstr(error.message, "normalisation"))
         fail(EXIT_BAD_INPUT, "%s\n%s", error.message, normalisation_choices);
     if (!plan)
@@ -144,8 +151,12 @@ oc_plan *create_plan(const model *loaded, oc_device *device, const oc_plan_param
 }
 
 oc_plan *plan_model(const model *loaded, const char *device_name) {
-    oc_device *device = open_device(loaded->given, device_name);
+    oc_device_params devices = device_options(loaded->given);
+    bool races = !device_name && (!devices.name || !strcmp(devices.name, "auto"));
+    oc_device *device = races ? NULL : open_device(loaded->given, device_name);
     oc_plan_params params = plan_options(loaded);
+    params.devices = &devices;
+    params.watch = watch_device;
     return create_plan(loaded, device, &params);
 }
 

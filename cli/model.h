@@ -34,7 +34,7 @@ void read_inputs(model *loaded, bool needs_all_files);
 oc_device *open_device(const arguments *given, const char *name);
 oc_plan_params plan_options(const model *loaded);
 oc_plan *create_plan(const model *loaded, oc_device *device, const oc_plan_params *params);
-// Those three in turn.
+// Those three in turn. For --device auto, the plan picks its own.
 oc_plan *plan_model(const model *loaded, const char *device_name);
 // An input with no file gets seeded values, the same for every plan.
 void bind_inputs(model *loaded, oc_plan *plan);

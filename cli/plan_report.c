@@ -9,6 +9,8 @@ void print_plan(const model *loaded, const oc_plan *plan) {
     const oc_plan_info *info = oc_plan_describe(plan);
     print("device   %s: %s (%s)\n", info->device->name, printable(info->device->gpu),
           printable(info->device->driver));
+    if (info->choice)
+        print("choice   %s\n", printable(info->choice));
     if (*info->device->profile)
         print("limits   those of %s\n", printable(info->device->profile));
     else if (option_text(loaded->given, OPTION_LIMITS))
@@ -33,6 +35,7 @@ void add_plan(cJSON *report, const model *loaded, const oc_plan *plan) {
     add_text(report, "device", info->device->name);
     add_text(report, "gpu", info->device->gpu);
     add_text(report, "driver", info->device->driver);
+    add_text(report, "choice", info->choice);
     add_text(report, "profile", *info->device->profile ? info->device->profile : NULL);
     add_text(report, "precision", info->precision == OC_PRECISION_FP16 ? "fp16" : "fp32");
     cJSON_AddNumberToObject(report, "steps", info->steps);

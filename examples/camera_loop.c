@@ -93,8 +93,10 @@ int main(int argc, char **argv) {
     oc_plan_params params = {.inputs = &(oc_input_params){.photo = &camera}, .input_count = 1};
 
     oc_error error = {0};
-    oc_device *device = oc_device_open(&(oc_device_params){.name = argv[4]}, &error);
-    oc_graph *graph = device ? oc_graph_load(argv[1], &error) : NULL;
+    // With no device, the plan takes the fastest.
+    oc_device *device =
+        argv[4] ? oc_device_open(&(oc_device_params){.name = argv[4]}, &error) : NULL;
+    oc_graph *graph = device || !argv[4] ? oc_graph_load(argv[1], &error) : NULL;
     oc_plan *plan = graph ? oc_plan_create(device, graph, &params, &error) : NULL;
     const char *problem = plan ? classify_frames(plan, width, height, &error) : error.message;
     if (problem)

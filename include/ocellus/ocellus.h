@@ -205,8 +205,9 @@ OC_API const oc_profile *oc_profile_at(int index);
 typedef struct oc_device_params {
     // A name from oc_device_list, such as "vulkan" or "opencl:1"; "gpu" for the best real GPU;
     // "auto" (default) for that, or the CPU where there is none. Neither picks "openacc".
+    // To have the fastest for a model, give oc_plan_create no device instead.
     const char *name;
-    int threads; // CPU threads; default: one a core
+    int threads; // CPU threads; default: one for each big core
     // At most one of these lowers the device to another GPU's limits. Host devices ignore them.
     const char *limits; // the name of a built-in profile
     const oc_profile *profile;
@@ -352,11 +353,19 @@ typedef struct oc_plan_params {
     // The text of an oc_tuning, or of several one after the other. It adds to what the cache holds;
     // lines for other devices are passed over.
     const char *tuning;
+    // The rest is for a plan with no device. How devices are opened; the name is ignored.
+    const oc_device_params *devices;
+    // Called with a device before planning on it and with null after, for oc_device_interrupt.
+    void (*watch)(void *context, oc_device *device);
+    void *watch_context;
 } oc_plan_params;
 
 // Compiles, packs and allocates all that a run needs. The first time that a plan meets a driver,
 // every program is checked against the CPU, and a step that fails moves to a plainer variant and at
-// last to the CPU; see oc_plan_info.notice. With a null device it opens "auto".
+// last to the CPU; see oc_plan_info.notice.
+//
+// With a null device it times the model on the CPU and on each real GPU, always checked, and takes
+// the fastest. The cache remembers which; see oc_plan_info.choice.
 OC_API oc_plan *oc_plan_create(oc_device *device, const oc_graph *graph,
                                const oc_plan_params *params, oc_error *error);
 OC_API void oc_plan_destroy(oc_plan *plan);
@@ -392,6 +401,7 @@ typedef struct oc_plan_info {
     double tolerance;       // the oc_tensor_error against `reference` that rounding can explain
     bool has_jumps; // it quantises, compares or picks, so that rounding can move a result further
     const char *notice; // what was done about faults of the driver, for the user; null for none
+    const char *choice; // why this device was picked, for the user; null if the caller gave it
 } oc_plan_info;
 
 typedef struct oc_step_info {

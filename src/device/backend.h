@@ -4,9 +4,9 @@
 
 #include "compiler/compiler.h"
 #include "device/cache.h"
+#include "device/cores.h"
 
 #include <pthread.h>
-#include <pthreadpool.h>
 
 typedef enum oc_memory_use {
     OC_MEMORY_WORKING,  // only steps touch it, checks aside
@@ -102,6 +102,7 @@ struct oc_device {
     oc_device_info info;             // `open` fills in all but the name
     const char *withheld_extensions; // by a profile, during `open`; see oc_may_use_extension
     matrix_unit matrix;              // all zero without one
+    oc_cores cores;
     pthreadpool_t threads;
     int cpu_set; // the instructions for its work on the CPU; see simd/sets.h
     pthread_mutex_t lock;

@@ -4,6 +4,9 @@
 
 #include "device/backend.h"
 
+// The names of the devices that may be GPUs, in order of preference; null past the last one.
+const char *oc_gpu_kind(int index);
+
 // Each is balanced by oc_device_close.
 oc_device *oc_device_retain(oc_device *device);
 

@@ -33,7 +33,8 @@ oc_status oc_fail_device_number(int count, oc_error *error) {
 }
 
 const char *const oc_gpu_files[] = {
-    "/dev/dri/renderD*", "/dev/mali*", "/dev/kgsl-3d0", "/dev/galcore", "/dev/nvidiactl", NULL,
+    "/dev/dri/renderD*", "/dev/mali*", "/dev/kgsl-3d0", "/dev/galcore", "/dev/nvidiactl",
+    "/dev/nvmap",        "/dev/pvr*",  "/dev/kfd",      "/dev/dxg",     NULL,
 };
 
 void oc_hint_at_permissions(const char *const *patterns, oc_error *error) {

@@ -7,6 +7,7 @@
 #include "device/host/host.h"
 #include "device/openacc/openacc.h"
 #include "device/profile.h"
+#include "device/survey.h"
 #include "simd/sets.h"
 
 #include <ocellus/diagnose.h>
@@ -39,13 +40,14 @@ static oc_device *open_numbered(const oc_backend *backend, int index,
                                 const oc_device_params *params, int *count, oc_error *error) {
     *count = 0;
     oc_device *device = calloc(1, backend->device_bytes);
-    pthreadpool_t threads = device ? pthreadpool_create(params->threads) : NULL;
+    oc_cores cores = oc_own_cores(params->threads);
+    pthreadpool_t threads = device ? oc_start_threads(&cores) : NULL;
     if (!threads) {
         free(device);
         oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
         return NULL;
     }
-    *device = (oc_device){.backend = backend, .threads = threads, .references = 1};
+    *device = (oc_device){.backend = backend, .cores = cores, .threads = threads, .references = 1};
     pthread_mutexattr_t recursive;
     pthread_mutexattr_init(&recursive);
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
@@ -136,7 +138,7 @@ oc_device *oc_device_open(const oc_device_params *params, oc_error *error) {
         return NULL;
     params = &settled;
     if (!params->name || !strcmp(params->name, "auto")) {
-        oc_device *gpu = open_best_gpu(params, NULL);
+        oc_device *gpu = oc_may_have_gpu() ? open_best_gpu(params, NULL) : NULL;
         return gpu ? gpu : open_named(oc_cpu_backend.name, params, error);
     }
     if (!strcmp(params->name, "gpu"))
@@ -167,6 +169,13 @@ oc_status oc_device_list(const oc_device_params *params, oc_device_visitor *visi
 
 const char *oc_device_kind(int index) {
     return index >= 0 && index < OC_COUNT(backends) ? backends[index]->name : NULL;
+}
+
+const char *oc_gpu_kind(int index) {
+    for (int i = 0; i < OC_COUNT(backends); i++)
+        if (oc_has_shaders(backends[i]->language) && index-- == 0)
+            return backends[i]->name;
+    return NULL;
 }
 
 oc_device *oc_device_retain(oc_device *device) {

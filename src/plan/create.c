@@ -131,9 +131,10 @@ oc_plan *oc_plan_create_advised(oc_device *device, const oc_graph *graph,
         oc_fail(error, OC_INVALID, "there is no graph to plan");
         return NULL;
     }
-    device = device ? oc_device_retain(device) : oc_device_open(NULL, error);
+    params = params ? params : &defaults;
     if (!device)
-        return NULL;
+        return oc_plan_on_fastest(graph, params, error);
+    oc_device_retain(device);
     oc_plan *plan = calloc(1, sizeof *plan);
     if (!plan) {
         oc_device_close(device);
@@ -143,8 +144,7 @@ oc_plan *oc_plan_create_advised(oc_device *device, const oc_graph *graph,
     *plan = (oc_plan){.device = device, .advice = advice};
     oc_status status = oc_device_enter(device, error);
     if (status == OC_OK)
-        status = oc_try(&plan->scope, make_plan,
-                        &(plan_job){plan, graph, params ? params : &defaults}, error);
+        status = oc_try(&plan->scope, make_plan, &(plan_job){plan, graph, params}, error);
     // While the device is still ours, so that no other plan finds a constant that was never filled.
     if (status != OC_OK)
         oc_scope_release(&plan->scope);

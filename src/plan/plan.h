@@ -6,6 +6,10 @@
 #include "ops/view.h"
 #include "plan/tuning.h"
 
+enum {
+    OC_REASON_BYTES = 1024
+};
+
 typedef struct plan_input {
     oc_tensor tensor;
     const oc_photo_params *photo;
@@ -91,10 +95,14 @@ struct oc_plan {
     bool takes_binaries;   // from the cache
     oc_scope *arrangement; // the memory and the commands, which are made anew if a step moves
     oc_plan_info info;
+    char choice[OC_REASON_BYTES + 16];
 };
 
 oc_plan *oc_plan_create_advised(oc_device *device, const oc_graph *graph,
                                 const oc_plan_params *params, plan_advice advice, oc_error *error);
+
+// race.c: for a null device.
+oc_plan *oc_plan_on_fastest(const oc_graph *graph, const oc_plan_params *params, oc_error *error);
 
 static inline placement *placement_of(const oc_plan *plan, const oc_storage *storage) {
     return &plan->placements[storage->number];
@@ -170,6 +178,8 @@ oc_status oc_read_rows(const oc_plan *plan, const oc_storage *storage, char *ele
 
 // The least time that all the steps take, on seeded inputs, over that long. Throws.
 double oc_time_plan(oc_plan *plan, double milliseconds);
+// The least time from seeded inputs on the host to outputs there. One above `limit` is rough.
+oc_status oc_time_round_trip(oc_plan *plan, double limit, double *milliseconds, oc_error *error);
 oc_status oc_time_planned_step(const oc_plan *plan, const planned_step *planned,
                                double *milliseconds, oc_error *error);
 

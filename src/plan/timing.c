@@ -9,6 +9,8 @@ enum {
     ROUNDS = 3,
     MOST_QUEUED_CALLS = 1000,
     QUEUEING_MILLISECONDS = 500, // enough for a GPU's clocks to rise
+    ROUND_TRIP_MILLISECONDS = 100,
+    MOST_ROUND_TRIPS = 200,
 };
 
 typedef struct timing {
@@ -16,6 +18,7 @@ typedef struct timing {
     const oc_plan *plan;
     const planned_step *planned;
     int calls;
+    double limit;
     double milliseconds;
 } timing;
 
@@ -66,6 +69,44 @@ static void time_queue(void *context) {
     }
 }
 
+static void make_round_trip(oc_scope *scope, const oc_plan *plan, void *const *inputs) {
+    for (int i = 0; i < plan->input_count; i++) {
+        const oc_storage *input = plan->inputs[i].storage;
+        if (inputs[i])
+            oc_check(scope, oc_write_placed(plan, input, inputs[i], oc_storage_bytes(input),
+                                            scope->error));
+    }
+    oc_check(scope, oc_run_steps(plan, scope->error));
+    // A host device's outputs are read where they lie.
+    for (int i = 0; i < plan->output_count && plan->device->info.is_gpu; i++) {
+        const plan_output *output = &plan->outputs[i];
+        oc_check(scope, oc_read_placed(plan, output->storage, output->values,
+                                       oc_storage_bytes(output->storage), scope->error));
+    }
+}
+
+// The first run meets cold memory, so it is the only one only if it takes seconds.
+static void time_round_trips(void *context) {
+    timing *job = context;
+    const oc_plan *plan = job->plan;
+    void **inputs = OC_NEW(&job->scope, void *, plan->input_count);
+    for (int i = 0; i < plan->input_count; i++)
+        if (plan->inputs[i].storage->readers > 0)
+            inputs[i] = oc_seeded_contents(&job->scope, plan->inputs[i].storage, i, false);
+    job->milliseconds = INFINITY;
+    double spent = 0;
+    for (int round = 0; round < MOST_ROUND_TRIPS; round++) {
+        double start = oc_now_in_milliseconds();
+        make_round_trip(&job->scope, plan, inputs);
+        double taken = oc_now_in_milliseconds() - start;
+        job->milliseconds = fmin(job->milliseconds, taken);
+        spent += taken;
+        if (spent > ROUND_TRIP_MILLISECONDS * (round + 1 < ROUNDS ? 10 : 1) ||
+            (round > 0 && job->milliseconds > job->limit))
+            break;
+    }
+}
+
 static oc_status run_timing(timing job, void (*body)(void *context), double *milliseconds,
                             oc_error *error) {
     oc_status status = oc_device_enter(job.plan->device, error);
@@ -80,6 +121,11 @@ static oc_status run_timing(timing job, void (*body)(void *context), double *mil
 oc_status oc_time_planned_step(const oc_plan *plan, const planned_step *planned,
                                double *milliseconds, oc_error *error) {
     return run_timing((timing){.plan = plan, .planned = planned}, time_step, milliseconds, error);
+}
+
+oc_status oc_time_round_trip(oc_plan *plan, double limit, double *milliseconds, oc_error *error) {
+    return run_timing((timing){.plan = plan, .limit = limit}, time_round_trips, milliseconds,
+                      error);
 }
 
 oc_status oc_plan_time_queued(oc_plan *plan, int calls, double *milliseconds, oc_error *error) {

@@ -233,7 +233,10 @@ oc_status oc_tune(oc_device *device, const oc_graph *graph, const oc_plan_params
                        job.params.seconds);
     job.params.seconds = job.params.seconds > 0 ? job.params.seconds : default_seconds;
     oc_error why;
-    job.plan = oc_plan_create(device, graph, plan_params, &why);
+    // A GPU that loses a race untuned is the very one to tune.
+    device = device ? oc_device_retain(device) : oc_device_open(NULL, &why);
+    job.plan = device ? oc_plan_create(device, graph, plan_params, &why) : NULL;
+    oc_device_close(device);
     if (!job.plan)
         return oc_fail(error, why.status, "%s", why.message);
     oc_status status = oc_device_enter(job.plan->device, error);

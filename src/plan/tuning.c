@@ -149,9 +149,13 @@ typedef struct recollection {
     const oc_device *device;
 } recollection;
 
+const char *oc_cached_tunings(oc_scope *scope, const oc_cache *cache) {
+    return oc_cache_get(scope, cache, TUNINGS_KEY).data;
+}
+
 static void read_cached(void *context) {
     const recollection *job = context;
-    const char *text = oc_cache_get(job->scope, &job->device->cache, TUNINGS_KEY).data;
+    const char *text = oc_cached_tunings(job->scope, &job->device->cache);
     if (text)
         oc_read_tunings(job->scope, job->tunings, job->device, text);
 }

@@ -38,3 +38,5 @@ const char *oc_tunings_text(oc_scope *scope, const oc_tunings *tunings, const oc
 void oc_recall_tunings(oc_scope *scope, oc_tunings *tunings, const oc_device *device);
 // Adds them to those in the cache.
 void oc_remember_tunings(oc_scope *scope, const char *text, oc_device *device);
+// Their text, or null.
+const char *oc_cached_tunings(oc_scope *scope, const oc_cache *cache);

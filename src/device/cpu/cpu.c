@@ -54,6 +54,7 @@ static void destroy_commands(oc_commands *commands) {
 
 static oc_status submit(oc_commands *commands, oc_error *error) {
     (void)error;
+    oc_leave_little_core(&commands->device->cores);
     oc_run_team(((cpu_commands *)commands)->team);
     return OC_OK;
 }
