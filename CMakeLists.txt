@@ -20,6 +20,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
 
+include(cmake/OcellusKernel.cmake)
 add_subdirectory(src)
 if(OCELLUS_CLI)
   add_subdirectory(src/io)

@@ -135,7 +135,7 @@ static void close_shape(model_input *input) {
 static void refuse_unsupported(const model *loaded) {
     const oc_operator_use *use;
     for (int i = 0; (use = oc_graph_operator(loaded->graph, i)); i++)
-        if (!oc_operator_is_supported(use->name))
+        if (!can_run_operator(loaded->graph, use->name))
             plan_model(loaded, "reference"); // fails, naming them all
 }
 

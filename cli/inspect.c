@@ -59,7 +59,7 @@ static const oc_tensor *output_of(const model *loaded, const oc_plan *plan, int 
 static void print_operators(const oc_graph *graph, bool supported, const char *title) {
     const oc_operator_use *use;
     for (int i = 0; (use = oc_graph_operator(graph, i)); i++) {
-        if (oc_operator_is_supported(use->name) != supported)
+        if (can_run_operator(graph, use->name) != supported)
             continue;
         print("%s%6d  %s\n", title, use->count, printable(use->name));
         title = "";
@@ -101,7 +101,7 @@ static cJSON *describe_model(const model *loaded, const oc_plan *plan) {
         cJSON *item = append_object(operators);
         add_text(item, "name", use->name);
         cJSON_AddNumberToObject(item, "count", use->count);
-        if (!oc_operator_is_supported(use->name))
+        if (!can_run_operator(loaded->graph, use->name))
             cJSON_AddItemToArray(unsupported, cJSON_CreateString(use->name));
     }
     return report;

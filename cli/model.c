@@ -6,6 +6,7 @@
 #include "tensors.h"
 
 #include <ocellus/diagnose.h>
+#include <ocellus/kernel.h>
 
 #include <string.h>
 
@@ -62,12 +63,36 @@ static void expose_tensors(model *loaded, text_list wanted) {
     loaded->graph = keep_graph(oc_graph_expose(loaded->graph, added, count, &error), &error);
 }
 
+static const char *load_text(const char *path) {
+    oc_error error;
+    char *text = oc_text_load(path, &error);
+    if (!text)
+        fail_with(&error);
+    return keep(text);
+}
+
+static void define_operator(oc_graph *graph, const char *option) {
+    const char *sign = strchr(option, '=');
+    if (!sign || sign == option || !sign[1])
+        fail_option(OPTION_KERNEL, option, "an operator's name, '=' and a file");
+    oc_error error;
+    oc_user_kernel kernel = {.path = sign + 1, .text = load_text(sign + 1)};
+    const char *name = formatted("%.*s", (int)(sign - option), option);
+    check(oc_graph_define_operator(graph, name, &kernel, &error), &error);
+}
+
+bool can_run_operator(const oc_graph *graph, const char *name) {
+    return oc_operator_is_supported(name) || oc_graph_has_kernel(graph, name);
+}
+
 model *load_model(const arguments *given) {
     oc_error error;
     model *loaded = NEW(model, 1);
     loaded->given = given;
     loaded->path = given->operands.items[0];
     loaded->graph = keep_graph(oc_graph_load(loaded->path, &error), &error);
+    for (int i = 0; i < given->values[OPTION_KERNEL].count; i++)
+        define_operator(loaded->graph, given->values[OPTION_KERNEL].items[i]);
     if (given->options & OPTION(TENSOR))
         expose_tensors(loaded, given->values[OPTION_TENSOR]);
     loaded->input_count = oc_graph_input_count(loaded->graph);
@@ -102,12 +127,8 @@ oc_device *open_device(const arguments *given, const char *name) {
 }
 
 static const char *tuning_option(const arguments *given) {
-    oc_error error;
     const char *path = option_text(given, OPTION_TUNING);
-    char *text = path ? oc_text_load(path, &error) : NULL;
-    if (path && !text)
-        fail_with(&error);
-    return path ? keep(text) : NULL;
+    return path ? load_text(path) : NULL;
 }
 
 oc_plan_params plan_options(const model *loaded) {

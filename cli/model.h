@@ -28,6 +28,8 @@ oc_precision precision_option(const arguments *given);
 // Takes what a call that was given `error` returned.
 oc_graph *keep_graph(oc_graph *graph, const oc_error *error);
 model *load_model(const arguments *given);
+// It is supported, or --kernel has defined it.
+bool can_run_operator(const oc_graph *graph, const char *name);
 // Reads the files and the shapes that the command line gives, and checks them against the model.
 void read_inputs(model *loaded, bool needs_all_files);
 // With a null name, the device of --device.

@@ -21,6 +21,7 @@ static option_row table[MAX_OPTIONS] = {
     [OPTION_TUNING] = {"tuning", "FILE", "use the variants that `tune --save` wrote there"},
     [OPTION_NO_CACHE] = {"no-cache", NULL, "neither read nor write the cache"},
     [OPTION_THREADS] = {"threads", "N", "CPU threads; default: one a core"},
+    [OPTION_KERNEL] = {"kernel", "OPERATOR=FILE", "a kernel of your own for one of the operators"},
     [OPTION_INPUT] = {"input", "NAME=FILE", "an input by name; plain FILEs fill the rest in order"},
     [OPTION_SHAPE] = {"shape", "NAME=1x3x640x640",
                       "the size of an input that the model leaves open"},

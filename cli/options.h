@@ -12,6 +12,7 @@ typedef enum option_id {
     OPTION_TUNING,
     OPTION_NO_CACHE,
     OPTION_THREADS,
+    OPTION_KERNEL,
     OPTION_INPUT,
     OPTION_SHAPE,
     OPTION_NORMALIZE,
@@ -55,7 +56,8 @@ typedef enum option_id {
 #define BOX_OPTIONS (OPTION(BOXES) | OPTION(THRESHOLD) | OPTION(OVERLAP))
 #define MODEL_OPTIONS                                                                              \
     (OPTION(DEVICE) | OPTION(STRICT) | OPTION(LIMITS) | OPTION(PRECISION) | OPTION(THREADS) |      \
-     OPTION(TUNING) | OPTION(NO_CACHE) | OPTION(INPUT) | OPTION(SHAPE) | PHOTO_OPTIONS)
+     OPTION(TUNING) | OPTION(NO_CACHE) | OPTION(KERNEL) | OPTION(INPUT) | OPTION(SHAPE) |          \
+     PHOTO_OPTIONS)
 
 typedef struct option_row {
     const char *name;

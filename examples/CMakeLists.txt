@@ -15,3 +15,10 @@ endif()
 
 add_executable(resize_photo resize_photo.c)
 target_link_libraries(resize_photo PRIVATE ocellus ocellus-io)
+
+add_executable(build_network build_network.c)
+target_link_libraries(build_network PRIVATE ocellus)
+
+add_executable(sample_photo sample_photo.c)
+target_link_libraries(sample_photo PRIVATE ocellus ocellus-io)
+ocellus_add_user_kernel(sample_photo shrink shrink.kernel.c)

@@ -44,6 +44,9 @@ static const builtin builtins[] = {
     {"multiply_matrices", "viii", IR_MULTIPLY_MATRICES, IR_MATRIX_SUM},
     {"store_matrix", "viii", IR_STORE_MATRIX, IR_MATRIX_SUM},
     {"barrier", "v", IR_BARRIER, 0},
+    // These two exist only around a user's kernel, and the host has neither.
+    {"read_input", "FiiII", IR_READ_INPUT, 0},
+    {"params_from", "pi", IR_NOTHING, 0}, // the call's parameters, from that byte on
 };
 
 const builtin *oc_find_builtin(const char *name) {
@@ -53,10 +56,17 @@ const builtin *oc_find_builtin(const char *name) {
     return NULL;
 }
 
+bool oc_is_for_users(const builtin *function) {
+    return (function->opcode >= IR_MINIMUM && function->opcode < IR_TANH) ||
+           function->opcode == IR_BITCAST;
+}
+
 const kernel_type *oc_signature_type(char letter) {
     static const char letters[IR_TYPE_COUNT + 1] = "vbiufIUF";
     if (letter == 'n')
         return NULL;
+    if (letter == 'p')
+        return &oc_value_types[IR_VOID];
     return letter == 'm' ? &oc_memory_type : &oc_value_types[strchr(letters, letter) - letters];
 }
 
@@ -131,6 +141,21 @@ static ir_value use_matrices(ir_program *program, const token *at, ir_operation 
     return ir_append(program, operation);
 }
 
+static ir_value read_input(ir_program *program, const token *at, const ir_value *arguments) {
+    const token *site = program->users_statement;
+    if (!ir_is_constant(program, arguments[0]) || !ir_is_constant(program, arguments[1]))
+        oc_reject_at(program->scope, site,
+                     "which input is read, and how, cannot depend on the run");
+    int slot = constant_below(program, at, arguments[0], program->binding_count - 1);
+    int form = constant_below(program, at, arguments[1], 256);
+    ir_value line = ir_constant(program, IR_INT, site->line);
+    return ir_append(program, (ir_operation){IR_READ_INPUT,
+                                             IR_FLOAT4,
+                                             slot | form << 8,
+                                             {arguments[2], arguments[3], line,
+                                              ir_constant(program, IR_INT, site->column)}});
+}
+
 ir_value oc_emit_builtin(ir_program *program, const token *at, const builtin *function,
                          const ir_value *arguments) {
     if (function->opcode == IR_MINIMUM || function->opcode == IR_MAXIMUM)
@@ -148,6 +173,8 @@ ir_value oc_emit_builtin(ir_program *program, const token *at, const builtin *fu
     case IR_READ_BUFFER:
     case IR_WRITE_BUFFER:
         return access_buffer(program, at, operation, arguments);
+    case IR_READ_INPUT:
+        return read_input(program, at, arguments);
     case IR_READ_TEXTURE:
         operation.immediate =
             constant_below(program, at, arguments[first_operand++], program->binding_count);

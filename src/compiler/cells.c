@@ -4,6 +4,7 @@
 #include <string.h>
 
 cell *new_cells(specialiser *state, int count, bool changes) {
+    spend(state, count);
     cell *cells = OC_NEW(state->program->scope, cell, count);
     for (int i = 0; i < count; i++)
         cells[i].changes = changes;
@@ -79,6 +80,7 @@ void write_cell(specialiser *state, cell *target, ir_value value) {
 }
 
 void forget_cells(specialiser *state, cell *first, int count) {
+    spend(state, count);
     for (int i = 0; i < count; i++)
         if (first[i].value != CELL_FORGOTTEN)
             remember(state, &first[i], CELL_FORGOTTEN);
@@ -86,6 +88,7 @@ void forget_cells(specialiser *state, cell *first, int count) {
 
 cell_changes undo_changes(specialiser *state, int history_length) {
     int count = state->history.count - history_length;
+    spend(state, count);
     cell_changes latest = {OC_NEW(state->program->scope, cell_change, count), count, count};
     for (int i = 0; i < count; i++) {
         cell *changed = state->history.items[history_length + i].changed;

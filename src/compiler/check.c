@@ -162,7 +162,7 @@ static const kernel_function *instantiate_builtin(parser *state, const token *na
     const builtin *found = oc_find_builtin(name->text);
     if (!found && state->function && !strcmp(state->function->name, name->text))
         REJECT(state, name, "%s calls itself; a kernel has no recursion", name->text);
-    if (!found)
+    if (!found || (state->origin == ORIGIN_USER && !oc_is_for_users(found)))
         REJECT(state, name, "there is no function %s", name->text);
     const kernel_type *number = first && is_number(first) ? first : &oc_value_types[IR_FLOAT];
     kernel_function *function = OC_NEW(state->scope, kernel_function, 1);
@@ -170,6 +170,8 @@ static const kernel_function *instantiate_builtin(parser *state, const token *na
         .name = found->name, .builtin = found, .has_effects = found->signature[0] == 'v'};
     for (const char *letter = found->signature; *letter; letter++) {
         kernel_variable slot = {.type = *letter == 'n' ? number : oc_signature_type(*letter)};
+        if (*letter == 'p')
+            slot.type = pointer_type(state->scope, slot.type, true);
         if (letter == found->signature)
             function->result = slot.type;
         else

@@ -45,7 +45,7 @@ static void compile(void *context) {
     program.threads = oc_call_threads(call);
     program.matrix = call->launch.variant.matrix;
     program.binding_count = oc_call_binding_count(call);
-    oc_specialise(&program, entry, call);
+    oc_specialise(&program, entry, call, false);
     ir_finish(&program);
 
     oc_text text = {0};

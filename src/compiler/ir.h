@@ -84,6 +84,7 @@ typedef enum ir_opcode {
     // Memory moves uint4s. `immediate` is the binding, or the render target.
     IR_READ_BUFFER,  // index
     IR_READ_TEXTURE, // x, y, layer
+    IR_READ_INPUT,   // only in a routine: two int4s, line, column; slot | form << 8
     IR_READ_SHARED,  // index
     IR_READ_COUNTER, // index; counters are single uints in shared memory
     IR_LOAD,         // of variable `immediate`
@@ -157,6 +158,7 @@ typedef struct ir_program {
     OC_LIST(ir_variable) variables;
     oc_map known; // operation -> its value
     ir_value block;
+    const struct token *users_statement; // in a user's kernel, the latest of its own
 
     int threads;
     matrix_unit matrix;

@@ -15,6 +15,7 @@ typedef struct lexer {
     oc_scope *scope;
     oc_kernel_source own; // with a null text if it is embedded
     oc_map included;
+    token_origin origin;
     OC_LIST(token) tokens;
 } lexer;
 
@@ -139,6 +140,7 @@ static void read_token(lexer *state, cursor *at) {
     else if (is_number)
         read_integer(state, &found);
     at->next += length;
+    found.origin = state->origin;
     OC_PUSH(state->scope, state->tokens, found);
 }
 
@@ -147,6 +149,8 @@ static token read_file(lexer *state, const token *includer, const char *path);
 static void read_directive(lexer *state, cursor *at) {
     token start = token_at(at);
     if (skip(at, "#include \"")) {
+        if (state->origin == ORIGIN_USER)
+            oc_reject_at(state->scope, &start, "a kernel is one file, and needs no #include");
         read_file(state, &start, oc_copy(state->scope, at->next, strcspn(at->next, "\"\n")));
     } else if (!skip(at, "#include <") && !skip(at, "#pragma once")) {
         oc_reject_at(state->scope, &start,
@@ -156,16 +160,8 @@ static void read_directive(lexer *state, cursor *at) {
     at->next += strcspn(at->next, "\n");
 }
 
-static token read_file(lexer *state, const token *includer, const char *path) {
-    bool is_own = state->own.text && !strcmp(state->own.path, path);
-    const oc_kernel_source *source = is_own ? &state->own : oc_kernel_sources;
-    while (source->path && strcmp(source->path, path) != 0)
-        source++;
-    if (!source->path)
-        oc_reject_at(state->scope, includer, "there is no kernel file \"%s\"", path);
-    void **seen = oc_map_place(state->scope, &state->included, path, strlen(path));
-    cursor at = {source->path, *seen ? "" : source->text, source->text, 1};
-    *seen = state;
+static token read_text(lexer *state, const char *path, const char *text) {
+    cursor at = {path, text, text, 1};
     skip(&at, "\xef\xbb\xbf"); // a byte order mark
     at.line_start = at.next;
     for (skip_blanks(state, &at); *at.next; skip_blanks(state, &at)) {
@@ -177,10 +173,41 @@ static token read_file(lexer *state, const token *includer, const char *path) {
     return token_at(&at);
 }
 
+static token read_file(lexer *state, const token *includer, const char *path) {
+    bool is_own = state->own.text && !strcmp(state->own.path, path);
+    const oc_kernel_source *source = is_own ? &state->own : oc_kernel_sources;
+    while (source->path && strcmp(source->path, path) != 0)
+        source++;
+    if (!source->path)
+        oc_reject_at(state->scope, includer, "there is no kernel file \"%s\"", path);
+    void **seen = oc_map_place(state->scope, &state->included, path, strlen(path));
+    const char *text = *seen ? "" : source->text;
+    *seen = state;
+    return read_text(state, source->path, text);
+}
+
+static token read_surrounded(lexer *state, const token *start, const oc_kernel *kernel) {
+    const oc_surroundings *around = kernel->surroundings;
+    state->origin = ORIGIN_SHARED;
+    read_file(state, start, "kernel/user_types.kernel.h");
+    state->origin = ORIGIN_LIBRARY;
+    read_file(state, start, around->before);
+    state->origin = ORIGIN_SHARED;
+    read_file(state, start, "kernel/user.kernel.h");
+    state->origin = ORIGIN_USER;
+    token end = read_text(state, kernel->path, kernel->text);
+    state->origin = ORIGIN_LIBRARY;
+    for (int i = 0; i < OC_COUNT(around->after) && around->after[i]; i++)
+        read_file(state, start, around->after[i]);
+    return end;
+}
+
 const token *oc_tokenise(oc_scope *scope, const oc_kernel *kernel) {
-    const char *path = kernel->path;
-    lexer state = {.scope = scope, .own = {path, kernel->text}};
+    const token start = {.path = kernel->path, .line = 1, .column = 1};
+    lexer state = {.scope = scope,
+                   .own = {kernel->path, kernel->surroundings ? NULL : kernel->text}};
     OC_PUSH(scope, state.tokens,
-            read_file(&state, &(token){.path = path, .line = 1, .column = 1}, path));
+            kernel->surroundings ? read_surrounded(&state, &start, kernel)
+                                 : read_file(&state, &start, kernel->path));
     return state.tokens.items;
 }

@@ -12,6 +12,13 @@ typedef enum token_kind {
     TOKEN_FLOAT,
 } token_kind;
 
+// Around a user's kernel, the files that declare what it may use are shared.
+typedef enum token_origin {
+    ORIGIN_LIBRARY,
+    ORIGIN_SHARED,
+    ORIGIN_USER,
+} token_origin;
+
 typedef struct token {
     token_kind kind;
     const char *text;
@@ -19,6 +26,7 @@ typedef struct token {
     const char *path;
     int line;
     int column;
+    token_origin origin;
 } token;
 
 // The tokens of a kernel and, once each, of the files that it includes in quotes; the last is

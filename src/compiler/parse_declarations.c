@@ -30,18 +30,29 @@ void nest(parser *state) {
         REJECT(state, state->next, "this is nested more than %d deep", MAX_NESTING);
 }
 
+// A user's kernel and the library around it see only the names that are meant for each other.
+static const symbol *find_global(const parser *state, const char *name) {
+    const symbol *found = oc_map_get(&state->globals, name, strlen(name));
+    const symbol *users = oc_map_get(&state->users_globals, name, strlen(name));
+    if (state->origin == ORIGIN_USER)
+        return found && found->origin == ORIGIN_SHARED ? found : users;
+    return users && (!strcmp(name, "compute") || !strcmp(name, "output_size")) ? users : found;
+}
+
 const symbol *find_symbol(const parser *state, const char *name) {
     for (int i = state->locals.count - 1; i >= 0; i--)
         if (!strcmp(state->locals.items[i].name, name))
             return &state->locals.items[i];
-    return oc_map_get(&state->globals, name, strlen(name));
+    return find_global(state, name);
 }
 
 static void add_global(parser *state, const token *at, symbol added) {
-    void **place = oc_map_place(state->scope, &state->globals, added.name, strlen(added.name));
-    if (*place)
+    if (find_global(state, added.name))
         REJECT(state, at, "%s is declared already", added.name);
-    *place = oc_copy(state->scope, &added, sizeof added);
+    added.origin = state->origin;
+    oc_map *names = state->origin == ORIGIN_USER ? &state->users_globals : &state->globals;
+    *oc_map_place(state->scope, names, added.name, strlen(added.name)) =
+        oc_copy(state->scope, &added, sizeof added);
 }
 
 static void add_constant(parser *state, const token *at, const char *name, ir_type type,
@@ -167,6 +178,7 @@ static void parse_function(parser *state) {
     function->result = parse_type_name(state);
     const token *name = expect_name(state);
     function->name = name->text;
+    function->at = name;
     if (!take(state, "("))
         REJECT(state, name, "the top level holds functions, enums and typedef structs only");
     if (function->result->kind != TYPE_VALUE)
@@ -181,15 +193,17 @@ static void parse_function(parser *state) {
 }
 
 const kernel_function *oc_parse_kernel(oc_scope *scope, const token *tokens, const char *name) {
-    parser state = {.scope = scope, .next = tokens};
+    parser state = {.scope = scope, .next = tokens, .origin = ORIGIN_SHARED};
     for (int i = 0; i < IR_TYPE_COUNT; i++)
         add_global(&state, tokens,
                    (symbol){.name = oc_value_types[i].name, .type = &oc_value_types[i]});
-    add_global(&state, tokens, (symbol){.name = oc_memory_type.name, .type = &oc_memory_type});
     add_constant(&state, tokens, "false", IR_BOOL, false);
     add_constant(&state, tokens, "true", IR_BOOL, true);
+    state.origin = ORIGIN_LIBRARY;
+    add_global(&state, tokens, (symbol){.name = oc_memory_type.name, .type = &oc_memory_type});
     add_constant(&state, tokens, "HAS_TEXTURES", IR_INT, 1);
     while (state.next->kind != TOKEN_END) {
+        state.origin = state.next->origin;
         if (take(&state, "enum"))
             parse_enum(&state);
         else if (take(&state, "typedef"))
@@ -197,6 +211,7 @@ const kernel_function *oc_parse_kernel(oc_scope *scope, const token *tokens, con
         else
             parse_function(&state);
     }
+    state.origin = ORIGIN_LIBRARY;
     const symbol *found = find_symbol(&state, name);
     return found ? found->function : NULL;
 }

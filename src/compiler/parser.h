@@ -9,6 +9,7 @@ typedef struct symbol {
     const expression *constant;
     const kernel_function *function;
     kernel_variable *variable;
+    token_origin origin;
 } symbol;
 
 typedef struct enclosing_loop {
@@ -20,6 +21,8 @@ typedef struct parser {
     oc_scope *scope;
     const token *next;
     oc_map globals;
+    oc_map users_globals;
+    token_origin origin; // of the declaration that is being parsed
     OC_LIST(symbol) locals;
     kernel_function *function;
     enclosing_loop *loops;

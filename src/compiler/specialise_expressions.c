@@ -42,6 +42,7 @@ static candidates locate_element(specialiser *state, const expression *place) {
     if (arrays.count * (range.highest - range.lowest + 1) > MAX_CANDIDATES)
         oc_reject_at(program->scope, place->at, "a run-time index reaches at most %d elements",
                      MAX_CANDIDATES);
+    spend(state, arrays.count * (int)(range.highest - range.lowest + 1));
     candidates elements = {0};
     for (int i = 0; i < arrays.count; i++) {
         for (int64_t number = range.lowest; number <= range.highest; number++) {
@@ -56,11 +57,22 @@ static candidates locate_element(specialiser *state, const expression *place) {
 
 static cell *kernel_params(specialiser *state, const expression *pointer) {
     const kernel_type *type = pointer->type->target;
-    if (state->params_type != type)
-        state->params =
-            decode_cells(state, pointer->at, type, state->call->params, state->call->params_bytes);
-    state->params_type = type;
-    return state->params;
+    const oc_kernel_call *call = state->call;
+    cell *known = oc_map_get(&state->params, &type, sizeof(const kernel_type *));
+    if (known)
+        return known;
+    // A user's kernel has two structs, one after the other.
+    const expression *source = pointer->operands[0];
+    size_t offset = source->kind == EXPRESSION_CALL
+                        ? ir_at(state->program, evaluate(state, source->operands[0]))->immediate
+                        : 0;
+    size_t bytes = call->kernel->surroundings
+                       ? (size_t)oc_min(type->bytes, (int64_t)(call->params_bytes - offset))
+                       : call->params_bytes;
+    known = decode_cells(state, pointer->at, type, (const char *)call->params + offset, bytes);
+    *oc_map_place(state->program->scope, &state->params, &type, sizeof(const kernel_type *)) =
+        known;
+    return known;
 }
 
 // Of a place, or of what a pointer points to.
@@ -69,9 +81,11 @@ static candidates locate(specialiser *state, const expression *place) {
         return only(state, state->frame->variables[place->variable->number]);
     if (place->kind == EXPRESSION_RETYPED)
         return only(state, kernel_params(state, place));
-    if (place->kind == EXPRESSION_INDEX)
-        return locate_element(state, place);
-    candidates found = locate(state, place->operands[0]);
+    state->operand_depth++;
+    spend(state, 1);
+    candidates found = place->kind == EXPRESSION_INDEX ? locate_element(state, place)
+                                                       : locate(state, place->operands[0]);
+    state->operand_depth--;
     for (int i = 0; place->kind == EXPRESSION_FIELD && i < found.count; i++)
         found.items[i].cells += place->field->first_cell;
     return found;
@@ -196,6 +210,7 @@ static ir_value evaluate_choice(specialiser *state, const expression *choice) {
 
 static ir_value inline_call(specialiser *state, const expression *call) {
     const kernel_function *function = call->function;
+    spend(state, function->variable_count);
     cell **variables = OC_NEW(state->program->scope, cell *, function->variable_count);
     for (int i = 0; i < call->operand_count; i++)
         variables[i] = bind_cells(state, function->parameters.items[i], call->operands[i]);
@@ -214,7 +229,8 @@ static ir_value compute(specialiser *state, const expression *value) {
     case EXPRESSION_NOT:
         return ir_not(program, operands[0]);
     case EXPRESSION_BINARY:
-        return ir_binary(program, value->opcode, operands[0], operands[1]);
+        return (value->at->origin == ORIGIN_LIBRARY ? ir_binary : defined_binary)(
+            program, value->opcode, operands[0], operands[1]);
     case EXPRESSION_CAST:
         return ir_convert(program, value->type->value, operands[0]);
     case EXPRESSION_VECTOR:
@@ -226,7 +242,7 @@ static ir_value compute(specialiser *state, const expression *value) {
     }
 }
 
-ir_value evaluate(specialiser *state, const expression *value) {
+static ir_value evaluate_by_kind(specialiser *state, const expression *value) {
     switch (value->kind) {
     case EXPRESSION_VARIABLE:
     case EXPRESSION_FIELD:
@@ -240,4 +256,17 @@ ir_value evaluate(specialiser *state, const expression *value) {
     default:
         return compute(state, value);
     }
+}
+
+ir_value evaluate(specialiser *state, const expression *value) {
+    const token *outer = state->program->users_statement;
+    if (value->kind == EXPRESSION_CALL && value->at->origin == ORIGIN_USER)
+        state->program->users_statement = value->at;
+    state->operand_depth++;
+    spend(state, 1);
+    ir_value result = evaluate_by_kind(state, value);
+    state->operand_depth--;
+    if (value->at->origin == ORIGIN_USER)
+        state->program->users_statement = outer;
+    return result;
 }

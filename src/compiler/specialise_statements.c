@@ -75,6 +75,8 @@ static void run_loop(specialiser *state, const statement *loop) {
         start_counter(state, loop, header.operands[0]);
         run(state, loop->body, NULL);
     } else if (trips > 0) {
+        int64_t repeats = state->repeats;
+        spend_turns(state, loop, &header);
         for (int i = 0; i < loop->written.count; i++) {
             const kernel_variable *variable = loop->written.items[i];
             const kernel_type *type = variable->type;
@@ -86,10 +88,14 @@ static void run_loop(specialiser *state, const statement *loop) {
         run(state, loop->body, NULL);
         undo_changes(state, history_length);
         ir_append(program, (ir_operation){.opcode = IR_END_LOOP});
+        state->repeats = repeats;
     }
 }
 
 static bool run_one(specialiser *state, const statement *current, const continuation *rest) {
+    if (current->at->origin == ORIGIN_USER)
+        state->program->users_statement = current->at;
+    spend(state, 1);
     if (++state->statements_run > MAX_STATEMENTS)
         oc_reject_at(state->program->scope, current->at,
                      "the kernel unrolls to more than %d statements", MAX_STATEMENTS);
@@ -163,22 +169,45 @@ static bool is_entry(const kernel_function *function) {
            parameters[2]->type->value == IR_INT && parameters[3]->type->value == IR_INT;
 }
 
-void oc_specialise(ir_program *program, const kernel_function *entry, const oc_kernel_call *call) {
-    specialiser state = {.program = program, .call = call};
+typedef struct entry_job {
+    specialiser state;
+    const kernel_function *entry;
+} entry_job;
+
+static void run_entry(void *context) {
+    specialiser *state = &((entry_job *)context)->state;
+    const kernel_function *entry = ((entry_job *)context)->entry;
+    ir_program *program = state->program;
+    const oc_kernel_call *call = state->call;
     const token *at = entry->body->at;
     if (!is_entry(entry))
         oc_reject_at(program->scope, at, "%s takes (const kernel_launch *, const void *, int, int)",
                      entry->name);
     cell **variables = OC_NEW(program->scope, cell *, entry->variable_count);
-    variables[0] = decode_cells(&state, at, entry->parameters.items[0]->type->target, &call->launch,
+    variables[0] = decode_cells(state, at, entry->parameters.items[0]->type->target, &call->launch,
                                 sizeof call->launch);
     const ir_opcode opcodes[] = {IR_BLOCK_INDEX, IR_THREAD_INDEX};
     const int counts[] = {oc_call_blocks(call), oc_call_threads(call)};
     for (int i = 0; i < 2; i++) {
-        variables[2 + i] = new_cells(&state, 1, true);
-        write_cell(&state, variables[2 + i],
+        variables[2 + i] = new_cells(state, 1, true);
+        write_cell(state, variables[2 + i],
                    ir_bounded(program, (ir_operation){opcodes[i], IR_INT, 0, {0}},
                               (ir_range){0, counts[i] - 1}));
     }
-    run_function(&state, at, entry, variables);
+    run_function(state, at, entry, variables);
+}
+
+void oc_specialise(ir_program *program, const kernel_function *entry, const oc_kernel_call *call,
+                   bool is_bounded) {
+    entry_job job = {{.program = program, .call = call, .is_bounded = is_bounded, .repeats = 1},
+                     entry};
+    if (!call->kernel->surroundings) {
+        run_entry(&job);
+        return;
+    }
+    token start = {.path = call->kernel->path, .line = 1, .column = 1};
+    program->users_statement = oc_copy(program->scope, &start, sizeof start);
+    oc_error error;
+    if (oc_try(program->scope, run_entry, &job, &error) != OC_OK)
+        blame_users_statement(program, &error);
 }

@@ -31,17 +31,23 @@ typedef struct call_frame {
 typedef struct specialiser {
     ir_program *program;
     const oc_kernel_call *call;
-    cell *params;
-    const kernel_type *params_type;
+    oc_map params; // their cells, by the type that they are seen as
     call_frame *frame;
     cell_changes history; // the earlier values, for undoing a branch
     int statements_run;
     int depth;
+    // See specialise_users.c.
+    bool is_bounded;
+    int operand_depth;
+    int64_t work;
+    int64_t turns;
+    int64_t repeats; // of the current statement, by the loops around it
 } specialiser;
 
 // Appends the entry function's instructions. Its parameters are the launch, the kernel's own
 // struct as a pointer to void, the block and the thread.
-void oc_specialise(ir_program *program, const kernel_function *entry, const oc_kernel_call *call);
+void oc_specialise(ir_program *program, const kernel_function *entry, const oc_kernel_call *call,
+                   bool is_bounded);
 
 // ---- cells.c
 
@@ -63,6 +69,16 @@ ir_value evaluate(specialiser *state, const expression *value);
 void assign(specialiser *state, const expression *place, ir_value value);
 // The cells of a variable or parameter that starts as `value`.
 cell *bind_cells(specialiser *state, const kernel_variable *variable, const expression *value);
+
+// ---- specialise_users.c
+
+// If the work is bounded, these throw at a bound. The second multiplies `repeats`.
+void spend(specialiser *state, int work);
+void spend_turns(specialiser *state, const statement *loop, const ir_operation *header);
+// As ir_binary, but ints wrap, a zero divisor counts as 1, and a shift takes five bits.
+ir_value defined_binary(ir_program *program, ir_opcode opcode, ir_value a, ir_value b);
+// Throws the error again, at the user's statement if it arose outside their text.
+_Noreturn void blame_users_statement(const ir_program *program, const oc_error *error);
 
 // ---- specialise_statements.c
 

@@ -17,6 +17,7 @@ typedef struct struct_field {
     const struct kernel_type *type;
     int first_cell;
     int first_byte;
+    const token *at;
 } struct_field;
 
 typedef struct kernel_type {
@@ -108,6 +109,7 @@ typedef struct statement {
 
 typedef struct kernel_function {
     const char *name;
+    const token *at; // of the name
     const kernel_type *result;
     OC_LIST(kernel_variable *) parameters;
     int variable_count;

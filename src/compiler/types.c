@@ -66,7 +66,8 @@ void add_field(oc_scope *scope, const token *name, kernel_type *structure,
         end = field->first_byte + field->type->bytes;
     }
     int start = align(end, type->alignment);
-    OC_PUSH(scope, structure->fields, (struct_field){name->text, type, structure->cells, start});
+    OC_PUSH(scope, structure->fields,
+            (struct_field){name->text, type, structure->cells, start, name});
     structure->cells += type->cells;
     structure->alignment = (int)oc_max(structure->alignment, type->alignment);
     structure->bytes = align(start + type->bytes, structure->alignment);

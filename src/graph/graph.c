@@ -41,7 +41,7 @@ static void list_operators(oc_scope *scope, const oc_nodes *nodes, name_list *na
     }
 }
 
-static void count_operators(oc_graph *graph) {
+void oc_recount_operators(oc_graph *graph) {
     name_list list = {0};
     list_operators(&graph->scope, &graph->nodes, &list);
     graph->operators = oc_count_operators(&graph->scope, list.items, list.count);
@@ -50,7 +50,7 @@ static void count_operators(oc_graph *graph) {
 static void fill_graph(void *context) {
     graph_job *job = context;
     job->fill(job->graph, job->context);
-    count_operators(job->graph);
+    oc_recount_operators(job->graph);
     oc_graph_release_files(job->graph);
 }
 

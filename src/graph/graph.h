@@ -90,6 +90,8 @@ oc_graph *oc_graph_build(void (*fill)(oc_graph *graph, void *context), void *con
                          oc_error *error);
 // Sorts `names`, and keeps pointers to the texts.
 oc_operator_uses oc_count_operators(oc_scope *scope, const char **names, int count);
+// For a graph whose nodes have changed since oc_graph_build.
+void oc_recount_operators(oc_graph *graph);
 // From the number that ONNX gives a type; false if there is no such oc_type.
 bool oc_type_from_onnx(int64_t code, oc_type *type);
 oc_value *oc_graph_add_value(oc_graph *graph, oc_tensor tensor);

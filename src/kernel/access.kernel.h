@@ -1,7 +1,10 @@
 // Loads and stores: all that knows how a tensor is stored. Coordinates must be in range.
 #pragma once
 
+#include "kernel/types.kernel.h"
 #include "kernel/vectors.kernel.h"
+
+#include <kernel/host_builtins.h>
 
 static inline int group_count(const tensor *t) {
     return divide_up(t->layout.channels, 4);

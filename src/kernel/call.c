@@ -17,6 +17,13 @@ tensor *oc_call_binding(oc_kernel_call *call, int slot) {
     return &call->launch.operands[slot - 1 - call->input_count];
 }
 
+void oc_run_blocks(const oc_kernel_call *call, int first, int count) {
+    if (call->kernel->surroundings)
+        call->kernel->surroundings->run(call, first, count);
+    else
+        call->kernel->run_blocks(&call->launch, call->params, first, count);
+}
+
 uint64_t oc_call_hash(const oc_kernel_call *call) {
     _Static_assert(sizeof(tensor) == sizeof(tensor_memory) + 12 * sizeof(int), "padding is hashed");
     uint64_t hash = oc_hash(call->input_count, call->kernel->name, strlen(call->kernel->name));

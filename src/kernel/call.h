@@ -6,6 +6,14 @@
 #include <stddef.h>
 
 struct oc_job_request;
+struct oc_kernel_call;
+
+// A user's kernel is only a few functions. These say what makes it a whole one.
+typedef struct oc_surroundings {
+    const char *before;   // embedded files, whose names the user's text cannot see
+    const char *after[2]; // which may be null
+    void (*run)(const struct oc_kernel_call *call, int first, int count); // for `run_blocks`
+} oc_surroundings;
 
 // The build makes `oc_kernel_NAME` from each file NAME.kernel.c.
 //
@@ -19,6 +27,7 @@ typedef struct oc_kernel {
     const char *text; // for a kernel that is not among them
     // By instruction set, if it has a micro-kernel; see job.h.
     struct oc_job *(*const *prepare_job)(const struct oc_job_request *request);
+    const oc_surroundings *surroundings; // set if `text` is a user's
 } oc_kernel;
 
 typedef struct oc_kernel_source {
@@ -45,6 +54,9 @@ typedef struct oc_kernel_call {
 
 int oc_call_binding_count(const oc_kernel_call *call);
 tensor *oc_call_binding(oc_kernel_call *call, int slot);
+
+// On the host, where its bindings hold addresses.
+void oc_run_blocks(const oc_kernel_call *call, int first, int count);
 
 // Equal for calls that compile to the same program.
 uint64_t oc_call_hash(const oc_kernel_call *call);

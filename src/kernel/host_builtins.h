@@ -1,13 +1,10 @@
-// The kernel language's built-in functions, for the host compiler.
+// The rest of the kernel language's built-in functions, for the host compiler.
 #pragma once
 
-#include "kernel/host_types.h"
+#include "kernel/host_maths.h"
 
 #include <fp16.h>
-#include <math.h> // fabsf, floorf, ceilf, rintf, sqrtf, expf, logf, sinf, cosf, tanhf
 #include <stddef.h>
-
-#define unrolled_for for
 
 // For a large function, of which the host should have one copy. A shader inlines every call.
 #ifdef _OPENACC
@@ -18,47 +15,6 @@
 #else
 #define out_of_line __attribute__((noinline, unused))
 #endif
-
-#define DEFINE_MIN_MAX(type)                                                                       \
-    static inline type min_##type(type a, type b) {                                                \
-        return b < a ? b : a;                                                                      \
-    }                                                                                              \
-    static inline type max_##type(type a, type b) {                                                \
-        return a < b ? b : a;                                                                      \
-    }                                                                                              \
-    static inline type##4 min_##type##4(type##4 a, type##4 b) {                                    \
-        return (type##4)(((b < a) & (int4)b) | (~(b < a) & (int4)a));                              \
-    }                                                                                              \
-    static inline type##4 max_##type##4(type##4 a, type##4 b) {                                    \
-        return (type##4)(((a < b) & (int4)b) | (~(a < b) & (int4)a));                              \
-    }
-DEFINE_MIN_MAX(int)
-DEFINE_MIN_MAX(uint)
-DEFINE_MIN_MAX(float)
-
-// clang-format off
-#define BY_TYPE(name, value)                                                                       \
-    _Generic((value), int: name##_int, uint: name##_uint, float: name##_float,                     \
-             int4: name##_int4, uint4: name##_uint4, float4: name##_float4)
-// clang-format on
-#define min(a, b) BY_TYPE(min, a)(a, b)
-#define max(a, b) BY_TYPE(max, a)(a, b)
-
-static inline uint to_bits(float value) {
-    return fp32_to_bits(value);
-}
-
-static inline float from_bits(uint bits) {
-    return fp32_from_bits(bits);
-}
-
-static inline uint4 to_bits4(float4 value) {
-    return (uint4)value;
-}
-
-static inline float4 from_bits4(uint4 bits) {
-    return (float4)bits;
-}
 
 static inline uint pack_halves(float low, float high) {
     return (uint)fp16_ieee_from_fp32_value(low) | (uint)fp16_ieee_from_fp32_value(high) << 16;

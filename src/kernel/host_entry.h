@@ -24,5 +24,7 @@ OC_EACH_SET(DECLARE_FOR_SET)
 #define MICRO_KERNELS NULL
 #endif
 
-const oc_kernel OC_KERNEL_SYMBOL = {OC_KERNEL_NAME, OC_KERNEL_PATH, run_blocks, NULL,
-                                    MICRO_KERNELS};
+const oc_kernel OC_KERNEL_SYMBOL = {.name = OC_KERNEL_NAME,
+                                    .path = OC_KERNEL_PATH,
+                                    .run_blocks = run_blocks,
+                                    .prepare_job = MICRO_KERNELS};

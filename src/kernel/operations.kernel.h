@@ -5,6 +5,8 @@
 #include "kernel/operations_on_ints.kernel.h"
 #include "kernel/trigonometry.kernel.h"
 
+#include <kernel/host_builtins.h>
+
 static inline float gelu(float x) {
     float tail = 0.5f * error_function_tail(0.70710678f * x);
     return x * (x < 0.0f ? tail : 1.0f - tail);

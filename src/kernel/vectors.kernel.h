@@ -1,9 +1,7 @@
 // Conversions, comparisons and selection, for which C's own vector syntax means something else.
 #pragma once
 
-#include "kernel/types.kernel.h"
-
-#include <kernel/host_builtins.h>
+#include <kernel/host_maths.h>
 
 static inline float4 splat(float value) {
     return (float4){value, value, value, value};

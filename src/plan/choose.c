@@ -61,8 +61,10 @@ static const kernel_variant *pick(oc_plan *plan, oc_scope *scope, planned_step *
 
 static void choose_variant(oc_plan *plan, planned_step *planned) {
     const oc_kernel *kernel = planned->step->call.kernel;
+    oc_language language = plan->device->backend->language;
     planned->is_on_cpu = planned->retreat == RETREAT_TO_CPU ||
-                         (!kernel->path && plan->device->backend->language != OC_LANGUAGE_HOST);
+                         (!kernel->path && language != OC_LANGUAGE_HOST) ||
+                         (kernel->surroundings && language == OC_LANGUAGE_OPENACC);
     if (planned->is_on_cpu && plan->is_strict)
         oc_throw(&plan->scope, OC_UNSUPPORTED,
                  "step \"%.200s\" (%s) runs only on the CPU, which strict mode forbids",

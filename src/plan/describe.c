@@ -38,7 +38,7 @@ static double tolerance_of(const oc_plan *plan) {
 }
 
 static bool jumps(const oc_step *step) {
-    bool has_jump = !oc_is_float(step->bindings[0]->type);
+    bool has_jump = !oc_is_float(step->bindings[0]->type) || step->traits.may_jump;
     for (int i = 0; i < step->call.launch.stage_count; i++) {
         int operation = step->call.launch.stages[i].operation;
         has_jump |= operation >= OP_TO_INT || operation == OP_ROUND || operation == OP_FLOOR ||

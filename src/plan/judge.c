@@ -100,7 +100,7 @@ static void find_extremes(comparison *job, int position) {
     memmove(&stages[position + 1], &stages[position],
             (call.launch.stage_count++ - position) * sizeof *stages);
     for (int side = 0; side < 2; side++) {
-        float nudge = (side ? rounding : -rounding) * (float)scale;
+        float nudge = fmaxf(rounding, job->step->traits.rounding) * (float)(side ? scale : -scale);
         stages[position] = (epilogue_stage){
             .operation = OP_ADD, .operand = OPERAND_CONSTANT, .constant = fp32_to_bits(nudge)};
         job->nudged[side] = run_on_host(job, call, job->inputs);
@@ -208,6 +208,9 @@ oc_judgement oc_judge_step(oc_scope *scope, const oc_plan *plan, const oc_step *
         find_extremes(&job, position);
         found = count_wrong(&job);
     }
+    if (step->traits.may_jump && !found.unwritten && !found.nans &&
+        found.judgement.wrong_count <= job.lanes / 100)
+        found.judgement.wrong_count = 0;
     found.judgement.error =
         found.nans ? INFINITY : found.worst / (job.largest > 0 ? job.largest : 1);
     found.judgement.fault = found.judgement.wrong_count ? classify(&job, &found) : OC_FAULT_NONE;

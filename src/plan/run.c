@@ -1,6 +1,7 @@
 // Binding and running.
 #include "device/host/host.h"
 #include "graph/image.h"
+#include "ops/user/user.h"
 #include "plan/plan.h"
 
 #include <string.h>
@@ -62,8 +63,19 @@ oc_status oc_read_placed(const oc_plan *plan, const oc_storage *storage, void *d
     return OC_OK;
 }
 
+// On the host, a user's kernel that reads outside an input fails the run. Gives the first such.
+static oc_status report_stray_reads(const oc_plan *plan, oc_error *error) {
+    oc_status status = OC_OK;
+    for (int i = 0; plan->device->backend->language == OC_LANGUAGE_HOST && i < plan->info.steps;
+         i++)
+        if (oc_report_stray_read(plan->steps[i].step, status == OC_OK ? error : NULL) != OC_OK)
+            status = OC_INVALID;
+    return status;
+}
+
 oc_status oc_run_steps(const oc_plan *plan, oc_error *error) {
     oc_status status = OC_OK;
+    report_stray_reads(plan, NULL); // of steps that were launched alone
     for (int i = 0; i < plan->info.steps && status == OC_OK; i++) {
         const planned_step *planned = &plan->steps[i];
         if (planned->is_on_cpu)
@@ -73,7 +85,7 @@ oc_status oc_run_steps(const oc_plan *plan, oc_error *error) {
         if (status == OC_OK && plan->is_serial)
             status = oc_device_wait(plan->device, error);
     }
-    return status;
+    return status == OC_OK ? report_stray_reads(plan, error) : status;
 }
 
 static oc_status upload(const oc_plan *plan, const plan_input *input, oc_error *error) {

@@ -35,8 +35,9 @@ static uint64_t hash_values(uint64_t key, const oc_values *values) {
     for (int i = 0; i < values->count; i++) {
         const oc_value *value = values->items[i] ? values->items[i] : &(oc_value){.index = -1};
         const oc_image *image = value->image ? value->image : &(oc_image){0};
-        int facts[] = {value->index,  value->tensor.type, image->format, image->width,
-                       image->height, image->matrix,      image->range};
+        int facts[] = {value->index, value->tensor.type, image->format,
+                       image->width, image->height,      image->matrix,
+                       image->range, image->depth,       value->tensor.rank};
         key = oc_hash(oc_hash(key, facts, sizeof facts), value->tensor.shape,
                       sizeof value->tensor.shape);
         if (value->tensor.data)
@@ -45,12 +46,21 @@ static uint64_t hash_values(uint64_t key, const oc_values *values) {
     return key;
 }
 
+// Only a user's kernel has attributes here.
+static uint64_t hash_numbers(uint64_t key, const oc_attribute *numbers) {
+    key = oc_hash(key, numbers->name, strlen(numbers->name));
+    key = oc_hash(key, numbers->ints, numbers->count * sizeof *numbers->ints);
+    return oc_hash(key, numbers->floats, numbers->count * sizeof *numbers->floats);
+}
+
 static uint64_t key_of(const oc_graph *graph) {
     uint64_t key = hash_values(0, &graph->outputs);
     for (int i = 0; i < graph->nodes.count; i++) {
         const oc_node *node = &graph->nodes.items[i];
         key = oc_hash(key, node->name, strlen(node->name));
         key = oc_hash(key, node->own_params, node->own_params_bytes);
+        for (int k = 0; k < node->attributes.count; k++)
+            key = hash_numbers(key, &node->attributes.items[k]);
         key = hash_values(hash_values(key, &node->inputs), &node->outputs);
     }
     return key;

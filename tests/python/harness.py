@@ -122,6 +122,19 @@ def ocellus(*arguments, status=0, environment=None):
     return finished
 
 
+def output_of(program, *arguments, **variables):
+    """What a program of the build prints; it must succeed."""
+    finished = subprocess.run(
+        [BINARY.parent / program, *arguments],
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert finished.returncode == 0, finished.stderr + finished.stdout
+    return finished.stdout
+
+
 def run_arguments(folder, model, inputs, device):
     if isinstance(model, onnx.ModelProto):
         onnx.save(model, folder / "model.onnx")

@@ -1,10 +1,8 @@
 """The examples that answer questions from the field, and the module that one of them needs."""
 
 import json
-import os
 import re
 import shutil
-import subprocess
 
 import numpy as np
 import onnx
@@ -12,25 +10,13 @@ import pytest
 from PIL import Image
 
 import networks
-from harness import BINARY, TOLERANCE, oracle, random
+from harness import BINARY, TOLERANCE, oracle, output_of, random
 
 PLAIN_ES30 = {
     "MESA_GLES_VERSION_OVERRIDE": "3.0",
     "MESA_EXTENSION_OVERRIDE": "-GL_EXT_color_buffer_float -GL_EXT_color_buffer_half_float "
     "-GL_EXT_float_blend",
 }
-
-
-def output_of(program, *arguments, **variables):
-    finished = subprocess.run(
-        [BINARY.parent / program, *arguments],
-        env=os.environ | variables,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert finished.returncode == 0, finished.stderr + finished.stdout
-    return finished.stdout
 
 
 @pytest.mark.parametrize("device", ["gles-fragment"])

@@ -52,8 +52,7 @@ struct oc_team {
 
 static void run_gather_blocks(const oc_job *job, const oc_part *part, char *scratch) {
     (void)scratch;
-    const oc_kernel_call *call = job->call;
-    call->kernel->run_blocks(&call->launch, call->params, part->column, part->size.columns);
+    oc_run_blocks(job->call, part->column, part->size.columns);
 }
 
 oc_job *oc_prepare_job(const oc_job_request *request, int set) {

@@ -43,8 +43,7 @@ kernel_variant oc_host_variant(tensor_layout layout, int tile_pixels, int tile_g
 
 static void run_chunk(void *context, size_t start, size_t count) {
     const block_range *range = context;
-    const oc_kernel_call *call = range->call;
-    call->kernel->run_blocks(&call->launch, call->params, range->first + (int)start, (int)count);
+    oc_run_blocks(range->call, range->first + (int)start, (int)count);
 }
 
 void oc_host_run(pthreadpool_t threads, const oc_kernel_call *call, int first_block, int count) {

@@ -136,6 +136,7 @@ enum {
     FLEX_FLOAT = 3,
     FLEX_MAP = 9,
     FLEX_BOOL = 26,
+    LONGEST_KEY = 128,
 };
 
 static int flex_width(const oc_flat_file *file, uint64_t position, int width) {
@@ -162,7 +163,7 @@ static double flex_value(const oc_flat_file *file, uint64_t position, int width,
     return width == 4 ? float_at(file, position) : wide;
 }
 
-double oc_flex_number(const oc_flat_file *file, const char *key) {
+const char *oc_flex_entry(const oc_flat_file *file, uint64_t index, double *number) {
     uint64_t end = file->bytes.size;
     int root_width = flex_width(file, end - 1, 1);
     uint64_t root_type = oc_flat_unsigned(file, end - 2, 1);
@@ -171,15 +172,22 @@ double oc_flex_number(const oc_flat_file *file, const char *key) {
     int width = 1 << (root_type & 3);
     uint64_t values = follow_back(file, end - 2 - root_width, root_width);
     uint64_t count = oc_flat_unsigned(file, values - width, width);
+    if (index >= count)
+        return NULL;
     int key_width = flex_width(file, values - 2 * width, width);
     uint64_t keys = follow_back(file, values - 3 * width, width);
-    size_t length = strlen(key) + 1;
-    for (uint64_t i = 0; i < count; i++) {
-        uint64_t name = follow_back(file, keys + i * key_width, key_width);
-        const uint8_t *text = oc_flat_range(file, name, 1).data;
-        if (end - name >= length && !memcmp(text, key, length))
-            return flex_value(file, values + i * width, width,
-                              oc_flat_unsigned(file, values + count * width + i, 1) >> 2);
-    }
+    uint64_t name = follow_back(file, keys + index * key_width, key_width);
+    const char *key = (const char *)oc_flat_range(file, name, 1).data;
+    *number = flex_value(file, values + index * width, width,
+                         oc_flat_unsigned(file, values + count * width + index, 1) >> 2);
+    return memchr(key, 0, end - name < LONGEST_KEY ? end - name : LONGEST_KEY) ? key : "";
+}
+
+double oc_flex_number(const oc_flat_file *file, const char *key) {
+    double number;
+    const char *found;
+    for (uint64_t i = 0; (found = oc_flex_entry(file, i, &number)); i++)
+        if (!strcmp(found, key))
+            return number;
     return NAN;
 }

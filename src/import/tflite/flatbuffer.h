@@ -48,3 +48,5 @@ oc_flat_table oc_flat_table_at(oc_flat_list list, int64_t index);
 
 // The number or truth value under `key` in a FlexBuffer that is a map; NaN if there is none.
 double oc_flex_number(const oc_flat_file *file, const char *key);
+// The key of one of that map's entries, whose value goes to `number`; null past the last one.
+const char *oc_flex_entry(const oc_flat_file *file, uint64_t index, double *number);

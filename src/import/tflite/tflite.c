@@ -80,7 +80,8 @@ static const oc_tflite_row *read_code(oc_scope *scope, oc_flat_table table) {
         return row;
     oc_tflite_row unknown = {
         .name = row ? oc_format(scope, "tflite.custom.%.200s", oc_flat_text(table, CODE_CUSTOM))
-                    : oc_format(scope, "tflite.builtin_%lld", (long long)code)};
+                    : oc_format(scope, "tflite.builtin_%lld", (long long)code),
+        .translate = row ? oc_tflite_custom : NULL};
     row = oc_tflite_named(unknown.name);
     return row ? row : oc_copy(scope, &unknown, sizeof unknown);
 }
@@ -174,6 +175,12 @@ static void translate(oc_graph *graph, const oc_tflite_row *row, oc_flat_table t
     scope->subject = NULL;
 }
 
+// The node has no inputs, so no kernel can be defined for it, and the graph is never planned.
+static void note_lacking(model_reader *reader, const oc_tflite_row *row) {
+    oc_compose_node(reader->graph, row->name, NULL, 0);
+    reader->lacks_operators = true;
+}
+
 static void read_operators(model_reader *reader, const subgraph *within) {
     oc_scope *scope = &reader->graph->scope;
     oc_flat_list operators = oc_flat_items(within->table, SUBGRAPH_OPERATORS, 4);
@@ -185,15 +192,17 @@ static void read_operators(model_reader *reader, const subgraph *within) {
         const oc_tflite_row *row = reader->codes.items[code];
         OC_PUSH(scope, reader->operator_names, row->name);
         if (!row->translate) {
-            oc_compose_node(reader->graph, row->name, NULL, 0);
-            reader->lacks_operators = true;
+            note_lacking(reader, row);
         } else if (row == oc_tflite_builtin(COMPOSITE)) {
             read_composite(reader, within, table);
         } else {
             tensor_list inputs = read_tensors(reader, within, table, OPERATOR_INPUTS, true);
             tensor_list outputs = read_tensors(reader, within, table, OPERATOR_OUTPUTS, false);
-            if (is_translating(reader))
+            bool is_custom = row->translate == oc_tflite_custom;
+            if (is_translating(reader) && (!is_custom || (inputs.count && outputs.count)))
                 translate(reader->graph, row, table, inputs, outputs);
+            else if (is_custom)
+                note_lacking(reader, row);
         }
     }
 }

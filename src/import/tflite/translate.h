@@ -104,6 +104,10 @@ oc_translator oc_tflite_broadcast_shapes, oc_tflite_concatenate, oc_tflite_embed
     oc_tflite_space_to_batch, oc_tflite_split, oc_tflite_split_sized, oc_tflite_squeeze,
     oc_tflite_strided_slice, oc_tflite_unpack, oc_tflite_update_slice, oc_tflite_zeros_like;
 
+// ---- custom.c: an operator that a user's kernel may serve
+
+oc_translator oc_tflite_custom;
+
 // ---- selection.c
 
 oc_translator oc_tflite_find, oc_tflite_suppress;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernel/vectors.kernel.h"
+#include "kernel/access.kernel.h"
 
 // Descriptors are compared in whole numbers of this unit, so that all devices pick the same.
 enum {

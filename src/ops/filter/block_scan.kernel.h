@@ -1,7 +1,7 @@
 // Sums across the threads of a work-group.
 #pragma once
 
-#include "kernel/vectors.kernel.h"
+#include "kernel/access.kernel.h"
 
 enum {
     SCAN_TEAM = 8

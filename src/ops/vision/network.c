@@ -77,10 +77,15 @@ static void lower_way_in(const oc_lowering *op) {
                                         &way->photo, &way->input);
 }
 
-static void renumber(const oc_values *values, int offset, bool only_constants) {
-    for (int i = 0; i < values->count; i++)
-        if (values->items[i] && (!only_constants || values->items[i]->tensor.data))
-            ((oc_value *)values->items[i])->index += offset;
+// Several nodes may read one value, which must move only once.
+static void renumber(oc_scope *scope, oc_map *moved, const oc_values *values, int offset) {
+    for (int i = 0; i < values->count; i++) {
+        oc_value *value = (oc_value *)values->items[i];
+        void **place = oc_map_place(scope, moved, &value, sizeof(oc_value *));
+        if (value && !*place)
+            value->index += offset;
+        *place = value;
+    }
 }
 
 // The model's values keep their numbers, and the pipeline's follow them.
@@ -89,10 +94,11 @@ static void append_model(void *context) {
     oc_node *last = &graph->nodes.items[graph->nodes.count - 1];
     const way_in *way = last->own_params;
     const oc_graph *model = way->model;
-    renumber(&graph->inputs, model->value_count, false);
+    oc_map moved = {0};
+    renumber(&graph->scope, &moved, &graph->inputs, model->value_count);
     for (int i = 0; i < graph->nodes.count; i++) {
-        renumber(&graph->nodes.items[i].inputs, model->value_count, true);
-        renumber(&graph->nodes.items[i].outputs, model->value_count, false);
+        renumber(&graph->scope, &moved, &graph->nodes.items[i].inputs, model->value_count);
+        renumber(&graph->scope, &moved, &graph->nodes.items[i].outputs, model->value_count);
     }
     graph->value_count += model->value_count;
     last->outputs.items[0] = model->inputs.items[0];
@@ -102,7 +108,7 @@ static void append_model(void *context) {
         OC_PUSH(&graph->scope, graph->inputs, model->inputs.items[i]);
     graph->outputs = model->outputs;
     graph->metadata = model->metadata;
-    graph->operators = model->operators;
+    oc_recount_operators(graph);
     graph->file_operators = model->file_operators;
     graph->photo = &way->photo;
     graph->photo_frame = &way->frame;

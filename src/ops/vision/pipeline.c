@@ -31,7 +31,7 @@ static void check_description(oc_scope *scope, const oc_image *image) {
                  image->width, image->height, OC_MAX_ELEMENTS, LONGEST_SIDE);
 }
 
-static void make_image(oc_scope *scope, const oc_value *value, const oc_image *image) {
+void oc_make_image(oc_scope *scope, const oc_value *value, const oc_image *image) {
     check_description(scope, image);
     oc_image plain = oc_without_gaps(image);
     ((oc_value *)value)->image = oc_copy(scope, &plain, sizeof plain);
@@ -53,7 +53,7 @@ static void add_input(void *context) {
     if (graph->inputs.count)
         described.name = oc_format(scope, "image_%d", graph->inputs.count);
     job->stage.value = oc_compose_input(graph, described);
-    make_image(scope, job->stage.value, job->image);
+    oc_make_image(scope, job->stage.value, job->image);
     OC_PUSH(scope, pipeline->bound, job->image);
 }
 
@@ -69,20 +69,20 @@ static void place_pipeline(oc_graph *graph, void *context) {
     stage->pipeline->graph = graph;
 }
 
-static oc_stage begin(const oc_image *input, bool is_call) {
+oc_stage oc_begin_empty(bool is_call) {
     oc_stage stage = {0};
     if (!oc_graph_build(place_pipeline, &stage, NULL))
         return (oc_stage){0};
     stage.pipeline->is_call = is_call;
-    return oc_pipeline_input(stage, input);
+    return stage;
 }
 
 oc_stage oc_pipeline_begin(const oc_image *input) {
-    return begin(input, false);
+    return oc_pipeline_input(oc_begin_empty(false), input);
 }
 
 oc_stage oc_begin_call(const oc_image *input) {
-    return begin(input, true);
+    return oc_pipeline_input(oc_begin_empty(true), input);
 }
 
 oc_stage oc_compose_image(oc_graph *graph, const oc_image *input) {
@@ -133,7 +133,7 @@ typedef struct node_job {
     const void *params;
 } node_job;
 
-static void check_stage(const oc_pipeline *pipeline, oc_stage stage) {
+void oc_check_stage(const oc_pipeline *pipeline, oc_stage stage) {
     if (stage.pipeline != pipeline || !stage.value)
         oc_throw(&pipeline->graph->scope, OC_INVALID, "a stage belongs to another pipeline");
 }
@@ -163,13 +163,13 @@ static void add_node(void *context) {
     added->own_params_bytes = chosen->params_bytes;
     for (int i = 1; i < job->input_count; i++) {
         if (job->inputs[i].pipeline)
-            check_stage(pipeline, job->inputs[i]);
+            oc_check_stage(pipeline, job->inputs[i]);
         add_to_node(&node, job->inputs[i].value);
     }
     if (chosen->describe)
         chosen->describe(&node);
     if (!node.gives_tensor)
-        make_image(scope, result, &node.result);
+        oc_make_image(scope, result, &node.result);
     for (int i = 0; i < node.more_outputs; i++)
         oc_compose_next_output(graph);
     job->stage.value = result;
@@ -226,9 +226,10 @@ static void add_outputs(void *context) {
     const output_job *job = context;
     const oc_pipeline *pipeline = job->outputs[0].pipeline;
     for (int i = 0; i < job->count; i++) {
-        check_stage(pipeline, job->outputs[i]);
+        oc_check_stage(pipeline, job->outputs[i]);
         oc_compose_output(pipeline->graph, job->outputs[i].value);
     }
+    oc_recount_operators(pipeline->graph);
 }
 
 oc_graph *oc_pipeline_finish(const oc_stage *outputs, int count, oc_error *error) {
