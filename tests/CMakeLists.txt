@@ -19,12 +19,12 @@ set(with_drivers "${strict_vulkan};LSAN_OPTIONS=detect_leaks=0")
 # Each FOLDER/test_NAME.c is a program and a test, FOLDER_NAME. Exit status 77 is a skip.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 if(CMAKE_CROSSCOMPILING)
-  list(FILTER test_sources EXCLUDE REGEX "^faults/")
+  list(FILTER test_sources EXCLUDE REGEX "^(faults|interop)/")
 endif()
 # These reach into the back ends, and so need all of them.
 if(NOT (OCELLUS_GLES AND OCELLUS_OPENCL AND OCELLUS_VULKAN))
   set(lacks_a_back_end TRUE)
-  list(FILTER test_sources EXCLUDE REGEX "^(device|faults)/")
+  list(FILTER test_sources EXCLUDE REGEX "^(device|faults|interop)/")
 endif()
 if(NOT OCELLUS_CLI)
   list(FILTER test_sources EXCLUDE REGEX "^io/")
@@ -86,6 +86,7 @@ include(device/boards/boards.cmake)
 
 # It needs the system's loaders at run time, so that what it does not define is found in them.
 if(NOT CMAKE_CROSSCOMPILING)
+  include(interop/interop.cmake)
   add_library(faulty_gpu MODULE faults/faulty_gpu.c faults/faulty_gles.c faults/faulty_opencl.c faults/faulty_vulkan.c)
   target_include_directories(faulty_gpu PRIVATE .)
   target_link_libraries(faulty_gpu PRIVATE -Wl,--no-as-needed -l:libEGL.so.1 -l:libOpenCL.so.1 -l:libvulkan.so.1)

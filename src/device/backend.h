@@ -101,7 +101,8 @@ struct oc_device {
     const struct oc_backend *backend;
     oc_device_info info;             // `open` fills in all but the name
     const char *withheld_extensions; // by a profile, during `open`; see oc_may_use_extension
-    matrix_unit matrix;              // all zero without one
+    const void *lent;   // the caller's queue or the like, if it runs in one; only `open` follows it
+    matrix_unit matrix; // all zero without one
     oc_cores cores;
     pthreadpool_t threads;
     int cpu_set; // the instructions for its work on the CPU; see simd/sets.h
@@ -123,8 +124,9 @@ struct oc_device {
 typedef struct oc_backend {
     const char *name;
     oc_language language;
-    bool overlaps_dispatches; // those that do not wait may run beside the ones before
-    bool chains_dispatches;   // see feeds_next
+    bool overlaps_dispatches;         // those that do not wait may run beside the ones before
+    bool chains_dispatches;           // see feeds_next
+    const struct oc_interop *interop; // null where nothing is shared, and every call blocks
     size_t device_bytes;
     size_t memory_bytes;
     size_t program_bytes;

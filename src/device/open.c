@@ -5,6 +5,7 @@
 #include "device/device.h"
 #include "device/driver.h"
 #include "device/host/host.h"
+#include "device/interop.h"
 #include "device/openacc/openacc.h"
 #include "device/profile.h"
 #include "device/survey.h"
@@ -36,7 +37,7 @@ static void destroy_device(oc_device *device) {
     free(device);
 }
 
-static oc_device *open_numbered(const oc_backend *backend, int index,
+static oc_device *open_numbered(const oc_backend *backend, int index, const void *lent,
                                 const oc_device_params *params, int *count, oc_error *error) {
     *count = 0;
     oc_device *device = calloc(1, backend->device_bytes);
@@ -47,7 +48,8 @@ static oc_device *open_numbered(const oc_backend *backend, int index,
         oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
         return NULL;
     }
-    *device = (oc_device){.backend = backend, .cores = cores, .threads = threads, .references = 1};
+    *device = (oc_device){
+        .backend = backend, .lent = lent, .cores = cores, .threads = threads, .references = 1};
     pthread_mutexattr_t recursive;
     pthread_mutexattr_init(&recursive);
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
@@ -76,7 +78,7 @@ static oc_device *open_best_gpu(const oc_device_params *params, oc_error *error)
             continue;
         int count;
         oc_error why;
-        oc_device *device = open_numbered(backends[i], 0, params, &count, &why);
+        oc_device *device = open_numbered(backends[i], 0, NULL, params, &count, &why);
         if (device && device->info.is_gpu)
             return device;
         if (device) {
@@ -101,7 +103,8 @@ static int parse_index(const char *suffix) {
                                                              : -1;
 }
 
-static oc_device *open_named(const char *name, const oc_device_params *params, oc_error *error) {
+static oc_device *open_named(const char *name, const void *lent, const oc_device_params *params,
+                             oc_error *error) {
     size_t length = strcspn(name, ":");
     int index = parse_index(name + length);
     for (int i = 0; i < OC_COUNT(backends) && index >= 0; i++) {
@@ -109,7 +112,7 @@ static oc_device *open_named(const char *name, const oc_device_params *params, o
             continue;
         int count;
         oc_error why;
-        oc_device *device = open_numbered(backends[i], index, params, &count, &why);
+        oc_device *device = open_numbered(backends[i], index, lent, params, &count, &why);
         if (!device)
             oc_fail(error, why.status, "cannot open device %s: %s", name, why.message);
         return device;
@@ -139,11 +142,18 @@ oc_device *oc_device_open(const oc_device_params *params, oc_error *error) {
     params = &settled;
     if (!params->name || !strcmp(params->name, "auto")) {
         oc_device *gpu = oc_may_have_gpu() ? open_best_gpu(params, NULL) : NULL;
-        return gpu ? gpu : open_named(oc_cpu_backend.name, params, error);
+        return gpu ? gpu : open_named(oc_cpu_backend.name, NULL, params, error);
     }
     if (!strcmp(params->name, "gpu"))
         return open_best_gpu(params, error);
-    return open_named(params->name, params, error);
+    return open_named(params->name, NULL, params, error);
+}
+
+oc_device *oc_device_open_lent(const char *name, const void *lent, const oc_device_params *params,
+                               oc_error *error) {
+    oc_device_params settled;
+    return settle_params(params, &settled, error) == OC_OK ? open_named(name, lent, &settled, error)
+                                                           : NULL;
 }
 
 oc_status oc_device_list(const oc_device_params *params, oc_device_visitor *visit, void *context,
@@ -154,7 +164,7 @@ oc_status oc_device_list(const oc_device_params *params, oc_device_visitor *visi
     for (int i = 0; i < OC_COUNT(backends) && status == OC_OK; i++) {
         for (int index = 0, count = 1; index < count; index++) {
             oc_error why;
-            oc_device *device = open_numbered(backends[i], index, params, &count, &why);
+            oc_device *device = open_numbered(backends[i], index, NULL, params, &count, &why);
             if (index > 0 && index >= count)
                 break;
             oc_device_info missing = {0};

@@ -163,6 +163,7 @@ oc_plan *oc_plan_create(oc_device *device, const oc_graph *graph, const oc_plan_
 void oc_plan_destroy(oc_plan *plan) {
     if (!plan)
         return;
+    oc_release_frames(plan);
     oc_device_enter(plan->device, NULL);
     oc_scope_release(&plan->scope);
     oc_device_leave(plan->device);

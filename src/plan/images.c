@@ -10,7 +10,8 @@ static size_t stored_row_bytes(const oc_storage *storage) {
     return oc_storage_bytes(storage) / storage->layout.outer;
 }
 
-oc_status oc_upload_image(const oc_plan *plan, const plan_input *input, oc_error *error) {
+oc_status oc_upload_image(const oc_plan *plan, plan_frame *frame, const plan_input *input,
+                          oc_error *error) {
     const oc_storage *storage = input->storage;
     oc_planes given = oc_planes_of(&input->bound_image);
     oc_planes stored = oc_planes_of(input->image);
@@ -24,7 +25,7 @@ oc_status oc_upload_image(const oc_plan *plan, const plan_input *input, oc_error
                     given.at[i].stride == stored.at[i].stride &&
                     given.at[i].stride == given.at[i].row_bytes;
     if (is_alike)
-        return oc_write_placed(plan, storage, input->bound, input->image->bytes, error);
+        return oc_send_input(plan, frame, storage, input->bound, input->image->bytes, error);
     for (int i = 0; i < given.count; i++) {
         for (int y = 0; y < given.at[i].rows; y++) {
             const char *from =
@@ -36,12 +37,13 @@ oc_status oc_upload_image(const oc_plan *plan, const plan_input *input, oc_error
                 memcpy(to, from, given.at[i].row_bytes);
         }
     }
-    return oc_write_placed(plan, storage, input->staging, oc_storage_bytes(storage), error);
+    return oc_send_input(plan, frame, storage, input->staging, oc_storage_bytes(storage), error);
 }
 
-oc_status oc_read_rows(const oc_plan *plan, const oc_storage *storage, char *elements,
-                       oc_error *error) {
-    oc_status status = oc_read_placed(plan, storage, elements, oc_storage_bytes(storage), error);
+oc_status oc_read_rows(const oc_plan *plan, const plan_frame *frame, const oc_storage *storage,
+                       char *elements, oc_error *error) {
+    oc_status status =
+        oc_receive_output(plan, frame, storage, elements, oc_storage_bytes(storage), error);
     size_t row = (size_t)storage->layout.channels * oc_format_words(storage->format);
     size_t stride = stored_row_bytes(storage);
     for (int y = 1; y < storage->layout.outer && row != stride; y++)

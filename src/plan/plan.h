@@ -10,6 +10,14 @@ enum {
     OC_REASON_BYTES = 1024
 };
 
+typedef struct plan_frame plan_frame; // see frames.h
+
+// The way between an input or an output and a texture or a buffer of the caller's.
+typedef struct resource_link {
+    bool is_bound;
+    struct oc_port *port; // null until one is, and if nothing has to be copied
+} resource_link;
+
 typedef struct plan_input {
     oc_tensor tensor;
     const oc_photo_params *photo;
@@ -20,6 +28,7 @@ typedef struct plan_input {
     const void *bound;
     const oc_image *image; // if it takes images: their description
     oc_image bound_image;
+    resource_link link;
 } plan_input;
 
 typedef struct plan_output {
@@ -31,6 +40,7 @@ typedef struct plan_output {
     int counted_axis;
     oc_shape capacity;
     oc_image *image; // if it is one
+    resource_link link;
 } plan_output;
 
 // Where a storage lives on the device.
@@ -90,10 +100,11 @@ struct oc_plan {
     oc_map programs;       // by the hash of their calls
     int storage_count;
     bool is_strict;
-    bool is_serial;        // each step is submitted and waited for on its own
-    bool is_recalled;      // its variants are those of a cached verdict
-    bool takes_binaries;   // from the cache
-    oc_scope *arrangement; // the memory and the commands, which are made anew if a step moves
+    bool is_serial;             // each step is submitted and waited for on its own
+    bool is_recalled;           // its variants are those of a cached verdict
+    bool takes_binaries;        // from the cache
+    oc_scope *arrangement;      // the memory and the commands, which are made anew if a step moves
+    struct plan_frames *frames; // null until a frame is submitted or a resource is bound
     oc_plan_info info;
     char choice[OC_REASON_BYTES + 16];
 };
@@ -157,6 +168,8 @@ oc_memory_shape oc_memory_shape_of(const oc_storage *storage, texture_layout tex
 // Records the steps, `repeats` times over.
 oc_commands *oc_record_steps(oc_scope *scope, const oc_plan *plan, const planned_step *steps,
                              int count, int repeats);
+// Records all the steps, and fetches none of their outputs.
+oc_commands *oc_record_unread(oc_scope *scope, const oc_plan *plan);
 
 // ---- run.c: for inputs and outputs, wherever they are
 
@@ -166,13 +179,36 @@ oc_status oc_read_placed(const oc_plan *plan, const oc_storage *storage, void *d
                          oc_error *error);
 oc_status oc_upload_inputs(const oc_plan *plan, oc_error *error); // those that are bound
 oc_status oc_run_steps(const oc_plan *plan, oc_error *error);
+// Null if there is no such input.
+plan_input *oc_unbind_input(oc_plan *plan, int index, oc_error *error);
+// With a null frame these reach the plan's memory, and otherwise that frame's parcels.
+oc_status oc_upload_input(const oc_plan *plan, plan_frame *frame, const plan_input *input,
+                          oc_error *error);
+oc_status oc_check_guards(const oc_plan *plan, const plan_frame *frame, oc_error *error);
+oc_status oc_download_output(const oc_plan *plan, const plan_frame *frame, plan_output *output,
+                             oc_error *error);
+void oc_forget_outputs(oc_plan *plan);
+
+// ---- frames.c
+
+// The same two ways. With a frame, sending may also throw in its scope.
+oc_status oc_send_input(const oc_plan *plan, plan_frame *frame, const oc_storage *storage,
+                        const void *data, size_t bytes, oc_error *error);
+oc_status oc_receive_output(const oc_plan *plan, const plan_frame *frame, const oc_storage *storage,
+                            void *data, size_t bytes, oc_error *error);
+// Begins a run, so that the outputs are no longer any frame's, and says whether it must be one.
+bool oc_needs_frame(oc_plan *plan);
+oc_status oc_run_as_frame(oc_plan *plan, oc_error *error);
+// Waits for them first. The device must not be entered.
+void oc_release_frames(oc_plan *plan);
 
 // ---- images.c
 
-oc_status oc_upload_image(const oc_plan *plan, const plan_input *input, oc_error *error);
+oc_status oc_upload_image(const oc_plan *plan, plan_frame *frame, const plan_input *input,
+                          oc_error *error);
 // Gives the elements of a storage in the row layout with no gaps. They need room for all of it.
-oc_status oc_read_rows(const oc_plan *plan, const oc_storage *storage, char *elements,
-                       oc_error *error);
+oc_status oc_read_rows(const oc_plan *plan, const plan_frame *frame, const oc_storage *storage,
+                       char *elements, oc_error *error);
 
 // ---- timing.c
 

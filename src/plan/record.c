@@ -41,14 +41,23 @@ static void add_step(recording *list, const planned_step *planned) {
     }
 }
 
-oc_commands *oc_record_steps(oc_scope *scope, const oc_plan *plan, const planned_step *steps,
-                             int count, int repeats) {
+static oc_commands *record(oc_scope *scope, const oc_plan *plan, const planned_step *steps,
+                           int count, int repeats, bool is_unread) {
     recording list = {.scope = scope, .plan = plan};
     for (int i = 0; i < count * repeats; i++)
         add_step(&list, &steps[i % count]);
     for (int i = 0; i < list.dispatches.count; i++)
-        list.dispatches.items[i].is_unread = repeats > 1; // only timing repeats
+        list.dispatches.items[i].is_unread = is_unread;
     return oc_commands_record(scope, plan->device, list.dispatches.items, list.dispatches.count);
+}
+
+oc_commands *oc_record_steps(oc_scope *scope, const oc_plan *plan, const planned_step *steps,
+                             int count, int repeats) {
+    return record(scope, plan, steps, count, repeats, repeats > 1); // only timing repeats
+}
+
+oc_commands *oc_record_unread(oc_scope *scope, const oc_plan *plan) {
+    return record(scope, plan, plan->steps, plan->info.steps, 1, true);
 }
 
 void oc_plan_commands(oc_plan *plan) {

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static plan_input *input_to_bind(oc_plan *plan, int index, bool is_image, oc_error *error) {
+plan_input *oc_unbind_input(oc_plan *plan, int index, oc_error *error) {
     if (index < 0 || index >= plan->input_count) {
         oc_fail(error, OC_INVALID, "there is no input %d; the model has %d", index,
                 plan->input_count);
@@ -14,7 +14,13 @@ static plan_input *input_to_bind(oc_plan *plan, int index, bool is_image, oc_err
     }
     plan_input *input = &plan->inputs[index];
     input->bound = NULL;
-    if (is_image == (input->image != NULL))
+    input->link.is_bound = false;
+    return input;
+}
+
+static plan_input *input_to_bind(oc_plan *plan, int index, bool is_image, oc_error *error) {
+    plan_input *input = oc_unbind_input(plan, index, error);
+    if (!input || is_image == (input->image != NULL))
         return input;
     oc_fail(error, OC_INVALID, "input \"%s\" was planned for %s", input->tensor.name,
             is_image ? "tensors, not for photos" : "photos; bind an image");
@@ -88,7 +94,8 @@ oc_status oc_run_steps(const oc_plan *plan, oc_error *error) {
     return status == OC_OK ? report_stray_reads(plan, error) : status;
 }
 
-static oc_status upload(const oc_plan *plan, const plan_input *input, oc_error *error) {
+oc_status oc_upload_input(const oc_plan *plan, plan_frame *frame, const plan_input *input,
+                          oc_error *error) {
     const oc_tensor *described = &input->tensor;
     if (!input->bound && input->storage->readers != 0)
         return oc_fail(error, OC_INVALID, "nothing is bound to input \"%s\"", described->name);
@@ -101,20 +108,21 @@ static oc_status upload(const oc_plan *plan, const plan_input *input, oc_error *
     if (input->storage->readers == 0)
         return OC_OK;
     if (input->image)
-        return oc_upload_image(plan, input, error);
+        return oc_upload_image(plan, frame, input, error);
     const void *data = input->staging ? input->staging : input->bound;
     if (input->staging && !oc_narrow_elements(described->type, input->bound,
                                               oc_storage_count(input->storage), input->staging))
         return oc_fail(error, OC_UNSUPPORTED, "input \"%s\" has a value that does not fit 32 bits",
                        described->name);
-    return oc_write_placed(plan, input->storage, data, oc_element_bytes(input->storage), error);
+    return oc_send_input(plan, frame, input->storage, data, oc_element_bytes(input->storage),
+                         error);
 }
 
 // Gives the output its true shape, and closes the gaps that its padding leaves in `elements`.
-static oc_status drop_padding(const oc_plan *plan, plan_output *output, char *elements,
-                              oc_error *error) {
+static oc_status drop_padding(const oc_plan *plan, const plan_frame *frame, plan_output *output,
+                              char *elements, oc_error *error) {
     int32_t count = 0;
-    oc_status status = oc_read_placed(plan, output->count, &count, sizeof count, error);
+    oc_status status = oc_receive_output(plan, frame, output->count, &count, sizeof count, error);
     tensor_layout parts = oc_layout_at(output->capacity, output->counted_axis);
     if (status != OC_OK)
         return status;
@@ -131,20 +139,34 @@ static oc_status drop_padding(const oc_plan *plan, plan_output *output, char *el
     return OC_OK;
 }
 
-static oc_status download(const oc_plan *plan, plan_output *output, oc_error *error) {
-    if (plan->device->backend->language == OC_LANGUAGE_HOST && !output->staging && !output->count &&
-        output->storage->layout.outer == 1) {
+static void show(plan_output *output, const void *values) {
+    output->tensor.data = values;
+    if (output->image)
+        output->image->data = values;
+}
+
+void oc_forget_outputs(oc_plan *plan) {
+    for (int i = 0; i < plan->output_count; i++)
+        show(&plan->outputs[i], NULL);
+}
+
+oc_status oc_download_output(const oc_plan *plan, const plan_frame *frame, plan_output *output,
+                             oc_error *error) {
+    if (!frame && plan->device->backend->language == OC_LANGUAGE_HOST && !output->staging &&
+        !output->count && output->storage->layout.outer == 1) {
         const oc_memory *memory = placement_of(plan, output->storage)->memory;
-        output->values = memory ? ((const oc_host_memory *)memory)->bytes : output->values;
+        show(output, memory ? ((const oc_host_memory *)memory)->bytes : output->values);
         return OC_OK; // it is read where it lies
     }
+    show(output, output->values);
     void *elements = output->staging ? output->staging : output->values;
     const oc_storage *storage = output->storage;
-    oc_status status = storage->layout.outer > 1 ? oc_read_rows(plan, storage, elements, error)
-                                                 : oc_read_placed(plan, storage, elements,
-                                                                  oc_element_bytes(storage), error);
+    oc_status status =
+        storage->layout.outer > 1
+            ? oc_read_rows(plan, frame, storage, elements, error)
+            : oc_receive_output(plan, frame, storage, elements, oc_element_bytes(storage), error);
     if (status == OC_OK && output->count)
-        status = drop_padding(plan, output, elements, error);
+        status = drop_padding(plan, frame, output, elements, error);
     if (status == OC_OK && output->staging &&
         !oc_widen_elements(output->tensor.type, output->staging, oc_tensor_count(&output->tensor),
                            output->values))
@@ -157,13 +179,16 @@ static oc_status download(const oc_plan *plan, plan_output *output, oc_error *er
 oc_status oc_upload_inputs(const oc_plan *plan, oc_error *error) {
     oc_status status = OC_OK;
     for (int i = 0; i < plan->input_count && status == OC_OK; i++)
-        status = upload(plan, &plan->inputs[i], error);
+        status = oc_upload_input(plan, NULL, &plan->inputs[i], error);
     return status;
 }
 
-static oc_status check_guards(const oc_plan *plan, oc_error *error) {
+oc_status oc_check_guards(const oc_plan *plan, const plan_frame *frame, oc_error *error) {
+    if (!plan->guards_verdict)
+        return OC_OK;
     int32_t verdict = 0;
-    oc_status status = oc_read_placed(plan, plan->guards_verdict, &verdict, sizeof verdict, error);
+    oc_status status =
+        oc_receive_output(plan, frame, plan->guards_verdict, &verdict, sizeof verdict, error);
     int count = plan->builder->guards.count;
     if (status != OC_OK || verdict == 0)
         return status;
@@ -174,21 +199,19 @@ static oc_status check_guards(const oc_plan *plan, oc_error *error) {
 }
 
 oc_status oc_plan_run(oc_plan *plan, oc_error *error) {
+    if (plan->frames && oc_needs_frame(plan))
+        return oc_run_as_frame(plan, error);
     oc_status status = oc_device_enter(plan->device, error);
     if (status == OC_OK)
         status = oc_upload_inputs(plan, error);
     if (status == OC_OK)
         status = oc_run_steps(plan, error);
-    if (status == OC_OK && plan->guards_verdict)
-        status = check_guards(plan, error);
+    if (status == OC_OK)
+        status = oc_check_guards(plan, NULL, error);
     for (int i = 0; i < plan->output_count && status == OC_OK; i++)
-        status = download(plan, &plan->outputs[i], error);
+        status = oc_download_output(plan, NULL, &plan->outputs[i], error);
     oc_device_leave(plan->device);
-    for (int i = 0; i < plan->output_count; i++) {
-        plan_output *output = &plan->outputs[i];
-        output->tensor.data = status == OC_OK ? output->values : NULL;
-        if (output->image)
-            output->image->data = output->tensor.data;
-    }
+    if (status != OC_OK)
+        oc_forget_outputs(plan);
     return status;
 }

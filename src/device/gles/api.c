@@ -69,10 +69,15 @@ static oc_status bind_core(void *table, const char *const *names, const egl_api 
     return library ? oc_library_bind(table, names, dlsym, library, error) : OC_NO_DEVICE;
 }
 
+static const char *const es31_names[] = {ES31_ENTRY_POINTS(OC_ENTRY_POINT_NAME) NULL};
+
+static bool is_at_least(const char *version, const char *least) {
+    return strncmp(version, least, strlen(least)) >= 0;
+}
+
 oc_status oc_gles_load(gles_api *gl, const egl_api *egl, EGLDisplay display, bool compute,
                        oc_error *error) {
     static const char *const es30_names[] = {ES30_ENTRY_POINTS(OC_ENTRY_POINT_NAME) NULL};
-    static const char *const es31_names[] = {ES31_ENTRY_POINTS(OC_ENTRY_POINT_NAME) NULL};
     *gl = (gles_api){0};
     if (bind_core(gl, es30_names, egl, display, error) != OC_OK)
         return OC_NO_DEVICE;
@@ -81,13 +86,32 @@ oc_status oc_gles_load(gles_api *gl, const egl_api *egl, EGLDisplay display, boo
     if (!version || !renderer)
         return oc_fail(error, OC_NO_DEVICE,
                        "the EGL and OpenGL ES libraries belong to different drivers");
-    if (compute && strncmp(version, "OpenGL ES 3.1", strlen("OpenGL ES 3.1")) < 0)
+    if (compute && !is_at_least(version, "OpenGL ES 3.1"))
         return oc_fail(error, OC_NO_DEVICE,
                        "%s has %s, and compute shaders need 3.1; gles-fragment runs on 3.0",
                        renderer, version);
     if (compute && bind_core(&gl->glDispatchCompute, es31_names, egl, display, error) != OC_OK)
         return OC_NO_DEVICE;
     return OC_OK;
+}
+
+oc_status oc_gles_load_for_lent(gles_api *gl, const egl_api *egl, EGLDisplay display,
+                                oc_error *error) {
+    static const char *const core[] = {"glColorMaski", "glDisablei", "glEnablei", NULL};
+    static const char *const oes[] = {"glColorMaskiOES", "glDisableiOES", "glEnableiOES", NULL};
+    static const char *const ext[] = {"glColorMaskiEXT", "glDisableiEXT", "glEnableiEXT", NULL};
+    const char *version = (const char *)gl->glGetString(GL_VERSION);
+    const char *list = (const char *)gl->glGetString(GL_EXTENSIONS);
+    if (is_at_least(version, "OpenGL ES 3.1") &&
+        bind_core(&gl->glDispatchCompute, es31_names, egl, display, error) != OC_OK)
+        return OC_NO_DEVICE;
+    if (is_at_least(version, "OpenGL ES 3.2"))
+        return bind_core(&gl->glColorMaski, core, egl, display, error);
+    const char *const *names = oc_lists_extension(list, "GL_OES_draw_buffers_indexed")   ? oes
+                               : oc_lists_extension(list, "GL_EXT_draw_buffers_indexed") ? ext
+                                                                                         : NULL;
+    return names ? oc_library_bind(&gl->glColorMaski, names, find_through_egl, (void *)egl, error)
+                 : OC_OK;
 }
 
 void oc_gles_load_extensions(gles_api *gl, const egl_api *egl, oc_device *device) {

@@ -35,14 +35,19 @@
 #define ES30_ENTRY_POINTS(X)                                                                       \
     X(glActiveTexture)                                                                             \
     X(glAttachShader)                                                                              \
+    X(glBindAttribLocation)                                                                        \
     X(glBindBuffer)                                                                                \
     X(glBindBufferBase)                                                                            \
+    X(glBindBufferRange)                                                                           \
     X(glBindFramebuffer)                                                                           \
+    X(glBindSampler)                                                                               \
     X(glBindTexture)                                                                               \
+    X(glBindVertexArray)                                                                           \
     X(glBufferData)                                                                                \
     X(glBufferSubData)                                                                             \
     X(glCheckFramebufferStatus)                                                                    \
     X(glClientWaitSync)                                                                            \
+    X(glColorMask)                                                                                 \
     X(glCompileShader)                                                                             \
     X(glCopyBufferSubData)                                                                         \
     X(glCreateProgram)                                                                             \
@@ -50,19 +55,30 @@
     X(glDeleteBuffers)                                                                             \
     X(glDeleteFramebuffers)                                                                        \
     X(glDeleteProgram)                                                                             \
+    X(glDeleteSamplers)                                                                            \
     X(glDeleteShader)                                                                              \
     X(glDeleteSync)                                                                                \
     X(glDeleteTextures)                                                                            \
+    X(glDeleteVertexArrays)                                                                        \
+    X(glDisable)                                                                                   \
     X(glDrawArrays)                                                                                \
     X(glDrawBuffers)                                                                               \
+    X(glEnable)                                                                                    \
+    X(glEnableVertexAttribArray)                                                                   \
     X(glFenceSync)                                                                                 \
     X(glFinish)                                                                                    \
     X(glFlush)                                                                                     \
+    X(glFramebufferTexture2D)                                                                      \
     X(glFramebufferTextureLayer)                                                                   \
     X(glGenBuffers)                                                                                \
     X(glGenFramebuffers)                                                                           \
+    X(glGenSamplers)                                                                               \
     X(glGenTextures)                                                                               \
+    X(glGenVertexArrays)                                                                           \
+    X(glGetBufferParameteri64v)                                                                    \
     X(glGetError)                                                                                  \
+    X(glGetFramebufferAttachmentParameteriv)                                                       \
+    X(glGetInteger64i_v)                                                                           \
     X(glGetInteger64v)                                                                             \
     X(glGetIntegeri_v)                                                                             \
     X(glGetIntegerv)                                                                               \
@@ -73,22 +89,36 @@
     X(glGetShaderiv)                                                                               \
     X(glGetString)                                                                                 \
     X(glGetUniformLocation)                                                                        \
+    X(glIsBuffer)                                                                                  \
+    X(glIsEnabled)                                                                                 \
+    X(glIsProgram)                                                                                 \
+    X(glIsTexture)                                                                                 \
     X(glLinkProgram)                                                                               \
     X(glMapBufferRange)                                                                            \
+    X(glPauseTransformFeedback)                                                                    \
+    X(glPixelStorei)                                                                               \
     X(glProgramBinary)                                                                             \
     X(glProgramParameteri)                                                                         \
     X(glReadPixels)                                                                                \
+    X(glResumeTransformFeedback)                                                                   \
+    X(glSamplerParameteri)                                                                         \
     X(glShaderSource)                                                                              \
     X(glTexParameteri)                                                                             \
+    X(glTexStorage2D)                                                                              \
     X(glTexStorage3D)                                                                              \
     X(glTexSubImage3D)                                                                             \
     X(glUniform1i)                                                                                 \
+    X(glUniform2i)                                                                                 \
+    X(glUniformMatrix4fv)                                                                          \
     X(glUnmapBuffer)                                                                               \
     X(glUseProgram)                                                                                \
+    X(glVertexAttribPointer)                                                                       \
     X(glViewport)
 
 #define ES31_ENTRY_POINTS(X)                                                                       \
     X(glDispatchCompute)                                                                           \
+    X(glBindImageTexture)                                                                          \
+    X(glGetTexLevelParameteriv)                                                                    \
     X(glMemoryBarrier)
 
 typedef struct egl_api {
@@ -102,12 +132,16 @@ typedef struct egl_api {
 
 typedef struct gles_api {
     ES30_ENTRY_POINTS(OC_ENTRY_POINT_FIELD)
-    // Null without compute shaders:
+    // Null without compute shaders, unless an application's context has them:
     ES31_ENTRY_POINTS(OC_ENTRY_POINT_FIELD)
     // Null where the driver does not list them:
     PFNGLBUFFERSTORAGEEXTPROC glBufferStorageEXT;
     PFNGLGETGRAPHICSRESETSTATUSEXTPROC glGetGraphicsResetStatusEXT;
     PFNGLMAXSHADERCOMPILERTHREADSKHRPROC glMaxShaderCompilerThreadsKHR;
+    // Set only in an application's context that has a colour mask and blending for each target:
+    PFNGLCOLORMASKIEXTPROC glColorMaski;
+    PFNGLDISABLEIEXTPROC glDisablei;
+    PFNGLENABLEIEXTPROC glEnablei;
 } gles_api;
 
 oc_status oc_egl_load(egl_api *egl, oc_error *error);
@@ -116,6 +150,9 @@ void *oc_egl_companion(const egl_api *egl, const oc_library *library, oc_error *
 // Needs a current context on the display, and refuses one that is too old.
 oc_status oc_gles_load(gles_api *gl, const egl_api *egl, EGLDisplay display, bool compute,
                        oc_error *error);
+// Adds what it takes to put back the state of an application's context.
+oc_status oc_gles_load_for_lent(gles_api *gl, const egl_api *egl, EGLDisplay display,
+                                oc_error *error);
 // Adds the optional entry points that the device may use.
 void oc_gles_load_extensions(gles_api *gl, const egl_api *egl, oc_device *device);
 

@@ -1,7 +1,7 @@
 // Describing and entering an OpenGL ES device, and keeping track of its errors.
 #include "base/numbers.h"
 #include "device/driver.h"
-#include "device/gles/gles.h"
+#include "device/gles/ports.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,11 +78,7 @@ static oc_limits fragment_limits(gles_device *device) {
     };
 }
 
-static oc_status set_up(gles_device *device, oc_error *error) {
-    oc_status status =
-        oc_gles_load(&device->gl, &device->egl, device->context.display, device->compute, error);
-    if (status != OC_OK)
-        return status;
+oc_status oc_gles_describe(gles_device *device, oc_error *error) {
     oc_device_info *info = &device->base.info;
     *info = (oc_device_info){
         .is_gpu = true,
@@ -100,7 +96,7 @@ static oc_status set_up(gles_device *device, oc_error *error) {
     // Older Adreno drivers let a dispatch see stale data unless its barrier is flushed.
     device->flushes_barriers = strstr(info->gpu, "Adreno");
     oc_gles_load_extensions(&device->gl, &device->egl, &device->base);
-    if (device->gl.glMaxShaderCompilerThreadsKHR)
+    if (device->gl.glMaxShaderCompilerThreadsKHR && !device->base.lent)
         GL_CALL(device, glMaxShaderCompilerThreadsKHR,
                 pthreadpool_get_threads_count(device->base.threads));
     return oc_gles_report(device, error);
@@ -108,12 +104,16 @@ static oc_status set_up(gles_device *device, oc_error *error) {
 
 static oc_status enter(oc_device *base, oc_error *error) {
     gles_device *device = (gles_device *)base;
-    return oc_gles_context_enter(&device->context, &device->egl, error);
+    return base->lent ? oc_gles_enter_lent(device, error)
+                      : oc_gles_context_enter(&device->context, &device->egl, error);
 }
 
 static void leave(oc_device *base) {
     gles_device *device = (gles_device *)base;
-    oc_gles_context_leave(&device->context, &device->egl);
+    if (base->lent)
+        oc_gles_restore_state(&device->gl, &device->state);
+    else
+        oc_gles_context_leave(&device->context, &device->egl);
 }
 
 oc_status oc_gles_open_at(gles_device *device, gles_place place, oc_error *error) {
@@ -123,14 +123,20 @@ oc_status oc_gles_open_at(gles_device *device, gles_place place, oc_error *error
         return status;
     status = enter(&device->base, error);
     if (status == OC_OK)
-        status = set_up(device, error);
+        status = oc_gles_load(&device->gl, &device->egl, device->context.display, device->compute,
+                              error);
+    if (status == OC_OK)
+        status = oc_gles_describe(device, error);
     leave(&device->base);
     return status;
 }
 
 static void close_device(oc_device *base) {
     gles_device *device = (gles_device *)base;
-    oc_gles_context_destroy(&device->context, &device->egl);
+    if (base->lent)
+        oc_gles_close_lent(device);
+    else
+        oc_gles_context_destroy(&device->context, &device->egl);
     free(device->read_texels);
 }
 
@@ -152,6 +158,7 @@ const oc_backend oc_gles_backend = {
     .write_memory = oc_gles_write_buffer,
     .read_memory = oc_gles_read_buffer,
     .submit = oc_gles_submit_dispatches,
+    .interop = &oc_gles_interop,
     SHARED_ENTRIES,
 };
 
@@ -163,5 +170,6 @@ const oc_backend oc_gles_fragment_backend = {
     .write_memory = oc_gles_write_texture,
     .read_memory = oc_gles_read_texture,
     .submit = oc_gles_submit_draws,
+    .interop = &oc_gles_fragment_interop,
     SHARED_ENTRIES,
 };

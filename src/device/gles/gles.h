@@ -3,6 +3,15 @@
 
 #include "device/backend.h"
 #include "device/gles/context.h"
+#include "device/gles/state.h"
+
+// What the passes over an application's textures share.
+typedef struct gles_kit {
+    GLuint vertex_array;
+    GLuint corners;
+    GLuint sampler;
+    GLuint framebuffer;
+} gles_kit;
 
 typedef struct gles_device {
     oc_device base;
@@ -10,7 +19,9 @@ typedef struct gles_device {
     bool flushes_barriers;
     egl_api egl;
     gles_api gl;
-    gles_context context;
+    gles_context context; // of a lent one, only the display and the handle
+    gles_state state;     // of a lent context, between enter and leave
+    gles_kit kit;
     // The first failure since the last report:
     const char *failed_call;
     GLenum failure;
@@ -57,6 +68,17 @@ oc_status oc_gles_open(oc_device *base, int index, int *count, oc_error *error);
 // Creates the context there and fills in the device's description.
 oc_status oc_gles_open_at(gles_device *device, gles_place place, oc_error *error);
 
+oc_status oc_gles_describe(gles_device *device, oc_error *error);
+oc_status oc_gles_open_lent(gles_device *device, oc_error *error);
+oc_status oc_gles_enter_lent(gles_device *device, oc_error *error);
+void oc_gles_close_lent(gles_device *device);
+
+// The caller checks for errors after these three. `*mapped` is set if the buffer can stay mapped.
+GLuint oc_gles_create_staging(gles_device *device, size_t bytes, bool is_output, void **mapped);
+void *oc_gles_map_buffer(gles_device *device, GLuint name, size_t bytes, GLbitfield access);
+void oc_gles_unmap_buffer(gles_device *device); // the one that was just mapped
+// Deletes the fence, which may be null.
+oc_status oc_gles_wait_for_fence(gles_device *device, GLsync *fence, oc_error *error);
 oc_status oc_gles_create_buffer(oc_memory *base, oc_error *error);
 void oc_gles_destroy_buffer(oc_memory *base);
 oc_status oc_gles_write_buffer(oc_memory *base, const void *data, size_t bytes, oc_error *error);
@@ -68,7 +90,10 @@ oc_status oc_gles_create_texture(oc_memory *base, oc_error *error);
 void oc_gles_destroy_texture(oc_memory *base);
 oc_status oc_gles_write_texture(oc_memory *base, const void *data, size_t bytes, oc_error *error);
 oc_status oc_gles_read_texture(oc_memory *base, void *data, size_t bytes, oc_error *error);
+// Starts copying the texels that hold `bytes` from a buffer, or to it as four words each.
+void oc_gles_stage_texture(const oc_memory *base, GLuint buffer, size_t bytes, bool is_output);
 
+GLuint oc_gles_start_compiling(const gles_api *gl, GLenum stage, const char *code);
 void oc_gles_build_programs(oc_device *base, oc_program *const *programs, int count);
 oc_source_build oc_gles_try_source(oc_scope *scope, oc_device *base, oc_source_kind kind,
                                    const char *text);

@@ -17,7 +17,7 @@ static GLuint create_buffer(gles_device *device, size_t bytes, GLbitfield flags,
     return name;
 }
 
-static void *map_buffer(gles_device *device, GLuint name, size_t bytes, GLbitfield access) {
+void *oc_gles_map_buffer(gles_device *device, GLuint name, size_t bytes, GLbitfield access) {
     GL_CALL(device, glBindBuffer, GL_COPY_WRITE_BUFFER, name);
     void *mapped = device->gl.glMapBufferRange(GL_COPY_WRITE_BUFFER, 0, (GLsizeiptr)bytes, access);
     oc_gles_check(device, "glMapBufferRange");
@@ -31,6 +31,21 @@ static GLuint create_readable_buffer(gles_device *device, size_t bytes) {
                          GL_STREAM_READ);
 }
 
+void oc_gles_unmap_buffer(gles_device *device) {
+    if (!device->gl.glUnmapBuffer(GL_COPY_WRITE_BUFFER))
+        oc_gles_note_failure(device, "glUnmapBuffer", device->gl.glGetError());
+}
+
+GLuint oc_gles_create_staging(gles_device *device, size_t bytes, bool is_output, void **mapped) {
+    if (!device->gl.glBufferStorageEXT)
+        return create_buffer(device, bytes, 0, is_output ? GL_STREAM_READ : GL_STREAM_DRAW);
+    GLbitfield access = (is_output ? GL_MAP_READ_BIT : GL_MAP_WRITE_BIT) |
+                        GL_MAP_PERSISTENT_BIT_EXT | GL_MAP_COHERENT_BIT_EXT;
+    GLuint name = create_buffer(device, bytes, access | GL_CLIENT_STORAGE_BIT_EXT, GL_NONE);
+    *mapped = oc_gles_map_buffer(device, name, bytes, access);
+    return name;
+}
+
 oc_status oc_gles_create_buffer(oc_memory *base, oc_error *error) {
     gles_memory *memory = (gles_memory *)base;
     gles_device *device = (gles_device *)base->device;
@@ -39,14 +54,8 @@ oc_status oc_gles_create_buffer(oc_memory *base, oc_error *error) {
     bool output = base->use == OC_MEMORY_OUTPUT;
     memory->name = create_buffer(device, bytes, GL_DYNAMIC_STORAGE_BIT_EXT,
                                  input ? GL_DYNAMIC_DRAW : GL_STATIC_DRAW);
-    if ((input || output) && device->gl.glBufferStorageEXT) {
-        GLbitfield access = (input ? GL_MAP_WRITE_BIT : GL_MAP_READ_BIT) |
-                            GL_MAP_PERSISTENT_BIT_EXT | GL_MAP_COHERENT_BIT_EXT;
-        memory->staging = create_buffer(device, bytes, access | GL_CLIENT_STORAGE_BIT_EXT, GL_NONE);
-        memory->mapped = map_buffer(device, memory->staging, bytes, access);
-    } else if (output) {
-        memory->staging = create_readable_buffer(device, bytes);
-    }
+    if (output || (input && device->gl.glBufferStorageEXT))
+        memory->staging = oc_gles_create_staging(device, bytes, output, &memory->mapped);
     return oc_gles_report(device, error);
 }
 
@@ -74,17 +83,20 @@ static void fence_staging(const gles_api *gl, gles_memory *memory) {
     memory->copied = gl->glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
 }
 
-static oc_status wait_for_staging(gles_memory *memory, oc_error *error) {
-    gles_device *device = (gles_device *)memory->base.device;
-    if (!memory->copied)
+oc_status oc_gles_wait_for_fence(gles_device *device, GLsync *fence, oc_error *error) {
+    if (!*fence)
         return OC_OK;
     // If the GPU hangs, the driver resets it and that ends the wait.
-    while (device->gl.glClientWaitSync(memory->copied, GL_SYNC_FLUSH_COMMANDS_BIT,
-                                       WAIT_NANOSECONDS) == GL_TIMEOUT_EXPIRED)
+    while (device->gl.glClientWaitSync(*fence, GL_SYNC_FLUSH_COMMANDS_BIT, WAIT_NANOSECONDS) ==
+           GL_TIMEOUT_EXPIRED)
         continue;
-    device->gl.glDeleteSync(memory->copied);
-    memory->copied = NULL;
+    device->gl.glDeleteSync(*fence);
+    *fence = NULL;
     return oc_gles_end_wait(device, "glClientWaitSync", error);
+}
+
+static oc_status wait_for_staging(gles_memory *memory, oc_error *error) {
+    return oc_gles_wait_for_fence((gles_device *)memory->base.device, &memory->copied, error);
 }
 
 oc_status oc_gles_write_buffer(oc_memory *base, const void *data, size_t bytes, oc_error *error) {
@@ -118,11 +130,10 @@ void oc_gles_fetch(oc_memory *base) {
 
 static oc_status read_by_mapping(gles_device *device, GLuint name, void *data, size_t bytes,
                                  oc_error *error) {
-    const void *mapped = map_buffer(device, name, bytes, GL_MAP_READ_BIT);
+    const void *mapped = oc_gles_map_buffer(device, name, bytes, GL_MAP_READ_BIT);
     if (mapped) {
         oc_copy_mapped(&device->base, data, mapped, bytes);
-        if (!device->gl.glUnmapBuffer(GL_COPY_WRITE_BUFFER))
-            oc_gles_note_failure(device, "glUnmapBuffer", device->gl.glGetError());
+        oc_gles_unmap_buffer(device);
     }
     return oc_gles_report(device, error);
 }

@@ -17,7 +17,7 @@ static const char vertex_code[] = "#version 300 es\n"
                                   "    gl_Position = vec4(x, y, 0.0, 1.0);\n"
                                   "}\n";
 
-static GLuint start_compiling(const gles_api *gl, GLenum stage, const char *code) {
+GLuint oc_gles_start_compiling(const gles_api *gl, GLenum stage, const char *code) {
     GLuint shader = gl->glCreateShader(stage);
     gl->glShaderSource(shader, 1, &code, NULL);
     gl->glCompileShader(shader);
@@ -121,9 +121,9 @@ void oc_gles_build_programs(oc_device *base, oc_program *const *programs, int co
         if (programs[i]->is_from_binary)
             continue;
         if (!device->compute && !vertex_shader)
-            vertex_shader = start_compiling(gl, GL_VERTEX_SHADER, vertex_code);
+            vertex_shader = oc_gles_start_compiling(gl, GL_VERTEX_SHADER, vertex_code);
         ((gles_program *)programs[i])->shader =
-            start_compiling(gl, stage, programs[i]->shader.code);
+            oc_gles_start_compiling(gl, stage, programs[i]->shader.code);
     }
     oc_gles_check(device, "glCompileShader");
     for (int i = 0; i < count; i++)
@@ -178,7 +178,7 @@ oc_source_build oc_gles_try_source(oc_scope *scope, oc_device *base, oc_source_k
         GL_CALL(device, glGetIntegeri_v, GL_MAX_COMPUTE_WORK_GROUP_SIZE, axis, &limit);
         build.axis_limits[axis] = limit;
     }
-    GLuint shader = start_compiling(&device->gl, stages[kind], text);
+    GLuint shader = oc_gles_start_compiling(&device->gl, stages[kind], text);
     GLint compiled = GL_FALSE;
     GL_CALL(device, glGetShaderiv, shader, GL_COMPILE_STATUS, &compiled);
     GL_CALL(device, glGetShaderInfoLog, shader, LOG_BYTES, NULL, log);

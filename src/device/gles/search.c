@@ -124,6 +124,8 @@ oc_status oc_gles_open(oc_device *base, int index, int *count, oc_error *error) 
     oc_status status = oc_egl_load(&device->egl, error);
     if (status != OC_OK)
         return status;
+    if (base->lent)
+        return oc_gles_open_lent(device, error);
     device_search search = {.device = device, .index = index};
     status = oc_try(&search.scope, find_and_open, &search, error);
     bool ended_early = search.gpu_count > index;

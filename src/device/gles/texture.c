@@ -93,14 +93,26 @@ oc_status oc_gles_write_texture(oc_memory *base, const void *data, size_t bytes,
     return oc_gles_report(device, error);
 }
 
-// Leaves the texels in the device's `read_texels`, with no gaps.
-static void read_rectangle(const gles_memory *memory, rectangle part) {
+static void read_whole_texels(const gles_memory *memory, rectangle part, void *words) {
     gles_device *device = (gles_device *)memory->base.device;
-    uint32_t *words = device->read_texels;
+    GL_CALL(device, glBindFramebuffer, GL_FRAMEBUFFER, device->read_framebuffer);
     GL_CALL(device, glFramebufferTextureLayer, GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, memory->name,
             0, part.layer);
     GL_CALL(device, glReadPixels, part.x, part.y, part.width, part.height, GL_RGBA_INTEGER,
             GL_UNSIGNED_INT, words);
+}
+
+// An attached texture would outlive its deletion.
+static void end_reading(gles_device *device) {
+    GL_CALL(device, glBindFramebuffer, GL_FRAMEBUFFER, device->read_framebuffer);
+    GL_CALL(device, glFramebufferTextureLayer, GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, 0, 0, 0);
+    GL_CALL(device, glBindFramebuffer, GL_FRAMEBUFFER, 0);
+}
+
+// Leaves the texels in the device's `read_texels`, with no gaps.
+static void read_rectangle(const gles_memory *memory, rectangle part) {
+    uint32_t *words = ((gles_device *)memory->base.device)->read_texels;
+    read_whole_texels(memory, part, words);
     int texel_words = memory->base.shape.texel_words;
     for (int texel = 0; texel_words < READ_TEXEL_WORDS && texel < part.width * part.height; texel++)
         for (int word = 0; word < texel_words; word++)
@@ -110,7 +122,6 @@ static void read_rectangle(const gles_memory *memory, rectangle part) {
 oc_status oc_gles_read_texture(oc_memory *base, void *data, size_t bytes, oc_error *error) {
     gles_device *device = (gles_device *)base->device;
     int64_t texel_bytes = base->shape.texel_words * (int64_t)sizeof(uint32_t);
-    GL_CALL(device, glBindFramebuffer, GL_FRAMEBUFFER, device->read_framebuffer);
     for (int64_t done = 0, left = (int64_t)bytes; left > 0 && !device->failed_call;) {
         rectangle part = next_rectangle(base->shape, done / texel_bytes,
                                         oc_min(oc_divide_up(left, texel_bytes), READ_TEXELS));
@@ -120,8 +131,29 @@ oc_status oc_gles_read_texture(oc_memory *base, void *data, size_t bytes, oc_err
         done += part_bytes;
         left -= part_bytes;
     }
-    // An attached texture would outlive its deletion.
-    GL_CALL(device, glFramebufferTextureLayer, GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, 0, 0, 0);
-    GL_CALL(device, glBindFramebuffer, GL_FRAMEBUFFER, 0);
+    end_reading(device);
     return oc_gles_wait(base->device, error);
+}
+
+void oc_gles_stage_texture(const oc_memory *base, GLuint buffer, size_t bytes, bool is_output) {
+    const gles_memory *memory = (const gles_memory *)base;
+    gles_device *device = (gles_device *)base->device;
+    GLenum target = is_output ? GL_PIXEL_PACK_BUFFER : GL_PIXEL_UNPACK_BUFFER;
+    int64_t texel_bytes = base->shape.texel_words * (int64_t)sizeof(uint32_t);
+    int64_t texels = oc_divide_up((int64_t)bytes, texel_bytes);
+    GL_CALL(device, glBindBuffer, target, buffer);
+    GL_CALL(device, glBindTexture, GL_TEXTURE_2D_ARRAY, memory->name);
+    for (int64_t done = 0; done < texels;) {
+        rectangle part = next_rectangle(base->shape, done, texels - done);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): an offset in the bound buffer
+        void *offset = (void *)(uintptr_t)(done * (is_output ? READ_TEXEL_BYTES : texel_bytes));
+        if (is_output)
+            read_whole_texels(memory, part, offset);
+        else
+            write_rectangle(base, part, offset);
+        done += (int64_t)part.width * part.height;
+    }
+    GL_CALL(device, glBindBuffer, target, 0);
+    if (is_output)
+        end_reading(device);
 }

@@ -16,17 +16,23 @@
     X(clCreateKernelsInProgram)                                                                    \
     X(clCreateProgramWithBinary)                                                                   \
     X(clCreateProgramWithSource)                                                                   \
+    X(clEnqueueCopyBuffer)                                                                         \
+    X(clEnqueueCopyBufferRect)                                                                     \
     X(clEnqueueMapBuffer)                                                                          \
+    X(clEnqueueMarker)                                                                             \
     X(clEnqueueNDRangeKernel)                                                                      \
     X(clEnqueueReadBuffer)                                                                         \
     X(clEnqueueUnmapMemObject)                                                                     \
     X(clEnqueueWriteBuffer)                                                                        \
     X(clFinish)                                                                                    \
     X(clFlush)                                                                                     \
+    X(clGetCommandQueueInfo)                                                                       \
     X(clGetDeviceIDs)                                                                              \
     X(clGetDeviceInfo)                                                                             \
     X(clGetEventInfo)                                                                              \
+    X(clGetExtensionFunctionAddress)                                                               \
     X(clGetKernelWorkGroupInfo)                                                                    \
+    X(clGetMemObjectInfo)                                                                          \
     X(clGetPlatformIDs)                                                                            \
     X(clGetProgramBuildInfo)                                                                       \
     X(clGetProgramInfo)                                                                            \
@@ -36,7 +42,10 @@
     X(clReleaseKernel)                                                                             \
     X(clReleaseMemObject)                                                                          \
     X(clReleaseProgram)                                                                            \
-    X(clSetKernelArg)
+    X(clRetainCommandQueue)                                                                        \
+    X(clRetainContext)                                                                             \
+    X(clSetKernelArg)                                                                              \
+    X(clWaitForEvents)
 
 typedef struct opencl_api {
     OPENCL_ENTRY_POINTS(OC_ENTRY_POINT_FIELD)

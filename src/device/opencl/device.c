@@ -125,14 +125,36 @@ static void find_and_open(void *context) {
     oc_check(scope, oc_opencl_check(code, "clCreateCommandQueue", scope->error));
 }
 
+static void open_lent(void *context) {
+    device_search *search = context;
+    opencl_device *device = search->device;
+    cl_command_queue queue = (cl_command_queue)device->base.lent;
+    cl_command_queue_properties properties;
+    cl_context lent_context;
+    CL_REQUIRE(search, clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, sizeof properties,
+               &properties, NULL);
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        oc_throw(&search->scope, OC_UNSUPPORTED,
+                 "the queue runs out of order; give one that keeps it");
+    CL_REQUIRE(search, clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof(cl_device_id),
+               &device->id, NULL);
+    CL_REQUIRE(search, clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context),
+               &lent_context, NULL);
+    device->base.info = describe(search, device->id);
+    CL_REQUIRE(search, clRetainContext, lent_context);
+    device->context = lent_context;
+    CL_REQUIRE(search, clRetainCommandQueue, queue);
+    device->queue = queue;
+}
+
 static oc_status open_device(oc_device *base, int index, int *count, oc_error *error) {
     device_search search = {.device = (opencl_device *)base, .index = index};
     oc_status status = oc_opencl_load(&search.device->api, error);
     if (status != OC_OK)
         return status;
-    status = oc_try(&search.scope, find_and_open, &search, error);
+    status = oc_try(&search.scope, base->lent ? open_lent : find_and_open, &search, error);
     *count = search.found.count;
-    if (*count == 0)
+    if (*count == 0 && !base->lent)
         oc_hint_at_permissions(oc_gpu_files, error);
     oc_scope_release(&search.scope);
     return status;
@@ -144,6 +166,8 @@ static void close_device(oc_device *base) {
         oc_opencl_wait(base, NULL);
         device->api.clReleaseCommandQueue(device->queue);
     }
+    if (device->side_queue)
+        device->api.clReleaseCommandQueue(device->side_queue);
     if (device->context)
         device->api.clReleaseContext(device->context);
 }
@@ -151,6 +175,7 @@ static void close_device(oc_device *base) {
 const oc_backend oc_opencl_backend = {
     .name = "opencl",
     .language = OC_LANGUAGE_OPENCL_C,
+    .interop = &oc_opencl_interop,
     .device_bytes = sizeof(opencl_device),
     .memory_bytes = sizeof(opencl_memory),
     .program_bytes = sizeof(opencl_program),

@@ -4,6 +4,8 @@
 #include "device/backend.h"
 #include "device/opencl/api.h"
 
+extern const struct oc_interop oc_opencl_interop;
+
 enum {
     OPENCL_WATCHED_EVENTS = 256
 };
@@ -14,7 +16,8 @@ typedef struct opencl_device {
     cl_device_id id;
     cl_context context;
     cl_command_queue queue;
-    uint64_t waits; // how often the queue has been drained
+    cl_command_queue side_queue; // for frames' transfers; made with the first
+    uint64_t waits;              // how often the queue has been drained
     // Some drivers report a failure only on the command's event. The next wait looks at these.
     cl_event watched[OPENCL_WATCHED_EVENTS];
     int watched_count;

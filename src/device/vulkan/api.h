@@ -69,6 +69,7 @@ typedef struct vulkan_api {
     VULKAN_LOADER_ENTRY_POINTS(OC_ENTRY_POINT_FIELD)
     VULKAN_INSTANCE_ENTRY_POINTS(OC_ENTRY_POINT_FIELD)
     VULKAN_DEVICE_ENTRY_POINTS(OC_ENTRY_POINT_FIELD)
+    PFN_vkGetMemoryFdPropertiesKHR vkGetMemoryFdPropertiesKHR; // null without dma-buf
     PFN_vkGetInstanceProcAddr vkGetInstanceProcAddr;
 } vulkan_api;
 

@@ -49,7 +49,7 @@ static void find_mirrored(vulkan_commands *commands) {
                 *place = oc_copy(scope, &found, sizeof found);
                 OC_PUSH(scope, commands->mirrored, *place);
             }
-            ((vulkan_mirrored *)*place)->is_written |= slot == 0;
+            ((vulkan_mirrored *)*place)->is_written |= slot == 0 && !dispatch->is_unread;
         }
     }
     commands->batch = OC_NEW(scope, VkCommandBuffer, commands->mirrored.count + 1);

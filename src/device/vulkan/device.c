@@ -17,18 +17,24 @@ typedef struct opening {
     int *count;
 } opening;
 
-static void create_device(oc_scope *scope, vulkan_device *device, const vulkan_gpu *gpu) {
+static VkDevice create_device(oc_scope *scope, vulkan_device *device, const vulkan_gpu *gpu) {
     VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                      .queueFamilyIndex = gpu->queue_family,
                                      .queueCount = 1,
                                      .pQueuePriorities = &(float){1}};
-    const char *extensions[2];
+    const char *extensions[5];
     VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &queue,
                                .ppEnabledExtensionNames = extensions};
     if (gpu->required_extension)
         extensions[info.enabledExtensionCount++] = gpu->required_extension;
+    if (gpu->has_dma_buf) {
+        extensions[info.enabledExtensionCount++] = VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME;
+        extensions[info.enabledExtensionCount++] = VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME;
+    }
+    if (gpu->has_foreign_family)
+        extensions[info.enabledExtensionCount++] = VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME;
     vulkan_matrix_features features;
     if (gpu->matrix.threads) {
         oc_vulkan_request_matrices(&features);
@@ -37,10 +43,25 @@ static void create_device(oc_scope *scope, vulkan_device *device, const vulkan_g
     }
     VkDevice handle;
     VK_REQUIRE(scope, device, vkCreateDevice, gpu->handle, &info, NULL, &handle);
-    device->handle = handle;
+    return handle;
+}
+
+static void take_device(oc_scope *scope, vulkan_device *device, const vulkan_gpu *gpu) {
+    const oc_vulkan_handles *lent = device->base.lent;
+    VkDevice handle = device->handle = lent ? lent->device : create_device(scope, device, gpu);
     oc_check(scope, oc_vulkan_bind_device(&device->api, handle, scope->error));
     device->queue_family = gpu->queue_family;
-    device->api.vkGetDeviceQueue(handle, gpu->queue_family, 0, &device->queue);
+    device->gpu = gpu->handle;
+    device->foreign_family =
+        gpu->has_foreign_family ? VK_QUEUE_FAMILY_FOREIGN_EXT : VK_QUEUE_FAMILY_EXTERNAL;
+    if (gpu->has_dma_buf)
+        device->api.vkGetMemoryFdPropertiesKHR =
+            (PFN_vkGetMemoryFdPropertiesKHR)device->api.vkGetDeviceProcAddr(
+                handle, "vkGetMemoryFdPropertiesKHR");
+    if (lent)
+        device->queue = lent->queue;
+    else
+        device->api.vkGetDeviceQueue(handle, gpu->queue_family, 0, &device->queue);
     VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
     VK_REQUIRE(scope, device, vkCreateFence, handle, &fence, NULL, &device->fence);
 }
@@ -49,7 +70,9 @@ static void open_gpu(void *context) {
     opening *job = context;
     vulkan_device *device = job->device;
     oc_check(&job->scope, oc_vulkan_load(&device->api, job->scope.error));
-    vulkan_gpu gpu = oc_vulkan_find_gpu(&job->scope, device, job->index, job->count);
+    vulkan_gpu gpu = device->base.lent
+                         ? oc_vulkan_adopt_gpu(&job->scope, device, device->base.lent)
+                         : oc_vulkan_find_gpu(&job->scope, device, job->index, job->count);
     device->base.info = gpu.info;
     device->base.matrix = gpu.matrix;
     device->api.vkGetPhysicalDeviceMemoryProperties(gpu.handle, &device->memory);
@@ -63,7 +86,7 @@ static void open_gpu(void *context) {
                                           .vendorID = gpu.properties.vendorID,
                                           .deviceID = gpu.properties.deviceID};
     memcpy(device->cache_header.pipelineCacheUUID, gpu.properties.pipelineCacheUUID, VK_UUID_SIZE);
-    create_device(&job->scope, device, &gpu);
+    take_device(&job->scope, device, &gpu);
 }
 
 static oc_status open_vulkan(oc_device *base, int index, int *count, oc_error *error) {
@@ -71,7 +94,7 @@ static oc_status open_vulkan(oc_device *base, int index, int *count, oc_error *e
     *count = 0;
     oc_status status = oc_try(&job.scope, open_gpu, &job, error);
     oc_scope_release(&job.scope);
-    if (*count == 0 && job.device->api.vkCreateInstance)
+    if (*count == 0 && !base->lent && job.device->api.vkCreateInstance)
         oc_hint_at_permissions(oc_gpu_files, error);
     return status;
 }
@@ -91,6 +114,8 @@ static void close_vulkan(oc_device *base) {
     oc_vulkan_destroy_transfer(device);
     if (device->fence)
         api->vkDestroyFence(device->handle, device->fence, NULL);
+    if (base->lent)
+        return;
     if (api->vkDestroyDevice)
         api->vkDestroyDevice(device->handle, NULL);
     if (api->vkDestroyInstance && !keep_if_first(device->instance))
@@ -101,6 +126,7 @@ const oc_backend oc_vulkan_backend = {
     .name = "vulkan",
     .language = OC_LANGUAGE_SPIRV,
     .overlaps_dispatches = true,
+    .interop = &oc_vulkan_interop,
     .device_bytes = sizeof(vulkan_device),
     .memory_bytes = sizeof(vulkan_memory),
     .program_bytes = sizeof(vulkan_program),

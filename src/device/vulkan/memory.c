@@ -109,6 +109,7 @@ oc_status oc_vulkan_write_memory(oc_memory *base, const void *data, size_t bytes
     vulkan_memory *memory = (vulkan_memory *)base;
     vulkan_device *device = (vulkan_device *)base->device;
     memory->mirror_is_newer = true;
+    memory->mirror_is_older = false;
     if (host_side(memory))
         return write_mapped(device, host_side(memory), data, bytes, bytes < base->shape.bytes,
                             error);
@@ -127,7 +128,7 @@ oc_status oc_vulkan_write_memory(oc_memory *base, const void *data, size_t bytes
 oc_status oc_vulkan_read_memory(oc_memory *base, void *data, size_t bytes, oc_error *error) {
     const vulkan_memory *memory = (vulkan_memory *)base;
     vulkan_device *device = (vulkan_device *)base->device;
-    if (host_side(memory))
+    if (memory->buffer.mapped || (memory->mirror.mapped && !memory->mirror_is_older))
         return read_mapped(device, host_side(memory), data, bytes, error);
     oc_status status = oc_vulkan_wait(base->device, error);
     if (status == OC_OK)

@@ -63,23 +63,28 @@ oc_status oc_vulkan_enqueue(vulkan_device *device, const VkCommandBuffer *buffer
 
 // Waking a thread can take as long as a small network does, so a short wait polls. It does not on
 // a GPU that shares its power and its memory with the CPU.
-static VkResult wait_for_fence(const vulkan_device *device) {
+VkResult oc_vulkan_wait_for_fence(const vulkan_device *device, VkFence fence) {
     double polling_end = oc_now_in_milliseconds() + (device->is_unified ? 0 : POLLING_MILLISECONDS);
     VkResult result = VK_NOT_READY;
     while (result == VK_NOT_READY && oc_now_in_milliseconds() < polling_end)
-        result = device->api.vkGetFenceStatus(device->handle, device->fence);
+        result = device->api.vkGetFenceStatus(device->handle, fence);
     if (result != VK_NOT_READY)
         return result;
-    return device->api.vkWaitForFences(device->handle, 1, &device->fence, VK_TRUE, UINT64_MAX);
+    return device->api.vkWaitForFences(device->handle, 1, &fence, VK_TRUE, UINT64_MAX);
 }
 
 oc_status oc_vulkan_wait(oc_device *base, oc_error *error) {
     vulkan_device *device = (vulkan_device *)base;
     if (device->is_busy) {
         device->is_busy = false;
-        device->failure = wait_for_fence(device);
+        device->failure = oc_vulkan_wait_for_fence(device, device->fence);
         if (device->failure == VK_SUCCESS)
             device->failure = device->api.vkResetFences(device->handle, 1, &device->fence);
+    }
+    if (device->has_frames_running) {
+        device->has_frames_running = false;
+        VkResult drained = device->api.vkQueueWaitIdle(device->queue);
+        device->failure = device->failure == VK_SUCCESS ? drained : device->failure;
     }
     return oc_vulkan_check(device->failure, "work on the device", error);
 }

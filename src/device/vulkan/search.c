@@ -156,14 +156,19 @@ static oc_device_info describe(const gpu_search *search, extension_list offered,
     return info;
 }
 
+static VkQueueFamilyProperties *list_families(gpu_search *search, uint32_t *count) {
+    const vulkan_api *api = &search->device->api;
+    api->vkGetPhysicalDeviceQueueFamilyProperties(search->asked, count, NULL);
+    VkQueueFamilyProperties *families = OC_NEW(search->scope, VkQueueFamilyProperties, *count);
+    api->vkGetPhysicalDeviceQueueFamilyProperties(search->asked, count, families);
+    return families;
+}
+
 // -1 for none. On a discrete GPU a queue that cannot draw is a little faster, and is not held up
 // by the display; on others such a queue may have a low priority.
 static int find_queue_family(gpu_search *search, VkPhysicalDeviceType type) {
-    const vulkan_api *api = &search->device->api;
     uint32_t count = 0;
-    api->vkGetPhysicalDeviceQueueFamilyProperties(search->asked, &count, NULL);
-    VkQueueFamilyProperties *families = OC_NEW(search->scope, VkQueueFamilyProperties, count);
-    api->vkGetPhysicalDeviceQueueFamilyProperties(search->asked, &count, families);
+    const VkQueueFamilyProperties *families = list_families(search, &count);
     int first = -1;
     for (int i = 0; i < (int)count; i++) {
         if (!(families[i].queueFlags & VK_QUEUE_COMPUTE_BIT))
@@ -189,6 +194,11 @@ static void add_gpu(void *context) {
     if (oc_min(search->version, gpu.properties.apiVersion) >= VK_API_VERSION_1_3 &&
         has_extension(offered, MATRIX_EXTENSION))
         gpu.matrix = oc_vulkan_find_matrices(search->scope, search->device, gpu.handle);
+    gpu.has_dma_buf = oc_min(search->version, gpu.properties.apiVersion) >= VK_API_VERSION_1_1 &&
+                      has_extension(offered, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME) &&
+                      has_extension(offered, VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME);
+    gpu.has_foreign_family =
+        gpu.has_dma_buf && has_extension(offered, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME);
     gpu.info = describe(search, offered, &gpu.properties);
     OC_PUSH(search->scope, search->found, gpu);
 }
@@ -242,4 +252,37 @@ vulkan_gpu oc_vulkan_find_gpu(oc_scope *scope, vulkan_device *device, int index,
     oc_error why;
     oc_fail_device_number(search.found.count, &why);
     oc_throw(scope, why.status, "%s", why.message);
+}
+
+static bool enables(const oc_vulkan_handles *lent, const char *extension) {
+    for (int i = 0; i < lent->extension_count; i++)
+        if (lent->extensions[i] && !strcmp(lent->extensions[i], extension))
+            return true;
+    return false;
+}
+
+// The matrix unit stays unused, since nothing says whether its features were enabled.
+vulkan_gpu oc_vulkan_adopt_gpu(oc_scope *scope, vulkan_device *device,
+                               const oc_vulkan_handles *lent) {
+    gpu_search search = {.scope = scope, .device = device, .asked = lent->physical_device};
+    device->instance = lent->instance;
+    oc_check(scope, oc_vulkan_bind_instance(&device->api, device->instance, scope->error));
+    vulkan_gpu gpu = {.handle = search.asked,
+                      .queue_family = lent->queue_family,
+                      .has_dma_buf = enables(lent, VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME),
+                      .has_foreign_family =
+                          enables(lent, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME)};
+    uint32_t count = 0;
+    const VkQueueFamilyProperties *families = list_families(&search, &count);
+    if (gpu.queue_family >= count ||
+        !(families[gpu.queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT))
+        oc_throw(scope, OC_INVALID, "the GPU has no queue family %u that can compute",
+                 gpu.queue_family);
+    device->api.vkGetPhysicalDeviceProperties(gpu.handle, &gpu.properties);
+    if (oc_min(lent->api_version, gpu.properties.apiVersion) >= VK_API_VERSION_1_1)
+        search.get_properties =
+            (PFN_vkGetPhysicalDeviceProperties2KHR)device->api.vkGetInstanceProcAddr(
+                device->instance, "vkGetPhysicalDeviceProperties2");
+    gpu.info = describe(&search, list_extensions(&search, gpu.handle), &gpu.properties);
+    return gpu;
 }

@@ -1,20 +1,27 @@
-// The Vulkan back end: one instance, one queue and one fence a device. At most one submission is
-// in flight, and whatever touches memory or destroys an object first waits for it.
+// The Vulkan back end: one instance, one queue and one fence a device. Frames (ports.c) aside,
+// at most one submission is in flight. Whatever touches memory or destroys an object first waits.
 #pragma once
 
 #include "device/backend.h"
 #include "device/vulkan/allocator.h"
 
+#include <ocellus/interop.h>
+
+extern const struct oc_interop oc_vulkan_interop;
+
 struct vulkan_device {
     oc_device base;
     vulkan_api api;
     VkInstance instance;
+    VkPhysicalDevice gpu;
     VkDevice handle;
     uint32_t queue_family;
+    uint32_t foreign_family; // that owns shared buffers between uses
     VkQueue queue;
     VkFence fence;
-    bool is_busy;     // the fence has been submitted, and not waited for
-    VkResult failure; // of work on the queue; nothing runs after one
+    bool is_busy;            // the fence has been submitted, and not waited for
+    bool has_frames_running; // perhaps; the fence does not cover them
+    VkResult failure;        // of work on the queue; nothing runs after one
     VkPipelineCacheHeaderVersionOne cache_header; // what this driver's binaries begin with
 
     VkPhysicalDeviceMemoryProperties memory;
@@ -34,6 +41,7 @@ typedef struct vulkan_memory {
     // ends by updating it, so when the device is idle the mirror is never out of date.
     vulkan_buffer mirror;
     bool mirror_is_newer;
+    bool mirror_is_older; // but a frame brings an input in past it
 } vulkan_memory;
 
 typedef struct vulkan_program {
@@ -67,6 +75,8 @@ typedef struct vulkan_gpu {
     VkPhysicalDeviceProperties properties;
     uint32_t queue_family;
     const char *required_extension; // or null
+    bool has_dma_buf;               // and the extension that it rests on
+    bool has_foreign_family;
     oc_device_info info;
     matrix_unit matrix;
 } vulkan_gpu;
@@ -92,6 +102,9 @@ void oc_vulkan_request_matrices(vulkan_matrix_features *features);
 
 // Creates the device's instance, and finds GPU number `index`. Sets `*count` before it throws.
 vulkan_gpu oc_vulkan_find_gpu(oc_scope *scope, vulkan_device *device, int index, int *count);
+// Takes the caller's instance instead, and describes the caller's GPU.
+vulkan_gpu oc_vulkan_adopt_gpu(oc_scope *scope, vulkan_device *device,
+                               const oc_vulkan_handles *lent);
 
 // ---- queue.c
 
@@ -106,6 +119,7 @@ void oc_vulkan_barrier(vulkan_device *device, VkCommandBuffer commands, VkPipeli
 // Hands one job to the queue. The device must have been idle before the first of a submission.
 oc_status oc_vulkan_enqueue(vulkan_device *device, const VkCommandBuffer *buffers, int count,
                             bool is_last, oc_error *error);
+VkResult oc_vulkan_wait_for_fence(const vulkan_device *device, VkFence fence);
 oc_status oc_vulkan_wait(oc_device *base, oc_error *error);
 
 // ---- memory.c

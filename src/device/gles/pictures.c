@@ -1,0 +1,250 @@
+// Reading and writing an application's textures. Every pass samples from unit 0.
+#include "base/numbers.h"
+#include "device/gles/ports.h"
+
+#include <string.h>
+
+enum {
+    HALFWAY_SIDE = 1024 // of a layer of words
+};
+
+typedef struct preparation {
+    oc_scope scope;
+    gles_port *port;
+    gles_device *device;
+} preparation;
+
+static gles_device *device_of(const gles_port *port) {
+    return (gles_device *)port->base.memory->device;
+}
+
+void oc_gles_prepare_kit(gles_device *device) {
+    static const GLfloat corners[] = {-1, -1, 3, -1, -1, 3};
+    gles_kit *kit = &device->kit;
+    if (kit->vertex_array)
+        return;
+    GL_CALL(device, glGenFramebuffers, 1, &kit->framebuffer);
+    GL_CALL(device, glGenVertexArrays, 1, &kit->vertex_array);
+    GL_CALL(device, glBindVertexArray, kit->vertex_array);
+    GL_CALL(device, glGenBuffers, 1, &kit->corners);
+    GL_CALL(device, glBindBuffer, GL_ARRAY_BUFFER, kit->corners);
+    GL_CALL(device, glBufferData, GL_ARRAY_BUFFER, sizeof corners, corners, GL_STATIC_DRAW);
+    GL_CALL(device, glVertexAttribPointer, 0, 2, GL_FLOAT, GL_FALSE, 0, NULL);
+    GL_CALL(device, glEnableVertexAttribArray, 0);
+    GL_CALL(device, glDisable, GL_DITHER);
+    // The texture's own filter may need mipmaps that it lacks.
+    GL_CALL(device, glGenSamplers, 1, &kit->sampler);
+    GL_CALL(device, glSamplerParameteri, kit->sampler, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+    GL_CALL(device, glSamplerParameteri, kit->sampler, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+}
+
+static void attach(const gles_device *device, GLuint texture) {
+    device->gl.glBindFramebuffer(GL_FRAMEBUFFER, device->kit.framebuffer);
+    device->gl.glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, texture,
+                                      0);
+}
+
+// An attached texture would outlive its deletion.
+static void detach(const gles_device *device) {
+    attach(device, 0);
+    device->gl.glBindFramebuffer(GL_FRAMEBUFFER, 0);
+}
+
+// ---- Binding
+
+static void check_size(preparation *job) {
+    const gles_api *gl = &job->device->gl;
+    const oc_resource *given = &job->port->base.resource;
+    GLint width = 0, height = 0;
+    if (!gl->glGetTexLevelParameteriv)
+        return;
+    gl->glGetTexLevelParameteriv(GL_TEXTURE_2D, 0, GL_TEXTURE_WIDTH, &width);
+    gl->glGetTexLevelParameteriv(GL_TEXTURE_2D, 0, GL_TEXTURE_HEIGHT, &height);
+    if (width != given->width || height != given->height)
+        oc_throw(&job->scope, OC_INVALID, "texture %u is %dx%d, and is given as %dx%d", given->gl,
+                 width, height, given->width, given->height);
+}
+
+// Only a framebuffer tells these things in OpenGL ES 3.0.
+static void check_format(preparation *job) {
+    const gles_api *gl = &job->device->gl;
+    const oc_port *port = &job->port->base;
+    GLint type = GL_NONE, encoding = GL_LINEAR;
+    attach(job->device, port->resource.gl);
+    bool is_drawable =
+        !port->is_output || gl->glCheckFramebufferStatus(GL_FRAMEBUFFER) == GL_FRAMEBUFFER_COMPLETE;
+    gl->glGetFramebufferAttachmentParameteriv(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0,
+                                              GL_FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE, &type);
+    gl->glGetFramebufferAttachmentParameteriv(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0,
+                                              GL_FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING, &encoding);
+    detach(job->device);
+    const char *fault = type == GL_INT || type == GL_UNSIGNED_INT
+                            ? "holds integers, and must be normalised or float"
+                        : encoding == GL_SRGB ? "is sRGB, so OpenGL ES would change its values"
+                        : !is_drawable        ? "cannot be drawn to here; GL_RGBA8 and GL_R8 can"
+                                              : NULL;
+    if (fault)
+        oc_throw(&job->scope, OC_INVALID, "texture %u %s", port->resource.gl, fault);
+}
+
+static void check_texture(preparation *job) {
+    const gles_api *gl = &job->device->gl;
+    const oc_resource *given = &job->port->base.resource;
+    bool is_external = given->kind == OC_GL_EXTERNAL_TEXTURE;
+    // Binding any other name would make a texture of it.
+    bool exists = gl->glIsTexture(given->gl);
+    gl->glActiveTexture(GL_TEXTURE0);
+    if (exists)
+        gl->glBindTexture(is_external ? GL_TEXTURE_EXTERNAL_OES : GL_TEXTURE_2D, given->gl);
+    if (!exists || gl->glGetError() != GL_NO_ERROR)
+        oc_throw(&job->scope, OC_INVALID, "%u does not name a %s in this context", given->gl,
+                 is_external ? "GL_TEXTURE_EXTERNAL_OES" : "GL_TEXTURE_2D");
+    if (!is_external) {
+        check_size(job);
+        check_format(job);
+    }
+}
+
+static void create_halfway(preparation *job) {
+    gles_device *device = job->device;
+    gles_port *port = job->port;
+    GLenum target = port->base.is_output ? GL_TEXTURE_2D_ARRAY : GL_TEXTURE_2D;
+    GL_CALL(device, glDeleteTextures, 1, &port->halfway); // of an attempt that failed
+    GL_CALL(device, glGenTextures, 1, &port->halfway);
+    GL_CALL(device, glBindTexture, target, port->halfway);
+    if (port->base.is_output) {
+        int64_t rows = oc_divide_up((int64_t)port->base.bytes / 4, HALFWAY_SIDE);
+        int layers = (int)oc_divide_up(rows, HALFWAY_SIDE);
+        port->halfway_shape = (oc_memory_shape){.width = HALFWAY_SIDE,
+                                                .height = (int)oc_divide_up(rows, layers),
+                                                .layers = layers,
+                                                .texel_words = 1};
+        GL_CALL(device, glTexStorage3D, target, 1, GL_R32UI, HALFWAY_SIDE,
+                port->halfway_shape.height, layers);
+    } else {
+        GL_CALL(device, glTexStorage2D, target, 1, GL_RGBA8, port->base.picture.width,
+                port->base.picture.height);
+    }
+    oc_check(&job->scope, oc_gles_report(device, job->scope.error));
+}
+
+static void prepare(void *context) {
+    preparation *job = context;
+    oc_scope *scope = &job->scope;
+    gles_port *port = job->port;
+    bool is_output = port->base.is_output;
+    oc_gles_prepare_kit(job->device);
+    check_texture(job);
+    // Some drivers misread an external texture in a compute shader.
+    bool stops_halfway =
+        is_output ? job->device->compute : port->base.resource.kind == OC_GL_EXTERNAL_TEXTURE;
+    if (stops_halfway && !port->fill.program) {
+        create_halfway(job);
+        port->fill = is_output ? oc_gles_build_buffer_copy(scope, port)
+                               : oc_gles_build_external_copy(scope, port);
+    }
+    if (port->convert.program)
+        return;
+    oc_memory_shape words = stops_halfway ? port->halfway_shape : port->base.memory->shape;
+    port->convert = is_output ? oc_gles_build_unpacking(scope, port, words)
+                              : oc_gles_build_packing(scope, port);
+}
+
+oc_status oc_gles_prepare_picture(gles_port *port, oc_error *error) {
+    preparation job = {.port = port, .device = device_of(port)};
+    oc_status status = oc_try(&job.scope, prepare, &job, error);
+    oc_scope_release(&job.scope);
+    oc_gles_check(job.device, "preparing a texture");
+    oc_status reported = oc_gles_report(job.device, status == OC_OK ? error : NULL);
+    return status == OC_OK ? reported : status;
+}
+
+// ---- Running
+
+static void draw(const gles_api *gl, int width, int height) {
+    gl->glViewport(0, 0, width, height);
+    gl->glDrawArrays(GL_TRIANGLES, 0, 3);
+}
+
+static void copy_external(const gles_port *port) {
+    const gles_device *device = device_of(port);
+    const gles_api *gl = &device->gl;
+    const oc_resource *given = &port->base.resource;
+    bool has_transform = false;
+    for (int i = 0; i < 16; i++)
+        has_transform |= given->transform[i] != 0;
+    GLfloat matrix[16] = {[0] = 1, [5] = 1, [10] = 1, [15] = 1};
+    if (has_transform)
+        memcpy(matrix, given->transform, sizeof matrix);
+    // The copy is top-down, so t becomes 1 - t before the transform.
+    for (int row = 0; row < 4 && (has_transform || given->is_bottom_up); row++) {
+        matrix[12 + row] += matrix[4 + row];
+        matrix[4 + row] = -matrix[4 + row];
+    }
+    attach(device, port->halfway);
+    gl->glBindTexture(GL_TEXTURE_EXTERNAL_OES, given->gl);
+    gl->glUseProgram(port->fill.program);
+    gl->glUniformMatrix4fv(port->fill.setting, 1, GL_FALSE, matrix);
+    draw(gl, given->width, given->height);
+    detach(device);
+}
+
+void oc_gles_read_picture(const gles_port *port) {
+    const gles_device *device = device_of(port);
+    const gles_api *gl = &device->gl;
+    const oc_resource *given = &port->base.resource;
+    const gles_memory *memory = (const gles_memory *)port->base.memory;
+    bool is_external = given->kind == OC_GL_EXTERNAL_TEXTURE;
+    int sign = given->is_bottom_up && !is_external ? -1 : 1;
+    if (gl->glMemoryBarrier)
+        oc_gles_barrier(device, GL_TEXTURE_FETCH_BARRIER_BIT | GL_SHADER_STORAGE_BARRIER_BIT);
+    gl->glActiveTexture(GL_TEXTURE0);
+    if (is_external)
+        copy_external(port);
+    gl->glBindTexture(GL_TEXTURE_2D, is_external ? port->halfway : given->gl);
+    gl->glBindSampler(0, device->kit.sampler);
+    gl->glUseProgram(port->convert.program);
+    if (device->compute) {
+        int64_t groups = oc_divide_up((int64_t)port->base.bytes / 4, GLES_PICTURE_THREADS);
+        gl->glUniform2i(port->convert.setting, sign, 0);
+        gl->glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, memory->name);
+        gl->glDispatchCompute(oc_min(groups, GLES_PICTURE_GROUPS),
+                              oc_divide_up(groups, GLES_PICTURE_GROUPS), 1);
+    } else {
+        gl->glBindFramebuffer(GL_FRAMEBUFFER, device->kit.framebuffer);
+        for (int layer = 0; layer < memory->base.shape.layers; layer++) {
+            gl->glFramebufferTextureLayer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, memory->name, 0,
+                                          layer);
+            gl->glUniform2i(port->convert.setting, sign, layer);
+            draw(gl, memory->base.shape.width, memory->base.shape.height);
+        }
+        detach(device);
+    }
+    gl->glBindSampler(0, 0);
+}
+
+void oc_gles_write_picture(const gles_port *port) {
+    const gles_device *device = device_of(port);
+    const gles_api *gl = &device->gl;
+    const oc_resource *given = &port->base.resource;
+    GLuint name = ((const gles_memory *)port->base.memory)->name;
+    if (device->compute) {
+        oc_gles_barrier(device, GL_SHADER_STORAGE_BARRIER_BIT | GL_SHADER_IMAGE_ACCESS_BARRIER_BIT);
+        gl->glUseProgram(port->fill.program);
+        gl->glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, name);
+        gl->glBindImageTexture(0, port->halfway, 0, GL_TRUE, 0, GL_WRITE_ONLY, GL_R32UI);
+        gl->glDispatchCompute(HALFWAY_SIDE / GLES_PICTURE_THREADS, port->halfway_shape.height,
+                              port->halfway_shape.layers);
+    }
+    if (gl->glMemoryBarrier)
+        oc_gles_barrier(device, GL_TEXTURE_FETCH_BARRIER_BIT | GL_FRAMEBUFFER_BARRIER_BIT);
+    attach(device, given->gl);
+    gl->glActiveTexture(GL_TEXTURE0);
+    gl->glBindTexture(GL_TEXTURE_2D_ARRAY, device->compute ? port->halfway : name);
+    gl->glBindSampler(0, device->kit.sampler);
+    gl->glUseProgram(port->convert.program);
+    gl->glUniform2i(port->convert.setting, given->is_bottom_up ? -1 : 1, 0);
+    draw(gl, given->width, given->height);
+    gl->glBindSampler(0, 0);
+    detach(device);
+}

@@ -1,0 +1,60 @@
+// The ways between a plan's memory and the application's textures and buffers, or the host.
+#pragma once
+
+#include "device/gles/gles.h"
+#include "device/interop.h"
+
+extern const oc_interop oc_gles_interop;
+extern const oc_interop oc_gles_fragment_interop;
+
+// A program, with the location of the one uniform that it has besides a sampler.
+typedef struct gles_pass {
+    GLuint program;
+    GLint setting;
+} gles_pass;
+
+typedef struct gles_port {
+    oc_port base;
+    // To the host:
+    GLuint staging;
+    void *mapped; // where the driver lets it stay so
+    // For textures:
+    gles_pass convert; // between pixels and the memory's words
+    // A texture on the way, and the pass that fills it: for an input a plain copy of an external
+    // texture, and for an output the words of a buffer, which fragment shaders cannot read.
+    GLuint halfway;
+    oc_memory_shape halfway_shape;
+    gles_pass fill;
+} gles_port;
+
+// ---- pictures.c. The callers check for errors.
+
+// Leaves its vertex array bound.
+void oc_gles_prepare_kit(gles_device *device);
+oc_status oc_gles_prepare_picture(gles_port *port, oc_error *error);
+void oc_gles_read_picture(const gles_port *port);
+void oc_gles_write_picture(const gles_port *port);
+
+// ---- picture_shaders.c
+
+enum {
+    GLES_PICTURE_THREADS = 64,
+    GLES_PICTURE_GROUPS = 1 << 15 // along x; more go on along y
+};
+
+// Each throws if the driver does not build it. In the first two the setting is (the sign of y, a
+// layer), and in the third a matrix.
+gles_pass oc_gles_build_packing(oc_scope *scope, const gles_port *port);
+gles_pass oc_gles_build_unpacking(oc_scope *scope, const gles_port *port, oc_memory_shape words);
+gles_pass oc_gles_build_external_copy(oc_scope *scope, const gles_port *port);
+gles_pass oc_gles_build_buffer_copy(oc_scope *scope, const gles_port *port);
+
+// ---- dma_buf.c
+
+typedef struct gles_import {
+    oc_import base;
+    EGLImageKHR image;
+} gles_import;
+
+oc_status oc_gles_import(oc_import *base, const oc_dma_buf_params *params, oc_error *error);
+void oc_gles_destroy_import(oc_import *base);

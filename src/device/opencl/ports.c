@@ -1,0 +1,211 @@
+// Frames and their copies. The host's data crosses on a second queue, beside the running frame, to
+// and from a buffer of the port's own.
+#include "device/interop.h"
+#include "device/opencl/opencl.h"
+#include "device/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct opencl_port {
+    oc_port base;
+    cl_mem landing;
+} opencl_port;
+
+typedef struct opencl_frame {
+    oc_frame base;
+    cl_event end;
+} opencl_frame;
+
+static opencl_device *device_of(const oc_port *port) {
+    return (opencl_device *)port->memory->device;
+}
+
+static oc_status check_buffer(const oc_port *port, oc_error *error) {
+    const opencl_device *device = device_of(port);
+    cl_mem buffer = port->resource.opencl;
+    cl_mem_object_type type = 0;
+    cl_context context = NULL;
+    size_t bytes = 0;
+    if (buffer) {
+        device->api.clGetMemObjectInfo(buffer, CL_MEM_TYPE, sizeof type, &type, NULL);
+        device->api.clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL);
+        device->api.clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+    }
+    if (type != CL_MEM_OBJECT_BUFFER || context != device->context)
+        return oc_fail(error, OC_INVALID, "the cl_mem is not a buffer of the queue's context");
+    return oc_check_buffer_size(port, bytes, error);
+}
+
+static oc_status prepare_port(oc_port *port, oc_error *error) {
+    opencl_device *device = device_of(port);
+    if (!port->leads_to_host)
+        return check_buffer(port, error);
+    cl_int code = CL_SUCCESS;
+    if (!device->side_queue)
+        device->side_queue =
+            device->api.clCreateCommandQueue(device->context, device->id, 0, &code);
+    if (code != CL_SUCCESS)
+        return oc_opencl_check(code, "clCreateCommandQueue", error);
+    ((opencl_port *)port)->landing =
+        device->api.clCreateBuffer(device->context, CL_MEM_READ_WRITE, port->bytes, NULL, &code);
+    return oc_opencl_check(code, "clCreateBuffer", error);
+}
+
+static void destroy_port(oc_port *port) {
+    if (((opencl_port *)port)->landing)
+        device_of(port)->api.clReleaseMemObject(((opencl_port *)port)->landing);
+}
+
+static oc_status write_port(oc_port *port, const void *data, oc_error *error) {
+    const opencl_device *device = device_of(port);
+    oc_status status =
+        CL_CALL(&device->api, error, clEnqueueWriteBuffer, device->side_queue,
+                ((opencl_port *)port)->landing, CL_TRUE, 0, port->bytes, data, 0, NULL, NULL);
+    // A blocking write promises only that it is done with `data`.
+    return status == OC_OK ? CL_CALL(&device->api, error, clFinish, device->side_queue) : status;
+}
+
+static oc_status read_port(oc_port *port, void *data, size_t bytes, oc_error *error) {
+    const opencl_device *device = device_of(port);
+    return CL_CALL(&device->api, error, clEnqueueReadBuffer, device->side_queue,
+                   ((opencl_port *)port)->landing, CL_TRUE, 0, bytes, data, 0, NULL, NULL);
+}
+
+static oc_status copy_strip(const oc_port *port, cl_mem outside, const oc_strip *strip,
+                            oc_error *error) {
+    const opencl_device *device = device_of(port);
+    cl_mem inside = ((const opencl_memory *)port->memory)->buffer;
+    cl_mem from = port->is_output ? inside : outside;
+    cl_mem to = port->is_output ? outside : inside;
+    oc_row_copy first = oc_row_of(port, strip, 0);
+    oc_row_copy second = oc_row_of(port, strip, 1);
+    int rows = strip->rows - 1;
+    oc_status status = OC_OK;
+    if (rows > 0)
+        status = CL_CALL(&device->api, error, clEnqueueCopyBufferRect, device->queue, from, to,
+                         (size_t[3]){first.from}, (size_t[3]){first.to},
+                         (size_t[3]){strip->row_bytes, rows, 1}, second.from - first.from, 0,
+                         second.to - first.to, 0, 0, NULL, NULL);
+    // Some drivers want room for a gap after a rectangle's last row too.
+    oc_row_copy last = oc_row_of(port, strip, rows);
+    return status == OC_OK ? CL_CALL(&device->api, error, clEnqueueCopyBuffer, device->queue, from,
+                                     to, last.from, last.to, strip->row_bytes, 0, NULL, NULL)
+                           : status;
+}
+
+static oc_status move_all(oc_frame *frame, oc_port *const *ports, int count, oc_error *error) {
+    (void)frame;
+    oc_status status = OC_OK;
+    for (int i = 0; i < count && status == OC_OK; i++) {
+        const oc_port *port = ports[i];
+        cl_mem outside =
+            port->leads_to_host ? ((const opencl_port *)port)->landing : port->resource.opencl;
+        for (int strip = 0; strip < port->strip_count && status == OC_OK; strip++)
+            status = copy_strip(port, outside, &port->strips[strip], error);
+    }
+    return status;
+}
+
+static void destroy_frame(oc_frame *base) {
+    opencl_frame *frame = (opencl_frame *)base;
+    if (frame->end)
+        ((opencl_device *)base->device)->api.clReleaseEvent(frame->end);
+    frame->end = NULL;
+}
+
+static oc_status send_out(oc_frame *frame, oc_port *const *ports, int count, oc_error *error) {
+    const opencl_device *device = (opencl_device *)frame->device;
+    destroy_frame(frame);
+    oc_status status = move_all(frame, ports, count, error);
+    if (status == OC_OK)
+        status = CL_CALL(&device->api, error, clEnqueueMarker, device->queue,
+                         &((opencl_frame *)frame)->end);
+    return status == OC_OK ? CL_CALL(&device->api, error, clFlush, device->queue) : status;
+}
+
+// Negative if it has failed.
+static cl_int outcome_of(const opencl_device *device, cl_event event) {
+    cl_int outcome = CL_COMPLETE;
+    cl_int code = device->api.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS,
+                                             sizeof outcome, &outcome, NULL);
+    return code == CL_SUCCESS ? outcome : code;
+}
+
+static bool is_done(oc_frame *frame) {
+    return outcome_of((opencl_device *)frame->device, ((opencl_frame *)frame)->end) <= CL_COMPLETE;
+}
+
+// Also takes the watched events that are over, so that their list never fills and forces a wait.
+static oc_status wait_for_frame(oc_frame *frame, oc_error *error) {
+    opencl_device *device = (opencl_device *)frame->device;
+    cl_int code = device->api.clWaitForEvents(1, &((opencl_frame *)frame)->end);
+    int over = 0;
+    for (; over < device->watched_count; over++) {
+        cl_int outcome = outcome_of(device, device->watched[over]);
+        if (outcome > CL_COMPLETE)
+            break;
+        code = outcome < 0 ? outcome : code;
+        device->api.clReleaseEvent(device->watched[over]);
+    }
+    device->watched_count -= over;
+    memmove(device->watched, device->watched + over, device->watched_count * sizeof(cl_event));
+    return oc_opencl_check(code, "work on the device", error);
+}
+
+static bool offers(const opencl_device *device, const char *extension) {
+    size_t bytes = 0;
+    device->api.clGetDeviceInfo(device->id, CL_DEVICE_EXTENSIONS, 0, NULL, &bytes);
+    char *list = calloc(bytes + 1, 1);
+    if (list)
+        device->api.clGetDeviceInfo(device->id, CL_DEVICE_EXTENSIONS, bytes, list, NULL);
+    bool is_listed = oc_lists_extension(list, extension);
+    free(list);
+    return is_listed;
+}
+
+static oc_status import_dma_buf(oc_import *import, const oc_dma_buf_params *params,
+                                oc_error *error) {
+    static const cl_import_properties_arm properties[] = {CL_IMPORT_TYPE_ARM,
+                                                          CL_IMPORT_TYPE_DMA_BUF_ARM, 0};
+    const opencl_device *device = (opencl_device *)import->device;
+    __typeof__(clImportMemoryARM) *import_memory =
+        offers(device, "cl_arm_import_memory_dma_buf")
+            ? device->api.clGetExtensionFunctionAddress("clImportMemoryARM")
+            : NULL;
+    if (!import_memory)
+        return oc_fail(error, OC_UNSUPPORTED, "the driver lacks cl_arm_import_memory_dma_buf");
+    oc_status status = oc_describe_linear_import(import, params, error);
+    if (status != OC_OK)
+        return status;
+    cl_int code;
+    int fd = params->planes[0].fd;
+    import->result.resource.kind = OC_OPENCL_BUFFER;
+    import->result.resource.opencl = import_memory(device->context, CL_MEM_READ_WRITE, properties,
+                                                   &fd, import->file_bytes, &code);
+    return oc_opencl_check(code, "clImportMemoryARM", error);
+}
+
+static void destroy_import(oc_import *import) {
+    if (import->result.resource.opencl)
+        ((opencl_device *)import->device)->api.clReleaseMemObject(import->result.resource.opencl);
+}
+
+const oc_interop oc_opencl_interop = {
+    .kinds = 1u << OC_OPENCL_BUFFER,
+    .port_bytes = sizeof(opencl_port),
+    .frame_bytes = sizeof(opencl_frame),
+    .import_bytes = sizeof(oc_import),
+    .prepare_port = prepare_port,
+    .destroy_port = destroy_port,
+    .write_port = write_port,
+    .read_port = read_port,
+    .destroy_frame = destroy_frame,
+    .bring_in = move_all,
+    .enqueue = oc_opencl_submit,
+    .send_out = send_out,
+    .is_done = is_done,
+    .wait = wait_for_frame,
+    .import = import_dma_buf,
+    .destroy_import = destroy_import,
+};
