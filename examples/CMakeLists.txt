@@ -22,3 +22,11 @@ target_link_libraries(build_network PRIVATE ocellus)
 add_executable(sample_photo sample_photo.c)
 target_link_libraries(sample_photo PRIVATE ocellus ocellus-io)
 ocellus_add_user_kernel(sample_photo shrink shrink.kernel.c)
+
+# Unlike the library, an application links to its GL.
+find_library(EGL_LIBRARY EGL)
+find_library(GLES_LIBRARY GLESv2)
+if(EGL_LIBRARY AND GLES_LIBRARY)
+  add_executable(segment_camera segment_camera.c)
+  target_link_libraries(segment_camera PRIVATE ocellus ocellus-io ${EGL_LIBRARY} ${GLES_LIBRARY})
+endif()

@@ -184,7 +184,7 @@ const void *read_texture_back(application *app, oc_resource texture, GLenum type
     return pixels;
 }
 
-oc_resource as_external(oc_resource texture) {
+EGLImage as_egl_image(oc_resource texture) {
     glBindTexture(GL_TEXTURE_2D, texture.gl);
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
     EGLImage image =
@@ -192,6 +192,11 @@ oc_resource as_external(oc_resource texture) {
                        (EGLClientBuffer)(uintptr_t)texture.gl, // NOLINT(performance-no-int-to-ptr)
                        (EGLAttrib[]){EGL_IMAGE_PRESERVED, EGL_TRUE, EGL_NONE});
     assert_non_null(image);
+    return image;
+}
+
+oc_resource as_external(oc_resource texture) {
+    EGLImage image = as_egl_image(texture);
     texture.kind = OC_GL_EXTERNAL_TEXTURE;
     glGenTextures(1, &texture.gl);
     glBindTexture(GL_TEXTURE_EXTERNAL_OES, texture.gl);

@@ -61,23 +61,25 @@ static query_list list_queries(application *app) {
     return list;
 }
 
+// Four values for each query, and then one for the first vertex attribute. NVIDIA refuses some
+// queries in some states, so an error counts as a part of the answer.
 static GLint64 *snapshot(application *app, query_list queries) {
     static const GLenum of_attribute[] = {GL_VERTEX_ATTRIB_ARRAY_ENABLED,
                                           GL_VERTEX_ATTRIB_ARRAY_SIZE,
                                           GL_VERTEX_ATTRIB_ARRAY_BUFFER_BINDING};
-    GLint64 *state = OC_NEW(app->scope, GLint64, 4 * queries.count + OC_COUNT(of_attribute));
+    GLint64 *state = OC_NEW(app->scope, GLint64, 4 * queries.count + 1);
     for (int i = 0; i < queries.count; i++) {
         GLint64 values[1024];
         memset(values, 0, sizeof(GLint64[4]));
         ask(queries.items[i], values);
+        values[0] ^= glGetError();
         memcpy(state + 4 * i, values, sizeof(GLint64[4]));
     }
     for (int i = 0; i < OC_COUNT(of_attribute); i++) {
-        GLint value;
+        GLint value = 0;
         glGetVertexAttribiv(0, of_attribute[i], &value);
-        state[4 * queries.count] = state[4 * queries.count] * 1000 + value;
+        state[4 * queries.count] = state[4 * queries.count] * 10000 + value + glGetError();
     }
-    assert_int_equal(glGetError(), GL_NO_ERROR);
     return state;
 }
 
