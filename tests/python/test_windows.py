@@ -187,7 +187,14 @@ def test_long_sums(device, kind):
 
 @pytest.mark.slow
 def test_pool_with_a_long_window(device):
-    x = np.zeros((1, 1, 260, 260), np.float32)
+    x = np.zeros((1, 1, 260, 261), np.float32)
     x[0, 0, -1, -1] = 260 * 260
     model = single_node("AveragePool", {"x": x}, kernel_shape=[260, 260])
-    assert run(model, {"x": x}, device).outputs[0].item() == pytest.approx(1, rel=1e-6)
+    assert run(model, {"x": x}, device).outputs[0].ravel() == pytest.approx([0, 1], rel=1e-6)
+
+
+@pytest.mark.parametrize("pads", [[0, 0, 0, 0], [0, 0, 1, 0]])
+def test_a_window_over_the_whole_input(pads):
+    x = random(2, 5, 40, 30)
+    window = {"kernel_shape": [40, 30], "pads": pads, "count_include_pad": 1}
+    check(single_node("AveragePool", {"x": x}, **window), {"x": x}, "cpu")

@@ -41,8 +41,29 @@ static oc_view pool(oc_builder *builder, oc_view input, const oc_window *window,
                        shape, oc_type_of(input));
 }
 
+// All axes after the channels.
+static unsigned position_axes(const oc_lowering *op) {
+    oc_view input = oc_float_input(op, 0);
+    oc_check_rank(op, input, 2, OC_MAX_RANK);
+    return (1u << input.shape.rank) - 4;
+}
+
+static bool is_whole_input(const oc_window *window) {
+    const sliding_window *slide = &window->slide;
+    for (int axis = 0; axis < 3; axis++)
+        if (slide->size[axis] != slide->input[axis] || slide->output[axis] != 1 ||
+            slide->dilation[axis] != 1 || slide->pad[axis] || window->pad_after[axis])
+            return false;
+    return true;
+}
+
 static void lower_average_pool(const oc_lowering *op) {
     oc_window window = window_of(op);
+    // TFLite spells a global pool so. A reduction spreads it over many more threads.
+    if (is_whole_input(&window)) {
+        op->outputs[0] = oc_mean(op->builder, op->inputs[0], position_axes(op));
+        return;
+    }
     pool_params params = {.operation = OP_ADD};
     bool counts_padding = oc_int_attribute(op, "count_include_pad", 0);
     for (int axis = 0; axis < 3; axis++) {
@@ -73,13 +94,6 @@ static void lower_max_pool(const oc_lowering *op) {
     step.traits.turns = taps;
     oc_shape shape = op->outputs[0].shape;
     op->outputs[1] = oc_whole(oc_emit(builder, &step, OC_INT64, oc_layout_at(shape, 1)), shape);
-}
-
-// All axes after the channels.
-static unsigned position_axes(const oc_lowering *op) {
-    oc_view input = oc_float_input(op, 0);
-    oc_check_rank(op, input, 2, OC_MAX_RANK);
-    return (1u << input.shape.rank) - 4;
 }
 
 static void lower_global_pool(const oc_lowering *op) {
