@@ -2,9 +2,9 @@
 
 #include "model.h"
 #include "save.h"
+#include "stream.h"
 #include "tensors.h"
 
-#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -47,21 +47,12 @@ static const image_operation *chosen;
 
 void size_option(const arguments *given, const char *name, int *width, int *height) {
     option_id id = own_option(name);
-    const char *text = option_text(given, id);
-    if (!text && !*width)
+    if (!option_text(given, id) && !*width)
         fail(EXIT_BAD_INPUT, "%s needs --%s WIDTHxHEIGHT", chosen->name, name);
-    if (!text)
-        return;
-    const char *rest = text;
-    int64_t across = read_digits(&rest);
-    int64_t down = *rest == 'x' ? (rest++, read_digits(&rest)) : -1;
-    if (*rest || across < 1 || down < 1 || across > INT_MAX || down > INT_MAX)
-        fail_option(id, text, "WIDTHxHEIGHT, as in 256x128");
-    *width = (int)across;
-    *height = (int)down;
+    option_size(given, id, width, height);
 }
 
-static void plan_and_run(image_job *job) {
+static void plan_job(image_job *job) {
     oc_error error;
     if (chosen->prepare)
         chosen->prepare(job);
@@ -73,13 +64,25 @@ static void plan_and_run(image_job *job) {
                       oc_pipeline_finish(outputs, 1 + job->more_output_count, &error), &error),
                   .given = job->given};
     // One image is over sooner than a race between devices.
-    oc_device *device = open_device(job->given, NULL);
+    oc_device *device = lasting_device(job->given, NULL);
     oc_plan_params params = plan_options(&made);
     job->plan = create_plan(&made, device, &params);
+}
+
+static void run_once(image_job *job) {
+    oc_error error;
     check(oc_plan_bind_image(job->plan, 0, job->input, &error), &error);
     if (job->second_input)
         check(oc_plan_bind_image(job->plan, 1, job->second_input, &error), &error);
     run_plan(job->plan);
+}
+
+static void run_job(image_job *job) {
+    run_once(job);
+    while (chosen->wants_replanning && chosen->wants_replanning(job)) {
+        plan_job(job);
+        run_once(job);
+    }
 }
 
 static void save_output(image_job *job) {
@@ -123,7 +126,52 @@ static void report_plan(const image_job *job) {
         print("queued   %.4f ms a call, with the data on the device\n", queued);
 }
 
+static void *prepare_for_frames(void *given, const oc_image *like) {
+    image_job *job = NEW(image_job, 1);
+    *job = (image_job){.given = given, .input = like};
+    plan_job(job);
+    return job;
+}
+
+static uint64_t start_frame(void *state, const oc_image *image) {
+    image_job *job = state;
+    job->input = image;
+    run_job(job);
+    return 0;
+}
+
+static void report_frame(void *state, uint64_t started, int64_t frame_number, cJSON *line) {
+    (void)started;
+    (void)frame_number;
+    image_job *job = state;
+    job->report = line;
+    report_plan(job);
+    chosen->report(job);
+}
+
+// Null if IN is one picture.
+static const char *stream_path(const arguments *given) {
+    const char *camera = option_text(given, OPTION_CAMERA);
+    const text_list *operands = &given->operands;
+    if (!camera && operands->count == 0)
+        fail(EXIT_BAD_INPUT, "image %s needs IN, or --camera DEVICE", chosen->name);
+    if (!camera && !names_frames(operands->items[0])) {
+        refuse_stream_options(given);
+        return NULL;
+    }
+    if (operands->count > !camera || given->options & OPTION(BENCH))
+        fail(EXIT_BAD_INPUT,
+             "a stream gives lines of JSON; it takes no other file, and no --bench");
+    return camera ? camera : operands->items[0];
+}
+
 static exit_status run_operation(const arguments *given) {
+    // A frame may have to run again with more room, so frames do not overlap.
+    const char *frames = chosen->takes_streams ? stream_path(given) : NULL;
+    if (frames)
+        return run_stream(
+            given, frames,
+            &(stream_task){(void *)given, prepare_for_frames, start_frame, report_frame, false});
     const char *const *paths = given->operands.items;
     image_job job = {.given = given, .out = given->operands.count > 1 ? paths[1] : NULL};
     if (job.out) {
@@ -131,9 +179,8 @@ static exit_status run_operation(const arguments *given) {
         refuse_same_file(job.out, paths[0]);
     }
     job.input = load_image(paths[0]);
-    do {
-        plan_and_run(&job);
-    } while (chosen->wants_replanning && chosen->wants_replanning(&job));
+    plan_job(&job);
+    run_job(&job);
     if (given->options & OPTION(JSON))
         job.report = cJSON_CreateObject();
     report_plan(&job);
@@ -164,10 +211,13 @@ static const command *choose_operation(const char *word) {
     *made = (command){.name = formatted("image %s", chosen->name),
                       .operands = chosen->report ? "IN [OUT]" : "IN OUT",
                       .summary = chosen->summary,
-                      .least_operands = chosen->report ? 1 : 2,
+                      .least_operands = chosen->takes_streams ? 0
+                                        : chosen->report      ? 1
+                                                              : 2,
                       .most_operands = 2,
                       .options = OPTION(DEVICE) | OPTION(STRICT) | OPTION(LIMITS) |
-                                 OPTION(THREADS) | OPTION(NO_CACHE) | OPTION(BENCH),
+                                 OPTION(THREADS) | OPTION(NO_CACHE) | OPTION(BENCH) |
+                                 (chosen->takes_streams ? STREAM_OPTIONS : 0),
                       .own_options = chosen->options,
                       .run = run_operation};
     return made;

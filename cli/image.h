@@ -33,6 +33,7 @@ typedef struct image_operation {
     // Prints or adds to the report, and writes OUT if it was given. If null, OUT is needed, and
     // gets the first output.
     void (*report)(image_job *job);
+    bool takes_streams; // in place of IN, and then it has no OUT
 } image_operation;
 
 // "WIDTHxHEIGHT". Without the option they stay as they are, and it fails if they are zero.

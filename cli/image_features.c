@@ -49,11 +49,6 @@ static bool make_room(image_job *job) {
     return job->capacity > oc_plan_output(job->plan, 0)->shape[0];
 }
 
-static void optional_size(const arguments *given, const char *name, int *width, int *height) {
-    if (option_text(given, own_option(name)))
-        size_option(given, name, width, height);
-}
-
 static oc_stage detect(image_job *job, oc_stage input) {
     const arguments *given = job->given;
     const char *path = input_path(job, "cascade");
@@ -76,8 +71,8 @@ static oc_stage detect(image_job *job, oc_stage input) {
         if (params.scale <= 1)
             fail_option(scale, option_text(given, scale), "a number above 1");
     }
-    optional_size(given, "min-size", &params.min_width, &params.min_height);
-    optional_size(given, "max-size", &params.max_width, &params.max_height);
+    option_size(given, own_option("min-size"), &params.min_width, &params.min_height);
+    option_size(given, own_option("max-size"), &params.max_width, &params.max_height);
     oc_stage outputs[OC_DETECT_OUTPUTS];
     oc_then_detect(input, &params, outputs);
     return hand_over(job, input, outputs, COUNT(outputs));
@@ -124,6 +119,7 @@ const image_operation detect_operation = {
     .compose = detect,
     .wants_replanning = make_room,
     .report = report_detections,
+    .takes_streams = true,
 };
 
 static oc_stage surf(image_job *job, oc_stage input) {

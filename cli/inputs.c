@@ -1,4 +1,5 @@
 // Matches the command line's files and shapes to a model's inputs.
+#include "frames.h"
 #include "model.h"
 #include "photo.h"
 #include "tensors.h"
@@ -49,6 +50,13 @@ static void assign_paths(model *loaded) {
         input->path = path;
     }
     const text_list *operands = &loaded->given->operands;
+    const char *camera = option_text(loaded->given, OPTION_CAMERA);
+    for (int i = 0; camera && !loaded->streamed; i++) {
+        if (i == loaded->input_count)
+            fail(EXIT_BAD_INPUT, "no input is left for the camera\n%s", list_inputs(loaded));
+        if (!loaded->inputs[i].path)
+            (loaded->streamed = &loaded->inputs[i])->path = camera;
+    }
     int next = 1;
     for (int i = 0; i < loaded->input_count && next < operands->count; i++)
         if (!loaded->inputs[i].path)
@@ -91,19 +99,32 @@ static void destroy_file(void *file) {
     oc_file_destroy(file);
 }
 
-static void read_file(model_input *input, const oc_photo_params *photo_defaults) {
+void take_photo(model_input *input, const oc_image *photo) {
+    input->file->photo = photo;
+    input->photo.format = photo->format;
+    input->photo.width = photo->width;
+    input->photo.height = photo->height;
+    input->photo.matrix = photo->matrix;
+    input->photo.range = photo->range;
+}
+
+static void expect_frames(model *loaded, model_input *input) {
+    if (loaded->streamed && loaded->streamed != input)
+        fail(EXIT_BAD_INPUT, "only one input can be a stream, not both \"%s\" and \"%s\"",
+             printable(loaded->streamed->tensor.name), printable(input->tensor.name));
+    loaded->streamed = input;
+    input->file = NEW(oc_file, 1);
+}
+
+static void read_file(model_input *input) {
     oc_error error;
     input->file = oc_file_load(input->path, &error);
     if (!input->file)
         fail(EXIT_BAD_INPUT, "%s", error.message);
     at_finish(destroy_file, input->file);
 
-    const oc_image *photo = input->file->photo;
-    if (photo) {
-        input->photo = *photo_defaults;
-        input->photo.format = photo->format;
-        input->photo.width = photo->width;
-        input->photo.height = photo->height;
+    if (input->file->photo) {
+        take_photo(input, input->file->photo);
         return;
     }
     const oc_tensor *array = input->file->tensor;
@@ -150,14 +171,20 @@ void read_inputs(model *loaded, bool needs_all_files) {
     bool has_photo = false;
     for (int i = 0; i < loaded->input_count; i++) {
         model_input *input = &loaded->inputs[i];
-        if (input->path)
-            read_file(input, &photo_defaults);
+        input->photo = photo_defaults;
+        if (input == loaded->streamed ||
+            (loaded->takes_streams && input->path && names_frames(input->path)))
+            expect_frames(loaded, input);
+        else if (input->path)
+            read_file(input);
         else if (needs_all_files)
             fail(EXIT_BAD_INPUT, "input \"%s\" needs a photo or a .npy file\n%s",
                  printable(input->tensor.name), list_inputs(loaded));
         close_shape(input);
         has_photo |= input->file && input->file->photo;
     }
-    if (!has_photo && given->options & PHOTO_OPTIONS)
+    if (!loaded->streamed)
+        refuse_stream_options(given);
+    if (!has_photo && !loaded->streamed && given->options & PHOTO_OPTIONS)
         warn_user("no input is a photo, so the options for photos change nothing");
 }

@@ -126,6 +126,14 @@ oc_device *open_device(const arguments *given, const char *name) {
     return device;
 }
 
+oc_device *lasting_device(const arguments *given, const char *name) {
+    static oc_device *device;
+    lifetime *outer = use_lifetime(NULL);
+    device = device ? device : open_device(given, name);
+    use_lifetime(outer);
+    return device;
+}
+
 static const char *tuning_option(const arguments *given) {
     const char *path = option_text(given, OPTION_TUNING);
     return path ? load_text(path) : NULL;

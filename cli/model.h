@@ -20,6 +20,8 @@ typedef struct model {
     model_input *inputs; // in the graph's order
     int input_count;
     int output_count;
+    bool takes_streams;    // for the command to set before read_inputs
+    model_input *streamed; // its path names frames, and its file is the command's to fill
 } model;
 
 oc_device_params device_options(const arguments *given);
@@ -32,8 +34,12 @@ model *load_model(const arguments *given);
 bool can_run_operator(const oc_graph *graph, const char *name);
 // Reads the files and the shapes that the command line gives, and checks them against the model.
 void read_inputs(model *loaded, bool needs_all_files);
+// Makes the input take photos like that one, which it borrows.
+void take_photo(model_input *input, const oc_image *photo);
 // With a null name, the device of --device.
 oc_device *open_device(const arguments *given, const char *name);
+// Opened by the first call, and kept whatever lifetime is in use.
+oc_device *lasting_device(const arguments *given, const char *name);
 oc_plan_params plan_options(const model *loaded);
 oc_plan *create_plan(const model *loaded, oc_device *device, const oc_plan_params *params);
 // Those three in turn. For --device auto, the plan picks its own.

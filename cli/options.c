@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <getopt.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,13 @@ static option_row table[MAX_OPTIONS] = {
     [OPTION_INPUT] = {"input", "NAME=FILE", "an input by name; plain FILEs fill the rest in order"},
     [OPTION_SHAPE] = {"shape", "NAME=1x3x640x640",
                       "the size of an input that the model leaves open"},
+    [OPTION_CAMERA] = {"camera", "DEVICE", "stream from it; so does - (raw frames) or a folder"},
+    [OPTION_FRAME_SIZE] = {"frame-size", "WxH", "of the camera's or the raw frames"},
+    [OPTION_FRAME_FORMAT] = {"frame-format", "F", "such as yuyv, nv12, mjpeg, rgb24 or yuv420p"},
+    [OPTION_FRAME_RATE] = {"frame-rate", "R", "frames a second"},
+    [OPTION_YUV] = {"yuv", "bt601|bt709|bt601-full|bt709-full",
+                    "the frames' matrix and range; default: the camera's"},
+    [OPTION_FRAMES] = {"frames", "N", "stop a stream after that many"},
     [OPTION_NORMALIZE] = {"normalize", "imagenet|unit|signed|none",
                           "photos: ImageNet's mean and std, 0..1, -1..1 or 0..255"},
     [OPTION_MEAN] = {"mean", "A,B,C", "photos: subtract this (0..255 units, the model's order)"},
@@ -208,6 +216,19 @@ int option_numbers(const arguments *given, option_id id, float *numbers, int mos
     }
     fail_option(id, text,
                 most == 1 ? "a number" : formatted("up to %d numbers with commas between", most));
+}
+
+void option_size(const arguments *given, option_id id, int *width, int *height) {
+    const char *text = option_text(given, id);
+    if (!text)
+        return;
+    const char *rest = text;
+    int64_t across = read_digits(&rest);
+    int64_t down = *rest == 'x' ? (rest++, read_digits(&rest)) : -1;
+    if (*rest || across < 1 || down < 1 || across > INT_MAX || down > INT_MAX)
+        fail_option(id, text, "WIDTHxHEIGHT, as in 256x128");
+    *width = (int)across;
+    *height = (int)down;
 }
 
 int option_choice(const arguments *given, option_id id) {

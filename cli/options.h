@@ -15,6 +15,12 @@ typedef enum option_id {
     OPTION_KERNEL,
     OPTION_INPUT,
     OPTION_SHAPE,
+    OPTION_CAMERA,
+    OPTION_FRAME_SIZE,
+    OPTION_FRAME_FORMAT,
+    OPTION_FRAME_RATE,
+    OPTION_YUV,
+    OPTION_FRAMES,
     OPTION_NORMALIZE,
     OPTION_MEAN,
     OPTION_STD,
@@ -53,6 +59,9 @@ typedef enum option_id {
 #define PHOTO_OPTIONS                                                                              \
     (OPTION(NORMALIZE) | OPTION(MEAN) | OPTION(STD) | OPTION(SCALE) | OPTION(MODEL_ORDER) |        \
      OPTION(FIT) | OPTION(PAD))
+#define STREAM_OPTIONS                                                                             \
+    (OPTION(CAMERA) | OPTION(FRAME_SIZE) | OPTION(FRAME_FORMAT) | OPTION(FRAME_RATE) |             \
+     OPTION(YUV) | OPTION(FRAMES))
 #define BOX_OPTIONS (OPTION(BOXES) | OPTION(THRESHOLD) | OPTION(OVERLAP))
 #define MODEL_OPTIONS                                                                              \
     (OPTION(DEVICE) | OPTION(STRICT) | OPTION(LIMITS) | OPTION(PRECISION) | OPTION(THREADS) |      \
@@ -108,6 +117,8 @@ const char *option_text(const arguments *given, option_id id); // null if it was
 int option_integer(const arguments *given, option_id id, int lowest, int highest, int otherwise);
 // Reads up to `most` finite numbers with commas between them, and returns how many.
 int option_numbers(const arguments *given, option_id id, float *numbers, int most);
+// "WIDTHxHEIGHT". Without the option they stay as they are.
+void option_size(const arguments *given, option_id id, int *width, int *height);
 // The position of the value in the "a|b|c" of the option's row; -1 if it was not given.
 int option_choice(const arguments *given, option_id id);
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 static FILE *results;
+static int write_problem; // the first errno
 
 // cJSON drops an item that it cannot allocate, which would leave a report with a hole.
 static void *allocate_for_json(size_t bytes) {
@@ -30,10 +31,16 @@ void open_output(void) {
     cJSON_InitHooks(&(cJSON_Hooks){allocate_for_json, leave_to_finish});
 }
 
+bool flush_output(void) {
+    if (!write_problem && results && (fflush(results) != 0 || ferror(results)))
+        write_problem = errno ? errno : EIO;
+    return !write_problem;
+}
+
 bool close_output(void) {
-    if (!results || (fflush(results) == 0 && !ferror(results)))
+    if (flush_output())
         return true;
-    fprintf(stderr, "ocellus: cannot write to standard output: %s\n", strerror(errno));
+    fprintf(stderr, "ocellus: cannot write to standard output: %s\n", strerror(write_problem));
     return false;
 }
 

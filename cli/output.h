@@ -8,6 +8,7 @@
 // Drivers print on standard output, so results go to a copy of it and the original is pointed at
 // standard error.
 void open_output(void);
+bool flush_output(void); // false if the results could not be written
 bool close_output(void); // false, after saying so, if the results could not be written
 
 // Foreign text must go through printable or printable_lines first.

@@ -14,7 +14,14 @@ typedef struct cleanup {
     void *resource;
 } cleanup;
 
-static cleanup *cleanups;
+struct lifetime {
+    lifetime *older;
+    cleanup *cleanups;
+};
+
+static lifetime whole_process;
+static lifetime *newest = &whole_process;
+static lifetime *current = &whole_process;
 static struct timespec started;
 static oc_device *volatile planning;
 
@@ -54,15 +61,38 @@ double milliseconds_since_start(void) {
            (double)(now.tv_nsec - started.tv_nsec) / 1e6;
 }
 
-void finish(exit_status status) {
-    if (!close_output() && status == EXIT_DONE)
-        status = EXIT_BAD_INPUT;
-    while (cleanups) {
-        cleanup *latest = cleanups;
-        cleanups = latest->next;
+static void clean_up(lifetime *ended) {
+    while (ended->cleanups) {
+        cleanup *latest = ended->cleanups;
+        ended->cleanups = latest->next;
         latest->call(latest->resource);
         free(latest);
     }
+}
+
+void end_lifetime(lifetime *ended) {
+    if (!ended)
+        return;
+    lifetime **link = &newest;
+    while (*link != ended)
+        link = &(*link)->older;
+    *link = ended->older;
+    clean_up(ended);
+    free(ended);
+}
+
+lifetime *use_lifetime(lifetime *used) {
+    lifetime *before = current;
+    current = used ? used : &whole_process;
+    return before;
+}
+
+void finish(exit_status status) {
+    if (!close_output() && status == EXIT_DONE)
+        status = EXIT_BAD_INPUT;
+    while (newest->older)
+        end_lifetime(newest);
+    clean_up(&whole_process);
     exit(status);
 }
 
@@ -71,12 +101,20 @@ static _Noreturn void fail_for_memory(void) {
     finish(EXIT_UNSUPPORTED);
 }
 
+lifetime *new_lifetime(void) {
+    lifetime *made = malloc(sizeof *made);
+    if (!made)
+        fail_for_memory();
+    *made = (lifetime){.older = newest};
+    return newest = made;
+}
+
 void at_finish(void (*call)(void *resource), void *resource) {
     cleanup *entry = malloc(sizeof *entry);
     if (!entry)
         fail_for_memory();
-    *entry = (cleanup){cleanups, call, resource};
-    cleanups = entry;
+    *entry = (cleanup){current->cleanups, call, resource};
+    current->cleanups = entry;
 }
 
 void *keep(void *from_malloc) {

@@ -26,6 +26,13 @@ void watch_interrupts(oc_device *device);
 _Noreturn void finish(exit_status status);
 void at_finish(void (*call)(void *resource), void *resource);
 
+// While a lifetime is in use, whatever would last until finish lasts only until that one is ended.
+// Null stands for the process's own.
+typedef struct lifetime lifetime;
+lifetime *new_lifetime(void);
+lifetime *use_lifetime(lifetime *used); // returns the one that was
+void end_lifetime(lifetime *ended);     // accepts null
+
 PRINTF(2) _Noreturn void fail(exit_status status, const char *format, ...);
 _Noreturn void fail_with(const oc_error *error);
 // `status` is that of a call that was given `error`.

@@ -122,6 +122,12 @@ def ocellus(*arguments, status=0, environment=None):
     return finished
 
 
+def preloading(library, **variables):
+    """The environment in which the command line loads that library of the build first."""
+    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return {"LD_PRELOAD": str(BINARY.parent / library), "ASAN_OPTIONS": sanitizer, **variables}
+
+
 def output_of(program, *arguments, **variables):
     """What a program of the build prints; it must succeed."""
     finished = subprocess.run(

@@ -11,7 +11,7 @@ import onnx
 import pytest
 from PIL import Image
 
-from harness import BINARY, make_model, node, ocellus, random, single_node
+from harness import BINARY, make_model, node, ocellus, preloading, random, single_node
 
 ON_CPU = ["--device", "reference"]
 LOGITS = np.array([[1, 7, -2, 3, 6, 0, 5]], np.float32)
@@ -66,9 +66,7 @@ def with_photo(**metadata):
 
 
 def faulty_driver(**variables):
-    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-    library = str(BINARY.parent / "libfaulty_driver.so")
-    return {"LD_PRELOAD": library, "ASAN_OPTIONS": sanitizer, **variables}
+    return preloading("libfaulty_driver.so", **variables)
 
 
 # ---- Usage
