@@ -30,3 +30,6 @@ if(EGL_LIBRARY AND GLES_LIBRARY)
   add_executable(segment_camera segment_camera.c)
   target_link_libraries(segment_camera PRIVATE ocellus ocellus-io ${EGL_LIBRARY} ${GLES_LIBRARY})
 endif()
+
+add_executable(classify classify.c)
+target_link_libraries(classify PRIVATE ocellus-io)

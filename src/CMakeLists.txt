@@ -1,5 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/cmake/kernels.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/simd.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/size.cmake)
 
 find_package(Threads REQUIRED)
 find_library(NANOPB_LIBRARY NAMES libprotobuf-nanopb.a protobuf-nanopb REQUIRED)
@@ -37,12 +38,18 @@ target_include_directories(ocellus_objects PUBLIC ${PROJECT_SOURCE_DIR}/include 
 target_include_directories(ocellus_objects SYSTEM PRIVATE ${NANOPB_INCLUDE_DIR})
 target_link_libraries(ocellus_objects
   PUBLIC ${NANOPB_LIBRARY} ${PTHREADPOOL_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
+list(TRANSFORM OCELLUS_SETS PREPEND ocellus_ OUTPUT_VARIABLE micro_kernels)
+ocellus_keep_small(ocellus_objects ${micro_kernels})
 
 add_library(ocellus SHARED)
 target_link_libraries(ocellus PRIVATE ocellus_objects)
 target_link_options(ocellus PRIVATE LINKER:--exclude-libs,ALL)
-target_include_directories(ocellus PUBLIC ${PROJECT_SOURCE_DIR}/include)
-set_target_properties(ocellus PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
+ocellus_publish(ocellus ocellus)
+
+ocellus_add_static_library(ocellus-static ocellus
+  OBJECTS ocellus_objects ${micro_kernels} ARCHIVES ${NANOPB_LIBRARY})
+target_link_libraries(ocellus-static INTERFACE pthreadpool pthread ${CMAKE_DL_LIBS} m)
+ocellus_publish(ocellus-static static)
 
 include(${PROJECT_SOURCE_DIR}/cmake/openacc.cmake)
 if(TARGET ocellus_openacc_flags)

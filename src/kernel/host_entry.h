@@ -6,6 +6,19 @@
 #include "kernel/job.h"
 #include "simd/sets.h"
 
+#if defined(OC_SHARES_CODE) && defined(HAS_NO_USUAL_CALL)
+#ifndef OC_KERNEL_HAS_MICRO // or else speed is the micro-kernel's job
+__attribute__((flatten))
+#endif
+static void
+gather_tile(const void *params, const tile *t, tile_values *out) {
+    gather(params, t, out);
+}
+
+static void run_blocks(const kernel_launch *launch, const void *params, int first, int count) {
+    oc_any_kernel.run_blocks(launch, &(any_params){gather_tile, params}, first, count);
+}
+#else
 __attribute__((flatten)) static void run_blocks(const kernel_launch *launch, const void *params,
                                                 int first, int count) {
     int threads = launch->variant.pixel_threads * launch->variant.group_threads;
@@ -13,6 +26,7 @@ __attribute__((flatten)) static void run_blocks(const kernel_launch *launch, con
         for (int thread = 0; thread < threads; thread++)
             run_specialised(launch, params, block, thread, 4, 2); // the tile that plans pick
 }
+#endif
 
 #ifdef OC_KERNEL_HAS_MICRO
 #define DECLARE_FOR_SET(set, is_present)                                                           \

@@ -5,6 +5,7 @@
 // A kernel may define this, through an #include <...>, to get a second copy for such calls.
 #ifndef IS_USUAL_CALL
 #define IS_USUAL_CALL(params) false
+#define HAS_NO_USUAL_CALL
 #endif
 
 static inline bool has_tile(const kernel_launch *launch, int pixels, int groups) {

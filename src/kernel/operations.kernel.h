@@ -145,6 +145,8 @@ static out_of_line uint apply(int operation, uint a, uint b) {
     return apply_conversion(operation, from_bits(a), from_bits(b));
 }
 
+#include <kernel/host_shared.h>
+
 // As a selection, because the max of most GPUs drops a NaN.
 static inline uint4 choose_if_less(uint4 low, uint4 high, uint4 if_less, uint4 otherwise) {
     return to_bits4(choose(less(from_bits4(low), from_bits4(high)), from_bits4(if_less),

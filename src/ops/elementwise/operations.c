@@ -41,7 +41,7 @@ int oc_checked_operation(int operation, oc_type type) {
 
 // From the enum's own text, which the library carries for the kernel compiler.
 const char *oc_operation_name(oc_scope *scope, int operation) {
-    static const char start[] = "\n    OP_";
+    static const char start[] = "\nOP_";
     const oc_kernel_source *source = oc_kernel_sources;
     while (strcmp(source->path, "kernel/operation_codes.kernel.h") != 0)
         source++;

@@ -1,0 +1,46 @@
+include(CheckCSourceCompiles)
+
+# Keeps the core small. Takes its objects, and then the libraries of micro-kernels.
+function(ocellus_keep_small target)
+  set(is_for_use $<NOT:$<CONFIG:Debug,Sanitize>>)
+  # Code that runs once for each node or object, and that spends its time in what it calls.
+  set(cold "/src/(diagnose|import|ops|passes|device/(gles|opencl|vulkan|openacc))/")
+  # Within those folders, these loop over elements.
+  set(warm "\\.kernel\\.c$|/(constants|elements|seeded|counted/suppress|tflite/detect)\\.c$")
+
+  # These micro-kernels unroll by hand and gain nothing from -O3. The others keep the build's level.
+  get_target_property(unrolled ${ARGV1} SOURCES)
+  list(FILTER unrolled INCLUDE REGEX "/ops/(conv|micro|movement|reduce)/")
+  set_property(SOURCE ${unrolled} APPEND PROPERTY COMPILE_OPTIONS
+    "$<${is_for_use}:-O2;$<$<C_COMPILER_ID:GNU>:-ftree-vectorize>>")
+
+  get_target_property(sources ${target} SOURCES)
+  foreach(file IN LISTS sources)
+    set(level -O2)
+    if(file MATCHES ${cold} AND NOT file MATCHES ${warm})
+      set(level -Os)
+    endif()
+    set_property(SOURCE ${file} APPEND PROPERTY COMPILE_OPTIONS $<${is_for_use}:${level}>)
+  endforeach()
+  set_property(SOURCE kernel/host_shared.c APPEND PROPERTY COMPILE_OPTIONS -fno-math-errno)
+  target_compile_definitions(${target} PRIVATE OC_SHARES_CODE)
+
+  # Without these, a build that does not optimise keeps what only a GPU can run, and does not link.
+  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
+  target_link_options(${target} PUBLIC LINKER:--gc-sections)
+
+  # Packed relocations need glibc 2.36 to load them.
+  set(CMAKE_REQUIRED_QUIET ON)
+  set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:-z,pack-relative-relocs,--fatal-warnings)
+  check_c_source_compiles("#include <features.h>\nint main(void) {
+    _Static_assert(__GLIBC_PREREQ(2, 36), \"\"); }" OCELLUS_PACKS_RELOCATIONS)
+  if(OCELLUS_PACKS_RELOCATIONS)
+    target_link_options(${target} PUBLIC LINKER:-z,pack-relative-relocs)
+  endif()
+
+  # Nothing unwinds through the library, and debuggers get the same tables from -g.
+  foreach(part ${target} ${ARGN})
+    target_compile_options(${part} PRIVATE
+      "$<$<CONFIG:Release,MinSizeRel>:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
+  endforeach()
+endfunction()
