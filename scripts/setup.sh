@@ -43,9 +43,12 @@ install_python_packages() {
     cat requirements/*.txt >"$stamp"
 }
 
-# Takes a preset.
+# For the release preset, once requirements/test.txt is installed.
+bindings=(-DOCELLUS_PYTHON=ON "-DPython_EXECUTABLE=$PWD/.venv/bin/python")
+
+# Takes a preset, then the options of `cmake`.
 configure() {
-    cmake --preset "$1" --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF >/dev/null
+    cmake --preset "$@" --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF >/dev/null
 }
 
 # Takes a preset, then the options of `cmake --build`.

@@ -25,6 +25,7 @@ DRIVERS = ["vulkan", "opencl", "gles", "gles-fragment"]  # the devices that take
 HOSTS = ["reference", "cpu"]  # they build no programs, and leave no step to another device
 DEVICES = [*HOSTS, "openacc", *DRIVERS]
 RUN_ALL = os.environ.get("OCELLUS_TEST_ALL") == "1"  # sweeps that are too long for CI
+IS_SANITIZED = "ASAN_OPTIONS" in os.environ
 SWEPT_DEVICES = DEVICES if RUN_ALL else [*HOSTS, "gles"]  # for tests of many programs
 TOLERANCE = 1e-4  # of an output's largest value
 
