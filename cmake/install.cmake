@@ -32,8 +32,16 @@ endif()
 
 install(EXPORT ocellus NAMESPACE ocellus:: FILE ocellus-targets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(ocellus-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/ocellus-config.cmake ${PROJECT_BINARY_DIR}/ocellus-config-version.cmake
-  DESTINATION ${package_folder})
+
+# What ocellus_add_user_kernel compiles a kernel with.
+set(kernel_folder ${CMAKE_INSTALL_DATADIR}/ocellus)
+install(DIRECTORY src/kernel DESTINATION ${kernel_folder} FILES_MATCHING PATTERN *.h)
+
+configure_package_config_file(cmake/ocellus-config.cmake.in ocellus-config.cmake
+  INSTALL_DESTINATION ${package_folder} PATH_VARS kernel_folder
+  NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
+install(FILES cmake/OcellusKernel.cmake ${PROJECT_BINARY_DIR}/ocellus-config.cmake
+  ${PROJECT_BINARY_DIR}/ocellus-config-version.cmake DESTINATION ${package_folder})
 
 # ---- pkg-config
 

@@ -14,3 +14,7 @@ add_executable(classify ../../examples/classify.c)
 target_link_libraries(classify PRIVATE ocellus::io)
 add_executable(classify_static ../../examples/classify.c)
 target_link_libraries(classify_static PRIVATE ocellus::io-static)
+
+add_executable(sample_photo ../../examples/sample_photo.c)
+target_link_libraries(sample_photo PRIVATE ocellus::io)
+ocellus_add_user_kernel(sample_photo shrink ../../examples/shrink.kernel.c)

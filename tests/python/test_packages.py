@@ -129,7 +129,7 @@ def test_pkg_config(libraries, tmp_path, is_static):
     flags = shlex.split(shell(*query, PKG_CONFIG_PATH=libraries / "pkgconfig"))
     if is_static:
         flags = [re.sub(r"^-l(ocellus.*)", r"-l:lib\1.a", flag) for flag in flags]
-    shell("cc", USER / "classify.c", "-o", tmp_path / "classify", *flags)
+    shell("cc", ROOT / "examples" / "classify.c", "-o", tmp_path / "classify", *flags)
     assert ("libocellus" in needed_by(tmp_path / "classify")) != is_static
     assert_classifies(tmp_path / "classify", LD_LIBRARY_PATH=libraries)
 
@@ -139,6 +139,8 @@ def test_find_package(prefix, tmp_path):
     assert "libocellus" not in needed_by(tmp_path / "classify_static")
     assert_classifies(tmp_path / "classify")
     assert_classifies(tmp_path / "classify_static")
+    shell(tmp_path / "sample_photo", data_file("images/coffee.png"), tmp_path / "small.pnm", "cpu")
+    assert (tmp_path / "small.pnm").read_bytes().split()[1:3] == [b"256", b"128"]
 
 
 def test_fetch_content_leaves_its_parent_alone(tmp_path):
@@ -191,7 +193,7 @@ def test_a_wheel_from_a_git_url_classifies_a_photo(tmp_path):
     shell(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     python = tmp_path / "venv" / "bin" / "python"
     shell(*pip, "--python", python, "install", "--no-compile", wheel)
-    assert_classifies(python, USER / "classify.py")
+    assert_classifies(python, ROOT / "examples" / "classify.py")
     assert_classifies(python.with_name("ocellus"), "run")
 
     (installed,) = tmp_path.glob("venv/lib/*/site-packages/ocellus")
