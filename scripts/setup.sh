@@ -44,7 +44,7 @@ install_python_packages() {
 }
 
 # For the release preset, once requirements/test.txt is installed.
-bindings=(-DOCELLUS_PYTHON=ON "-DPython_EXECUTABLE=$PWD/.venv/bin/python")
+bindings=(-DOCELLUS_JAVA=ON -DOCELLUS_PYTHON=ON "-DPython_EXECUTABLE=$PWD/.venv/bin/python")
 
 # Takes a preset, then the options of `cmake`.
 configure() {

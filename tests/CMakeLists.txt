@@ -78,6 +78,12 @@ foreach(name device_commands device_memory device_vulkan)
   set_tests_properties(${name}_discrete PROPERTIES ENVIRONMENT "${with_drivers};STRICT_VULKAN_DISCRETE=1")
 endforeach()
 
+if(OCELLUS_JAVA)
+  add_library(java_test_gl MODULE java/gl.c)
+  target_link_libraries(java_test_gl PRIVATE ocellus-jni -l:libEGL.so.1 -l:libGLESv2.so.2)
+  target_compile_options(java_test_gl PRIVATE -Wno-unused-parameter)
+endif()
+
 # Programs that scripts and the Python tests run.
 foreach(source device/float_targets.c plan/footprint.c)
   get_filename_component(name ${source} NAME_WE)

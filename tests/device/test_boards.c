@@ -84,6 +84,15 @@ static board opencl_with_no_loader = {
     .libraries = {{"libmali.so", MOCK_EGL}, {"libPVROCL.so", MOCK_OPENCL}},
 };
 
+static board android_with_mali = {
+    .libraries = {{"libEGL.so", MOCK_EGL},
+                  {"libGLESv2.so", MOCK_GLES},
+                  {sizeof(void *) == 8 ? "/vendor/lib64/egl/libGLES_mali.so"
+                                       : "/vendor/lib/egl/libGLES_mali.so",
+                   MOCK_OPENCL}},
+    .renderer = "Mali-G78",
+};
+
 static const char *node;
 
 static int install(void **state) {
@@ -170,6 +179,8 @@ static void only_adreno_is_flushed_after_each_barrier(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOARD(gles_runs, unversioned_names),
+        ON_BOARD(gles_runs, android_with_mali),
+        ON_BOARD(opencl_runs, android_with_mali),
         ON_BOARD(gles_runs, egl_with_no_extensions),
         ON_BOARD(gles_runs, egl_that_finds_all_functions),
         ON_BOARD(gles_runs, one_library_for_all),

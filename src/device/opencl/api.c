@@ -2,12 +2,19 @@
 
 #include <dlfcn.h>
 
+// Android does not search this folder, and its vendors do not all add a libOpenCL.so.
+#if __SIZEOF_POINTER__ == 8
+#define ANDROID_MALI "/vendor/lib64/egl/libGLES_mali.so"
+#else
+#define ANDROID_MALI "/vendor/lib/egl/libGLES_mali.so"
+#endif
+
 static const oc_library opencl_library = {
     .title = "OpenCL",
     .setting = "OCELLUS_OPENCL_LIBRARY",
     .names = (const char *const[]){"libOpenCL.so.1", "libOpenCL.so", "libmali.so.1", "libmali.so",
                                    "libMali.so", "libGLES_mali.so", "libPVROCL.so.1",
-                                   "libPVROCL.so", NULL},
+                                   "libPVROCL.so", ANDROID_MALI, NULL},
     .entry_point = "clGetPlatformIDs",
     .advice = "install the GPU's OpenCL driver and a loader (ocl-icd-libopencl1 on Debian)",
 };
