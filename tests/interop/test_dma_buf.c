@@ -191,6 +191,17 @@ APPLICATION_TEST(a_modifier_and_separate_planes_reach_the_driver) {
     assert_imported_as(app, app->device, params, &image, 1);
 }
 
+APPLICATION_TEST(releasing_deletes_a_texture_that_is_bound) {
+    oc_dma_buf_params params = {{.format = OC_PIXELS_BGRA, WIDTH, HEIGHT},
+                                .planes = {{.fd = create_file(app).fd}}};
+    oc_dma_buf *buffer = oc_dma_buf_import(app->device, &params, &app->error);
+    GLuint texture = buffer->resource.gl;
+    glBindTexture(GL_TEXTURE_2D, texture);
+    assert_int_equal(glGetError(), GL_NO_ERROR);
+    oc_dma_buf_release(buffer);
+    assert_false(glIsTexture(texture));
+}
+
 APPLICATION_TEST(tensors_are_shared_and_not_copied) {
     shared_file files[] = {create_file(app), create_file(app)};
     const oc_graph *graph = small_network(app);
@@ -246,6 +257,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ON_DRIVERS(planes_keep_their_offsets_and_strides),
         ON_DEVICE(a_modifier_and_separate_planes_reach_the_driver, "gles"),
+        ON_DEVICE(releasing_deletes_a_texture_that_is_bound, "gles"),
         ON_DEVICE(tensors_are_shared_and_not_copied, "opencl"),
         ON_DEVICE(tensors_are_shared_and_not_copied, "vulkan"),
         ON_DEVICE(mistakes_are_named, "vulkan"),

@@ -122,6 +122,11 @@ static void save_units(const gles_api *gl, gles_state *state) {
         state->external_texture = integer(gl, GL_TEXTURE_BINDING_EXTERNAL_OES);
 }
 
+// It may be that of an import which has just been released, and binding would create it again.
+static void bind_if_alive(const gles_api *gl, GLenum target, GLuint texture) {
+    gl->glBindTexture(target, texture && gl->glIsTexture(texture) ? texture : 0);
+}
+
 static void restore_units(const gles_api *gl, const gles_state *state) {
     for (int unit = state->unit_count - 1; unit >= 0; unit--) {
         gl->glActiveTexture(GL_TEXTURE0 + unit);
@@ -129,9 +134,9 @@ static void restore_units(const gles_api *gl, const gles_state *state) {
         if (state->samplers[unit])
             gl->glBindSampler(unit, state->samplers[unit]);
     }
-    gl->glBindTexture(GL_TEXTURE_2D, state->plain_texture);
+    bind_if_alive(gl, GL_TEXTURE_2D, state->plain_texture);
     if (state->has_external)
-        gl->glBindTexture(GL_TEXTURE_EXTERNAL_OES, state->external_texture);
+        bind_if_alive(gl, GL_TEXTURE_EXTERNAL_OES, state->external_texture);
     gl->glActiveTexture(state->active_unit);
 }
 
