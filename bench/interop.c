@@ -47,12 +47,13 @@ static int compare(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-// The median from one frame's end to the next one's, after as many frames to raise the clocks. With
-// a `camera`, each frame binds it again, as its transform may have changed.
+// The median time for a frame, after as many frames to raise the clocks. It is taken over pairs,
+// since two in flight may end unevenly. With a `camera`, each frame binds it again, as its
+// transform may have changed.
 static double time_frames(oc_plan *plan, const oc_resource *camera, int in_flight) {
     static double times[MOST_RUNS];
     oc_fence fence = 0;
-    double before = oc_now_in_milliseconds();
+    double ends[2] = {oc_now_in_milliseconds(), oc_now_in_milliseconds()};
     for (int i = 0; i < 2 * runs; i++) {
         require(!camera || oc_plan_bind_input_resource(plan, 0, camera, &error) == OC_OK);
         if (in_flight == 1)
@@ -61,8 +62,8 @@ static double time_frames(oc_plan *plan, const oc_resource *camera, int in_fligh
             require(oc_plan_submit(plan, &fence, &error) == OC_OK &&
                     (i == 0 || oc_plan_wait(plan, fence - 1, &error) == OC_OK));
         double now = oc_now_in_milliseconds();
-        times[i % runs] = now - before;
-        before = now;
+        times[i % runs] = (now - ends[i % 2]) / 2;
+        ends[i % 2] = now;
     }
     require(in_flight == 1 || oc_plan_wait(plan, fence, &error) == OC_OK);
     qsort(times, runs, sizeof *times, compare);

@@ -172,6 +172,12 @@ oc_resource create_texture(GLenum format, int width, int height, const void *pix
     return texture;
 }
 
+oc_resource create_immutable_texture(GLenum format, int width, int height) {
+    oc_resource texture = create_texture(GL_RGBA8, width, height, NULL);
+    glTexStorage2D(GL_TEXTURE_2D, 1, format, width, height);
+    return texture;
+}
+
 const void *read_texture_back(application *app, oc_resource texture, GLenum type) {
     void *pixels = OC_NEW(app->scope, float, 4 * texture.width * texture.height);
     GLuint framebuffer;

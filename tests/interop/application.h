@@ -79,6 +79,8 @@ const uint8_t *read_buffer_back(application *app, own_buffer buffer);
 // With the default filter, so it is incomplete. `format` is GL_RGBA8 or GL_RGBA32F.
 oc_resource create_texture(GLenum format, int width, int height, const void *pixels);
 const void *read_texture_back(application *app, oc_resource texture, GLenum type);
+// Which a compute shader can write.
+oc_resource create_immutable_texture(GLenum format, int width, int height);
 EGLImage as_egl_image(oc_resource texture);
 // The same pixels as a camera would give them.
 oc_resource as_external(oc_resource texture);

@@ -160,6 +160,20 @@ APPLICATION_TEST(a_busy_queue_is_not_waited_for) {
     submit_while_held(app, plan, graph, complete_event, event);
 }
 
+static cl_int deny_unified_memory(cl_device_id id, cl_device_info name, size_t bytes, void *value,
+                                  size_t *given) {
+    cl_int code = OPENCL(clGetDeviceInfo)(id, name, bytes, value, given);
+    if (name == CL_DEVICE_HOST_UNIFIED_MEMORY)
+        *(cl_bool *)value = CL_FALSE;
+    return code;
+}
+
+APPLICATION_TEST(frames_cross_a_bus) {
+    ((opencl_device *)app->device)->api.clGetDeviceInfo = deny_unified_memory;
+    const oc_graph *graph = small_network(app);
+    stream(app, keep_plan(app, app->device, graph), graph);
+}
+
 static int vulkan_waits;
 
 static VkResult count_wait(VkQueue queue) {
@@ -205,6 +219,7 @@ int main(int argc, char **argv) {
         ON_DEVICE(faults_and_sizes_belong_to_their_frame, "gles"),
         ON_DEVICE(a_busy_host_is_not_waited_for, "cpu"),
         ON_DEVICE(a_busy_queue_is_not_waited_for, "opencl"),
+        ON_DEVICE(frames_cross_a_bus, "opencl"),
         ON_DEVICE(submitting_asks_for_no_fence, "vulkan"),
     };
     return RUN_TESTS(tests);

@@ -220,7 +220,8 @@ static void live(application *app, bool disturbs) {
     const oc_graph *graph = mirroring(app, image);
     const void *expected = expected_from(app, graph, &image, NULL);
     oc_resource input = as_external(create_texture(GL_RGBA8, 13, 6, image.data));
-    oc_resource output = create_texture(GL_RGBA8, 13, 6, NULL);
+    oc_resource output = disturbs ? create_texture(GL_RGBA8, 13, 6, NULL)
+                                  : create_immutable_texture(GL_RGBA8, 13, 6);
     if (disturbs)
         disturb();
     query_list queries = list_queries(app);

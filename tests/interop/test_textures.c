@@ -1,4 +1,5 @@
 // Inputs and outputs in the application's textures.
+#include "device/gles/gles.h"
 #include "graph/image.h"
 #include "interop/application.h"
 
@@ -69,11 +70,10 @@ static void assert_mirrored(application *app, oc_resource output, const uint8_t 
                                 4);
 }
 
-APPLICATION_TEST(flips_and_transforms_are_followed) {
+static void follow_flips(application *app, oc_resource output) {
     const uint8_t *rgba = random_bytes(app, PIXELS * 4);
     oc_resource plain = create_texture(GL_RGBA8, WIDTH, HEIGHT, rgba);
     oc_resource external = as_external(create_texture(GL_RGBA8, WIDTH, HEIGHT, rgba));
-    oc_resource output = create_texture(GL_RGBA8, WIDTH, HEIGHT, NULL);
     oc_plan *plan = plan_mirroring(app, OC_PIXELS_RGBA);
     for (int flags = 0; flags < 8; flags++) {
         oc_resource input = flags & 1 ? external : plain;
@@ -92,6 +92,32 @@ APPLICATION_TEST(flips_and_transforms_are_followed) {
     external.transform[12] = 1;
     run_between(app, plan, external, output);
     assert_mirrored(app, output, rgba, false, false);
+}
+
+APPLICATION_TEST(flips_and_transforms_are_followed) {
+    gles_device *device = (gles_device *)app->device;
+    device->computes_from_external = false;
+    follow_flips(app, create_texture(GL_RGBA8, WIDTH, HEIGHT, NULL));
+    device->computes_from_external = device->compute;
+    follow_flips(app, create_immutable_texture(GL_RGBA8, WIDTH, HEIGHT));
+}
+
+APPLICATION_TEST(one_output_takes_each_format_in_turn) {
+    static const GLenum formats[] = {GL_R32F, GL_R8, GL_RGBA16F, GL_RGBA8, GL_RGBA32F};
+    const uint8_t *rgba = random_bytes(app, PIXELS * 4);
+    oc_resource input = create_texture(GL_RGBA8, WIDTH, HEIGHT, rgba);
+    oc_plan *plan = plan_mirroring(app, OC_PIXELS_GREY);
+    for (int i = 0; i < OC_COUNT(formats); i++) {
+        oc_resource output = create_immutable_texture(formats[i], WIDTH, HEIGHT);
+        run_between(app, plan, input, output);
+        bool has_bytes = formats[i] == GL_R8 || formats[i] == GL_RGBA8;
+        oc_tensor drawn = {
+            .type = has_bytes ? OC_UINT8 : OC_FLOAT32,
+            .data = read_texture_back(app, output, has_bytes ? GL_UNSIGNED_BYTE : GL_FLOAT)};
+        for (int pixel = 0; pixel < PIXELS; pixel++)
+            assert_float_equal((oc_tensor_element(&drawn, 4 * pixel) * (has_bytes ? 1 : 255)),
+                               rgba[4 * (pixel + WIDTH - 1 - 2 * (pixel % WIDTH))], 0.13);
+    }
 }
 
 // More words than one row of work-groups packs, or one layer holds.
@@ -187,6 +213,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ON_GL(images_of_each_format_pass_both_ways),
         ON_GL(flips_and_transforms_are_followed),
+        ON_DEVICE(one_output_takes_each_format_in_turn, "gles"),
         ON_DEVICE(a_large_picture_is_exact, "gles"),
         ON_GL(planes_of_floats_pass_with_any_steps_on_the_cpu),
         ON_GL(halves_and_signed_bytes_keep_their_meaning),

@@ -88,6 +88,7 @@
     X(glGetShaderInfoLog)                                                                          \
     X(glGetShaderiv)                                                                               \
     X(glGetString)                                                                                 \
+    X(glGetTexParameteriv)                                                                         \
     X(glGetUniformLocation)                                                                        \
     X(glIsBuffer)                                                                                  \
     X(glIsEnabled)                                                                                 \
@@ -108,7 +109,6 @@
     X(glTexStorage3D)                                                                              \
     X(glTexSubImage3D)                                                                             \
     X(glUniform1i)                                                                                 \
-    X(glUniform2i)                                                                                 \
     X(glUniformMatrix4fv)                                                                          \
     X(glUnmapBuffer)                                                                               \
     X(glUseProgram)                                                                                \

@@ -95,6 +95,12 @@ oc_status oc_gles_describe(gles_device *device, oc_error *error) {
         info->compute_units = limit(device, SM_COUNT_NV);
     // Older Adreno drivers let a dispatch see stale data unless its barrier is flushed.
     device->flushes_barriers = strstr(info->gpu, "Adreno");
+    // Mali drivers have misread them there, and Mesa converts YUV only for fragment shaders.
+    device->computes_from_external =
+        device->compute && !strstr(version, "Mesa") &&
+        (strstr(info->gpu, "Adreno") || strstr(info->gpu, "NVIDIA")) &&
+        oc_lists_extension((const char *)device->gl.glGetString(GL_EXTENSIONS),
+                           "GL_OES_EGL_image_external_essl3");
     oc_gles_load_extensions(&device->gl, &device->egl, &device->base);
     if (device->gl.glMaxShaderCompilerThreadsKHR && !device->base.lent)
         GL_CALL(device, glMaxShaderCompilerThreadsKHR,

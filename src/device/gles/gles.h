@@ -17,6 +17,7 @@ typedef struct gles_device {
     oc_device base;
     bool compute;
     bool flushes_barriers;
+    bool computes_from_external; // its compute shaders can be trusted to sample such textures
     egl_api egl;
     gles_api gl;
     gles_context context; // of a lent one, only the display and the handle

@@ -2,21 +2,24 @@
 // nothing of textures that filter, so these few are GLSL; sizes are literals here too.
 #include "device/gles/ports.h"
 
+#define FRAGMENT "#version 300 es\n"
+#define COMPUTE "#version 310 es\n"
+#define EXTERNAL "#extension GL_OES_EGL_image_external_essl3 : require\n"
 #define PRECISIONS "precision highp float;\nprecision highp int;\n"
 
 // A vertex shader must have its fragment shader's version.
-static const char corner_300[] = "#version 300 es\n"
-                                 "in vec2 corner;\n"
-                                 "void main() { gl_Position = vec4(corner, 0.0, 1.0); }\n";
+static const char corner_300[] = FRAGMENT "in vec2 corner;\n"
+                                          "void main() { gl_Position = vec4(corner, 0.0, 1.0); }\n";
 
 // Many drivers have external textures only in version 1.00, where gl_FragCoord is too coarse.
-static const char corner_100[] = "attribute vec2 corner;\n"
-                                 "uniform mat4 setting;\n"
-                                 "varying vec2 place;\n"
-                                 "void main() {\n"
-                                 "    place = (setting * vec4(corner * 0.5 + 0.5, 0.0, 1.0)).xy;\n"
-                                 "    gl_Position = vec4(corner, 0.0, 1.0);\n"
-                                 "}\n";
+static const char corner_100[] =
+    "attribute vec2 corner;\n"
+    "uniform mat4 transform;\n"
+    "varying vec2 place;\n"
+    "void main() {\n"
+    "    place = (transform * vec4(corner * 0.5 + 0.5, 0.0, 1.0)).xy;\n"
+    "    gl_Position = vec4(corner, 0.0, 1.0);\n"
+    "}\n";
 
 static const char external_copy[] = "#extension GL_OES_EGL_image_external : require\n" PRECISIONS
                                     "uniform mediump samplerExternalOES picture;\n"
@@ -24,12 +27,11 @@ static const char external_copy[] = "#extension GL_OES_EGL_image_external : requ
                                     "void main() { gl_FragColor = texture2D(picture, place); }\n";
 
 static const char packing[] =
-    "uniform highp sampler2D picture;\n"
+    "uniform mat4 transform;\n"
     "vec4 pixel_at(int pixel) {\n"
     "    vec2 centre = vec2(float(pixel % WIDTH) + 0.5, float(pixel / WIDTH) + 0.5);\n"
     "    vec2 place = centre / vec2(float(WIDTH), float(HEIGHT));\n"
-    "    if (setting.x < 0) place.y = 1.0 - place.y;\n"
-    "    return textureLod(picture, place, 0.0).ORDER;\n"
+    "    return texture(picture, (transform * vec4(place, 0.0, 1.0)).xy).ORDER;\n"
     "}\n"
     "uint encode(float value) {\n"
     "    if (LEVELS > 0) return uint(clamp(value, 0.0, 1.0) * float(LEVELS) + 0.5) ^ SIGN;\n"
@@ -68,54 +70,70 @@ static const char packing_to_buffer[] =
 static const char packing_to_texture[] =
     "layout(location = 0) out uvec4 words;\n"
     "void main() {\n"
-    "    int row = setting.y * TEXELS_DOWN + int(gl_FragCoord.y);\n"
+    "    int row = setting * TEXELS_DOWN + int(gl_FragCoord.y);\n"
     "    int word = (row * TEXELS_ACROSS + int(gl_FragCoord.x)) * TEXEL_WORDS;\n"
     "    words = uvec4(word_at(word), TEXEL_WORDS > 1 ? word_at(word + 1) : 0u,\n"
     "                  TEXEL_WORDS > 2 ? word_at(word + 2) : 0u,\n"
     "                  TEXEL_WORDS > 2 ? word_at(word + 3) : 0u);\n"
     "}\n";
 
+static const char words_of_buffer[] =
+    "layout(std430, binding = 0) readonly buffer Words { uint words[]; };\n"
+    "uint word_at(int word) { return words[word]; }\n";
+
 static const char buffer_copy[] =
     "layout(local_size_x = THREADS) in;\n"
-    "layout(std430, binding = 0) readonly buffer Words { uint words[]; };\n"
     "layout(r32ui, binding = 0) writeonly uniform highp uimage2DArray texels;\n"
     "void main() {\n"
     "    ivec3 at = ivec3(gl_GlobalInvocationID);\n"
     "    int word = (at.z * TEXELS_DOWN + at.y) * TEXELS_ACROSS + at.x;\n"
-    "    imageStore(texels, at, uvec4(words[min(word, WORDS - 1)], 0u, 0u, 0u));\n"
+    "    imageStore(texels, at, uvec4(word_at(min(word, WORDS - 1)), 0u, 0u, 0u));\n"
     "}\n";
 
-static const char unpacking[] =
+static const char words_of_texture[] =
     "uniform highp usampler2DArray texels;\n"
-    "layout(location = 0) out vec4 target;\n"
-    "float value_at(int index) {\n"
-    "    int stored = index / ROW * STORED_ROW + index % ROW;\n"
-    "    int word = stored / (32 / BITS);\n"
+    "uint word_at(int word) {\n"
     "    int texel = word / TEXEL_WORDS;\n"
     "    int row = texel / TEXELS_ACROSS;\n"
     "    ivec3 at = ivec3(texel % TEXELS_ACROSS, row % TEXELS_DOWN, row / TEXELS_DOWN);\n"
     "    uvec4 words = texelFetch(texels, at, 0);\n"
     "    int part = word % TEXEL_WORDS;\n"
-    "    uint bits = part < 2 ? (part == 0 ? words.x : words.y) : (part == 2 ? words.z : "
+    "    return part < 2 ? (part == 0 ? words.x : words.y) : (part == 2 ? words.z : "
     "words.w);\n"
-    "    bits >>= uint(stored % (32 / BITS) * BITS);\n"
+    "}\n";
+
+static const char unpacking[] =
+    "float value_at(int index) {\n"
+    "    int stored = index / ROW * STORED_ROW + index % ROW;\n"
+    "    uint bits = word_at(stored / (32 / BITS)) >> uint(stored % (32 / BITS) * BITS);\n"
     "    if (BITS == 8) bits = (bits & 255u) ^ SIGN;\n"
     "    if (LEVELS > 0) return float(int(bits)) / float(max(LEVELS, 1));\n"
     "    return BITS == 16 ? unpackHalf2x16(bits).x : uintBitsToFloat(bits);\n"
     "}\n"
-    "void main() {\n"
-    "    int y = setting.x < 0 ? HEIGHT - 1 - int(gl_FragCoord.y) : int(gl_FragCoord.y);\n"
-    "    int first = (y * WIDTH + int(gl_FragCoord.x)) * PIXEL_STEP;\n"
+    "vec4 colour_at(ivec2 at) {\n"
+    "    int first = ((setting != 0 ? HEIGHT - 1 - at.y : at.y) * WIDTH + at.x) * PIXEL_STEP;\n"
     "    float red = value_at(first);\n"
     "    float green = CHANNELS > 1 ? value_at(first + CHANNEL_STEP) : red;\n"
     "    float blue = CHANNELS > 2 ? value_at(first + 2 * CHANNEL_STEP) : CHANNELS > 1 ? 0.0 : "
     "red;\n"
     "    float alpha = CHANNELS > 3 ? value_at(first + 3 * CHANNEL_STEP) : 1.0;\n"
-    "    target = vec4(red, green, blue, alpha).ORDER;\n"
+    "    return vec4(red, green, blue, alpha).ORDER;\n"
+    "}\n";
+
+static const char unpacking_by_drawing[] =
+    "layout(location = 0) out vec4 target;\n"
+    "void main() { target = colour_at(ivec2(gl_FragCoord.xy)); }\n";
+
+static const char unpacking_by_storing[] =
+    "layout(local_size_x = THREADS) in;\n"
+    "layout(FORMAT, binding = 0) writeonly uniform highp image2D target;\n"
+    "void main() {\n"
+    "    ivec2 at = ivec2(gl_GlobalInvocationID.xy);\n"
+    "    if (at.x < WIDTH) imageStore(target, at, colour_at(at));\n"
     "}\n";
 
 // `words` is the shape of the texture that holds the memory's words, if one does.
-static const char *begin_shader(oc_scope *scope, const gles_port *port, bool is_compute,
+static const char *begin_shader(oc_scope *scope, const gles_port *port, const char *version,
                                 oc_memory_shape words) {
     const oc_picture *picture = &port->base.picture;
     const struct {
@@ -140,9 +158,9 @@ static const char *begin_shader(oc_scope *scope, const gles_port *port, bool is_
     };
     oc_text text = {0};
     oc_append(scope, &text,
-              "#version %d es\n" PRECISIONS "uniform ivec2 setting;\n"
+              "%s" PRECISIONS "uniform int setting;\n"
               "#define ORDER %s\n#define SIGN %du\n",
-              is_compute ? 310 : 300, picture->is_bgr ? "zyxw" : "xyzw",
+              version, picture->is_bgr ? "zyxw" : "xyzw",
               picture->format == FORMAT_SIGNED_BYTE ? 128 : 0);
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         oc_append(scope, &text, "#define %s %d\n", numbers[i].name, numbers[i].value);
@@ -172,24 +190,36 @@ static gles_pass build(oc_scope *scope, const gles_port *port, const char *verte
     gl->glDeleteShader(shader);
     gl->glDeleteShader(partner);
     if (linked)
-        return (gles_pass){program, gl->glGetUniformLocation(program, "setting")};
+        return (gles_pass){program, gl->glGetUniformLocation(program, "setting"),
+                           gl->glGetUniformLocation(program, "transform")};
     gl->glDeleteProgram(program);
     oc_throw(scope, OC_DEVICE_FAILED,
              "the shader that copies the texture does not build; the driver's log:\n%s%s", logs[0],
              logs[1]);
 }
 
-gles_pass oc_gles_build_packing(oc_scope *scope, const gles_port *port) {
+gles_pass oc_gles_build_packing(oc_scope *scope, const gles_port *port, bool is_external) {
     oc_memory_shape shape = port->base.memory->shape;
     bool is_compute = shape.width == 0;
+    const char *version = is_external ? COMPUTE EXTERNAL : is_compute ? COMPUTE : FRAGMENT;
     return build(scope, port, is_compute ? NULL : corner_300,
-                 oc_format(scope, "%s%s%s", begin_shader(scope, port, is_compute, shape), packing,
+                 oc_format(scope, "%suniform highp sampler%s picture;\n%s%s",
+                           begin_shader(scope, port, version, shape),
+                           is_external ? "ExternalOES" : "2D", packing,
                            is_compute ? packing_to_buffer : packing_to_texture));
+}
+
+gles_pass oc_gles_build_storing(oc_scope *scope, const gles_port *port, const char *format) {
+    return build(scope, port, NULL,
+                 oc_format(scope, "%s#define FORMAT %s\n%s%s%s",
+                           begin_shader(scope, port, COMPUTE, (oc_memory_shape){0}), format,
+                           words_of_buffer, unpacking, unpacking_by_storing));
 }
 
 gles_pass oc_gles_build_unpacking(oc_scope *scope, const gles_port *port, oc_memory_shape words) {
     return build(scope, port, corner_300,
-                 oc_format(scope, "%s%s", begin_shader(scope, port, false, words), unpacking));
+                 oc_format(scope, "%s%s%s%s", begin_shader(scope, port, FRAGMENT, words),
+                           words_of_texture, unpacking, unpacking_by_drawing));
 }
 
 gles_pass oc_gles_build_external_copy(oc_scope *scope, const gles_port *port) {
@@ -198,6 +228,6 @@ gles_pass oc_gles_build_external_copy(oc_scope *scope, const gles_port *port) {
 
 gles_pass oc_gles_build_buffer_copy(oc_scope *scope, const gles_port *port) {
     return build(scope, port, NULL,
-                 oc_format(scope, "%s%s", begin_shader(scope, port, true, port->halfway_shape),
-                           buffer_copy));
+                 oc_format(scope, "%s%s%s", begin_shader(scope, port, COMPUTE, port->halfway_shape),
+                           words_of_buffer, buffer_copy));
 }

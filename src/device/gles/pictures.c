@@ -128,6 +128,43 @@ static void create_halfway(preparation *job) {
     oc_check(&job->scope, oc_gles_report(device, job->scope.error));
 }
 
+// An image unit takes only immutable textures, in a few formats. The texture is bound.
+static bool prepare_storing(preparation *job) {
+    static const struct {
+        GLint format;
+        const char *name;
+    } storable[] = {
+        {GL_RGBA8, "rgba8"}, {GL_R32F, "r32f"}, {GL_RGBA16F, "rgba16f"}, {GL_RGBA32F, "rgba32f"}};
+    const gles_api *gl = &job->device->gl;
+    gles_port *port = job->port;
+    GLint is_immutable = GL_FALSE, format = GL_NONE;
+    gl->glGetTexParameteriv(GL_TEXTURE_2D, GL_TEXTURE_IMMUTABLE_FORMAT, &is_immutable);
+    gl->glGetTexLevelParameteriv(GL_TEXTURE_2D, 0, GL_TEXTURE_INTERNAL_FORMAT, &format);
+    for (int i = 0; i < OC_COUNT(storable) && is_immutable; i++) {
+        if (storable[i].format != format)
+            continue;
+        if (port->stored_format != (GLenum)format) {
+            gles_pass built = oc_gles_build_storing(&job->scope, port, storable[i].name);
+            gl->glDeleteProgram(port->shortcut.program);
+            port->shortcut = built;
+            port->stored_format = format;
+        }
+        return true;
+    }
+    return false;
+}
+
+static bool prepare_shortcut(preparation *job) {
+    gles_port *port = job->port;
+    if (port->base.is_output)
+        return job->device->compute && !port->base.resource.is_foreign && prepare_storing(job);
+    if (port->base.resource.kind != OC_GL_EXTERNAL_TEXTURE || !job->device->computes_from_external)
+        return false;
+    if (!port->shortcut.program)
+        port->shortcut = oc_gles_build_packing(&job->scope, port, true);
+    return true;
+}
+
 static void prepare(void *context) {
     preparation *job = context;
     oc_scope *scope = &job->scope;
@@ -135,7 +172,9 @@ static void prepare(void *context) {
     bool is_output = port->base.is_output;
     oc_gles_prepare_kit(job->device);
     check_texture(job);
-    // Some drivers misread an external texture in a compute shader.
+    port->takes_shortcut = prepare_shortcut(job);
+    if (port->takes_shortcut)
+        return;
     bool stops_halfway =
         is_output ? job->device->compute : port->base.resource.kind == OC_GL_EXTERNAL_TEXTURE;
     if (stops_halfway && !port->fill.program) {
@@ -147,7 +186,7 @@ static void prepare(void *context) {
         return;
     oc_memory_shape words = stops_halfway ? port->halfway_shape : port->base.memory->shape;
     port->convert = is_output ? oc_gles_build_unpacking(scope, port, words)
-                              : oc_gles_build_packing(scope, port);
+                              : oc_gles_build_packing(scope, port, false);
 }
 
 oc_status oc_gles_prepare_picture(gles_port *port, oc_error *error) {
@@ -166,47 +205,52 @@ static void draw(const gles_api *gl, int width, int height) {
     gl->glDrawArrays(GL_TRIANGLES, 0, 3);
 }
 
-static void copy_external(const gles_port *port) {
-    const gles_device *device = device_of(port);
-    const gles_api *gl = &device->gl;
-    const oc_resource *given = &port->base.resource;
+// The picture's top row is at y = 0, so for a texture that is bottom-up t is 1 - y.
+static void use_with_transform(const gles_api *gl, gles_pass pass, const oc_resource *given) {
     bool has_transform = false;
     for (int i = 0; i < 16; i++)
         has_transform |= given->transform[i] != 0;
     GLfloat matrix[16] = {[0] = 1, [5] = 1, [10] = 1, [15] = 1};
     if (has_transform)
         memcpy(matrix, given->transform, sizeof matrix);
-    // The copy is top-down, so t becomes 1 - t before the transform.
     for (int row = 0; row < 4 && (has_transform || given->is_bottom_up); row++) {
         matrix[12 + row] += matrix[4 + row];
         matrix[4 + row] = -matrix[4 + row];
     }
-    attach(device, port->halfway);
-    gl->glBindTexture(GL_TEXTURE_EXTERNAL_OES, given->gl);
-    gl->glUseProgram(port->fill.program);
-    gl->glUniformMatrix4fv(port->fill.setting, 1, GL_FALSE, matrix);
-    draw(gl, given->width, given->height);
-    detach(device);
+    gl->glUseProgram(pass.program);
+    gl->glUniformMatrix4fv(pass.transform, 1, GL_FALSE, matrix);
+}
+
+// Leaves the program that packs in use, and its texture bound.
+static void begin_packing(const gles_port *port) {
+    const gles_device *device = device_of(port);
+    const gles_api *gl = &device->gl;
+    const oc_resource *given = &port->base.resource;
+    bool is_external = given->kind == OC_GL_EXTERNAL_TEXTURE;
+    gl->glActiveTexture(GL_TEXTURE0);
+    if (is_external) {
+        gl->glBindTexture(GL_TEXTURE_EXTERNAL_OES, given->gl);
+        use_with_transform(gl, port->takes_shortcut ? port->shortcut : port->fill, given);
+        if (port->takes_shortcut)
+            return;
+        attach(device, port->halfway);
+        draw(gl, given->width, given->height);
+        detach(device);
+    }
+    gl->glBindTexture(GL_TEXTURE_2D, is_external ? port->halfway : given->gl);
+    gl->glBindSampler(0, device->kit.sampler);
+    use_with_transform(gl, port->convert, is_external ? &(oc_resource){0} : given);
 }
 
 void oc_gles_read_picture(const gles_port *port) {
     const gles_device *device = device_of(port);
     const gles_api *gl = &device->gl;
-    const oc_resource *given = &port->base.resource;
     const gles_memory *memory = (const gles_memory *)port->base.memory;
-    bool is_external = given->kind == OC_GL_EXTERNAL_TEXTURE;
-    int sign = given->is_bottom_up && !is_external ? -1 : 1;
     if (gl->glMemoryBarrier)
         oc_gles_barrier(device, GL_TEXTURE_FETCH_BARRIER_BIT | GL_SHADER_STORAGE_BARRIER_BIT);
-    gl->glActiveTexture(GL_TEXTURE0);
-    if (is_external)
-        copy_external(port);
-    gl->glBindTexture(GL_TEXTURE_2D, is_external ? port->halfway : given->gl);
-    gl->glBindSampler(0, device->kit.sampler);
-    gl->glUseProgram(port->convert.program);
+    begin_packing(port);
     if (device->compute) {
         int64_t groups = oc_divide_up((int64_t)port->base.bytes / 4, GLES_PICTURE_THREADS);
-        gl->glUniform2i(port->convert.setting, sign, 0);
         gl->glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, memory->name);
         gl->glDispatchCompute(oc_min(groups, GLES_PICTURE_GROUPS),
                               oc_divide_up(groups, GLES_PICTURE_GROUPS), 1);
@@ -215,7 +259,7 @@ void oc_gles_read_picture(const gles_port *port) {
         for (int layer = 0; layer < memory->base.shape.layers; layer++) {
             gl->glFramebufferTextureLayer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, memory->name, 0,
                                           layer);
-            gl->glUniform2i(port->convert.setting, sign, layer);
+            gl->glUniform1i(port->convert.setting, layer);
             draw(gl, memory->base.shape.width, memory->base.shape.height);
         }
         detach(device);
@@ -223,27 +267,42 @@ void oc_gles_read_picture(const gles_port *port) {
     gl->glBindSampler(0, 0);
 }
 
+// Runs a pass from the memory's buffer to a texture, with a thread for each texel of `size`.
+static void store(const gles_port *port, gles_pass pass, GLuint texture, GLenum format,
+                  oc_memory_shape size) {
+    const gles_device *device = device_of(port);
+    const gles_api *gl = &device->gl;
+    oc_gles_barrier(device, GL_SHADER_STORAGE_BARRIER_BIT | GL_SHADER_IMAGE_ACCESS_BARRIER_BIT);
+    gl->glUseProgram(pass.program);
+    gl->glUniform1i(pass.setting, port->base.resource.is_bottom_up);
+    gl->glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0,
+                         ((const gles_memory *)port->base.memory)->name);
+    gl->glBindImageTexture(0, texture, 0, texture == port->halfway, 0, GL_WRITE_ONLY, format);
+    gl->glDispatchCompute(oc_divide_up(size.width, GLES_PICTURE_THREADS), size.height, size.layers);
+}
+
 void oc_gles_write_picture(const gles_port *port) {
     const gles_device *device = device_of(port);
     const gles_api *gl = &device->gl;
     const oc_resource *given = &port->base.resource;
-    GLuint name = ((const gles_memory *)port->base.memory)->name;
-    if (device->compute) {
-        oc_gles_barrier(device, GL_SHADER_STORAGE_BARRIER_BIT | GL_SHADER_IMAGE_ACCESS_BARRIER_BIT);
-        gl->glUseProgram(port->fill.program);
-        gl->glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, name);
-        gl->glBindImageTexture(0, port->halfway, 0, GL_TRUE, 0, GL_WRITE_ONLY, GL_R32UI);
-        gl->glDispatchCompute(HALFWAY_SIDE / GLES_PICTURE_THREADS, port->halfway_shape.height,
-                              port->halfway_shape.layers);
+    if (port->takes_shortcut) {
+        store(port, port->shortcut, given->gl, port->stored_format,
+              (oc_memory_shape){.width = given->width, .height = given->height, .layers = 1});
+        oc_gles_barrier(device, GL_ALL_BARRIER_BITS); // for whatever the application does with it
+        return;
     }
+    if (device->compute)
+        store(port, port->fill, port->halfway, GL_R32UI, port->halfway_shape);
     if (gl->glMemoryBarrier)
         oc_gles_barrier(device, GL_TEXTURE_FETCH_BARRIER_BIT | GL_FRAMEBUFFER_BARRIER_BIT);
     attach(device, given->gl);
     gl->glActiveTexture(GL_TEXTURE0);
-    gl->glBindTexture(GL_TEXTURE_2D_ARRAY, device->compute ? port->halfway : name);
+    gl->glBindTexture(GL_TEXTURE_2D_ARRAY, device->compute
+                                               ? port->halfway
+                                               : ((const gles_memory *)port->base.memory)->name);
     gl->glBindSampler(0, device->kit.sampler);
     gl->glUseProgram(port->convert.program);
-    gl->glUniform2i(port->convert.setting, given->is_bottom_up ? -1 : 1, 0);
+    gl->glUniform1i(port->convert.setting, given->is_bottom_up);
     draw(gl, given->width, given->height);
     gl->glBindSampler(0, 0);
     detach(device);

@@ -57,6 +57,7 @@ static void destroy_port(oc_port *base) {
     GL_CALL(device, glDeleteTextures, 1, &port->halfway);
     GL_CALL(device, glDeleteProgram, port->convert.program);
     GL_CALL(device, glDeleteProgram, port->fill.program);
+    GL_CALL(device, glDeleteProgram, port->shortcut.program);
 }
 
 static char *map_staging(const oc_port *base) {

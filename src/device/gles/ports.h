@@ -7,10 +7,11 @@
 extern const oc_interop oc_gles_interop;
 extern const oc_interop oc_gles_fragment_interop;
 
-// A program, with the location of the one uniform that it has besides a sampler.
+// A program, with the locations of the uniforms that it may have besides a sampler.
 typedef struct gles_pass {
     GLuint program;
-    GLint setting;
+    GLint setting;   // whether to flip y, or the layer that is drawn
+    GLint transform; // from the picture's coordinates to the texture's
 } gles_pass;
 
 typedef struct gles_port {
@@ -25,6 +26,10 @@ typedef struct gles_port {
     GLuint halfway;
     oc_memory_shape halfway_shape;
     gles_pass fill;
+    // One compute shader that does the work of both, where the driver and the texture allow it.
+    bool takes_shortcut;
+    gles_pass shortcut;
+    GLenum stored_format; // that it was built for, if it writes an output
 } gles_port;
 
 // ---- pictures.c. The callers check for errors.
@@ -42,9 +47,10 @@ enum {
     GLES_PICTURE_GROUPS = 1 << 15 // along x; more go on along y
 };
 
-// Each throws if the driver does not build it. In the first two the setting is (the sign of y, a
-// layer), and in the third a matrix.
-gles_pass oc_gles_build_packing(oc_scope *scope, const gles_port *port);
+// Each throws if the driver does not build it.
+gles_pass oc_gles_build_packing(oc_scope *scope, const gles_port *port, bool is_external);
+// `format` is GLSL's name for that of the texture.
+gles_pass oc_gles_build_storing(oc_scope *scope, const gles_port *port, const char *format);
 gles_pass oc_gles_build_unpacking(oc_scope *scope, const gles_port *port, oc_memory_shape words);
 gles_pass oc_gles_build_external_copy(oc_scope *scope, const gles_port *port);
 gles_pass oc_gles_build_buffer_copy(oc_scope *scope, const gles_port *port);

@@ -10,6 +10,10 @@
 typedef struct opencl_port {
     oc_port base;
     cl_mem landing;
+    cl_event landed; // the latest input's arrival there
+    // A GPU across a bus copies pinned memory several times as fast as any other.
+    cl_mem pinned;
+    void *mapped;
 } opencl_port;
 
 typedef struct opencl_frame {
@@ -37,39 +41,81 @@ static oc_status check_buffer(const oc_port *port, oc_error *error) {
     return oc_check_buffer_size(port, bytes, error);
 }
 
-static oc_status prepare_port(oc_port *port, oc_error *error) {
-    opencl_device *device = device_of(port);
-    if (!port->leads_to_host)
-        return check_buffer(port, error);
+static oc_status pin(opencl_port *port, oc_error *error) {
+    const opencl_device *device = device_of(&port->base);
+    cl_int code;
+    port->pinned = device->api.clCreateBuffer(
+        device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, port->base.bytes, NULL, &code);
+    if (code != CL_SUCCESS)
+        return oc_opencl_check(code, "clCreateBuffer", error);
+    port->mapped = device->api.clEnqueueMapBuffer(device->side_queue, port->pinned, CL_TRUE,
+                                                  CL_MAP_READ | CL_MAP_WRITE, 0, port->base.bytes,
+                                                  0, NULL, NULL, &code);
+    return oc_opencl_check(code, "clEnqueueMapBuffer", error);
+}
+
+static oc_status prepare_port(oc_port *base, oc_error *error) {
+    opencl_port *port = (opencl_port *)base;
+    opencl_device *device = device_of(base);
+    if (!base->leads_to_host)
+        return check_buffer(base, error);
     cl_int code = CL_SUCCESS;
     if (!device->side_queue)
         device->side_queue =
             device->api.clCreateCommandQueue(device->context, device->id, 0, &code);
     if (code != CL_SUCCESS)
         return oc_opencl_check(code, "clCreateCommandQueue", error);
-    ((opencl_port *)port)->landing =
-        device->api.clCreateBuffer(device->context, CL_MEM_READ_WRITE, port->bytes, NULL, &code);
-    return oc_opencl_check(code, "clCreateBuffer", error);
+    cl_bool is_unified = CL_FALSE;
+    device->api.clGetDeviceInfo(device->id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof is_unified,
+                                &is_unified, NULL);
+    if (is_unified || !base->is_output)
+        port->landing = device->api.clCreateBuffer(device->context, CL_MEM_READ_WRITE, base->bytes,
+                                                   NULL, &code);
+    return code != CL_SUCCESS || is_unified ? oc_opencl_check(code, "clCreateBuffer", error)
+                                            : pin(port, error);
 }
 
-static void destroy_port(oc_port *port) {
-    if (((opencl_port *)port)->landing)
-        device_of(port)->api.clReleaseMemObject(((opencl_port *)port)->landing);
+static void release_event(const opencl_device *device, cl_event *event) {
+    if (*event)
+        device->api.clReleaseEvent(*event);
+    *event = NULL;
 }
 
-static oc_status write_port(oc_port *port, const void *data, oc_error *error) {
-    const opencl_device *device = device_of(port);
-    oc_status status =
-        CL_CALL(&device->api, error, clEnqueueWriteBuffer, device->side_queue,
-                ((opencl_port *)port)->landing, CL_TRUE, 0, port->bytes, data, 0, NULL, NULL);
-    // A blocking write promises only that it is done with `data`.
-    return status == OC_OK ? CL_CALL(&device->api, error, clFinish, device->side_queue) : status;
+static void destroy_port(oc_port *base) {
+    opencl_port *port = (opencl_port *)base;
+    const opencl_device *device = device_of(base);
+    if (port->mapped) {
+        device->api.clEnqueueUnmapMemObject(device->side_queue, port->pinned, port->mapped, 0, NULL,
+                                            NULL);
+        device->api.clFinish(device->side_queue);
+    }
+    release_event(device, &port->landed);
+    if (port->pinned)
+        device->api.clReleaseMemObject(port->pinned);
+    if (port->landing)
+        device->api.clReleaseMemObject(port->landing);
 }
 
-static oc_status read_port(oc_port *port, void *data, size_t bytes, oc_error *error) {
-    const opencl_device *device = device_of(port);
-    return CL_CALL(&device->api, error, clEnqueueReadBuffer, device->side_queue,
-                   ((opencl_port *)port)->landing, CL_TRUE, 0, bytes, data, 0, NULL, NULL);
+static oc_status write_port(oc_port *base, const void *data, oc_error *error) {
+    opencl_port *port = (opencl_port *)base;
+    const opencl_device *device = device_of(base);
+    release_event(device, &port->landed);
+    if (port->mapped)
+        oc_copy_mapped(&device->base, port->mapped, data, base->bytes);
+    oc_status status = CL_CALL(&device->api, error, clEnqueueWriteBuffer, device->side_queue,
+                               port->landing, !port->mapped, 0, base->bytes,
+                               port->mapped ? port->mapped : data, 0, NULL, &port->landed);
+    return status == OC_OK ? CL_CALL(&device->api, error, clFlush, device->side_queue) : status;
+}
+
+static oc_status read_port(oc_port *base, void *data, size_t bytes, oc_error *error) {
+    const opencl_port *port = (opencl_port *)base;
+    const opencl_device *device = device_of(base);
+    if (!port->mapped)
+        return CL_CALL(&device->api, error, clEnqueueReadBuffer, device->side_queue, port->landing,
+                       CL_TRUE, 0, bytes, data, 0, NULL, NULL);
+    oc_copy_mapped(&device->base, data, port->mapped, bytes);
+    return OC_OK;
 }
 
 static oc_status copy_strip(const oc_port *port, cl_mem outside, const oc_strip *strip,
@@ -80,6 +126,7 @@ static oc_status copy_strip(const oc_port *port, cl_mem outside, const oc_strip 
     cl_mem to = port->is_output ? outside : inside;
     oc_row_copy first = oc_row_of(port, strip, 0);
     oc_row_copy second = oc_row_of(port, strip, 1);
+    const cl_event *landed = &((const opencl_port *)port)->landed;
     int rows = strip->rows - 1;
     oc_status status = OC_OK;
     if (rows > 0)
@@ -90,15 +137,23 @@ static oc_status copy_strip(const oc_port *port, cl_mem outside, const oc_strip 
     // Some drivers want room for a gap after a rectangle's last row too.
     oc_row_copy last = oc_row_of(port, strip, rows);
     return status == OC_OK ? CL_CALL(&device->api, error, clEnqueueCopyBuffer, device->queue, from,
-                                     to, last.from, last.to, strip->row_bytes, 0, NULL, NULL)
+                                     to, last.from, last.to, strip->row_bytes, *landed != NULL,
+                                     *landed ? landed : NULL, NULL)
                            : status;
 }
 
 static oc_status move_all(oc_frame *frame, oc_port *const *ports, int count, oc_error *error) {
-    (void)frame;
+    const opencl_device *device = (opencl_device *)frame->device;
     oc_status status = OC_OK;
     for (int i = 0; i < count && status == OC_OK; i++) {
         const oc_port *port = ports[i];
+        void *mapped = ((const opencl_port *)port)->mapped;
+        if (mapped && port->is_output) {
+            status = CL_CALL(&device->api, error, clEnqueueReadBuffer, device->queue,
+                             ((const opencl_memory *)port->memory)->buffer, CL_FALSE, 0,
+                             port->bytes, mapped, 0, NULL, NULL);
+            continue;
+        }
         cl_mem outside =
             port->leads_to_host ? ((const opencl_port *)port)->landing : port->resource.opencl;
         for (int strip = 0; strip < port->strip_count && status == OC_OK; strip++)
@@ -107,11 +162,8 @@ static oc_status move_all(oc_frame *frame, oc_port *const *ports, int count, oc_
     return status;
 }
 
-static void destroy_frame(oc_frame *base) {
-    opencl_frame *frame = (opencl_frame *)base;
-    if (frame->end)
-        ((opencl_device *)base->device)->api.clReleaseEvent(frame->end);
-    frame->end = NULL;
+static void destroy_frame(oc_frame *frame) {
+    release_event((opencl_device *)frame->device, &((opencl_frame *)frame)->end);
 }
 
 static oc_status send_out(oc_frame *frame, oc_port *const *ports, int count, oc_error *error) {
