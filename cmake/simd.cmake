@@ -9,6 +9,12 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm")
   set(OCELLUS_SETS baseline neon)
   set(OCELLUS_FLAGS_neon -march=armv7-a -mfpu=neon-vfpv4)
+  # This NEON flushes subnormals, so GCC would do C's operators a lane at a time. It gets leave for
+  # that alone.
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    list(APPEND OCELLUS_FLAGS_neon -funsafe-math-optimizations -fno-associative-math
+      -fno-reciprocal-math -fsigned-zeros -ftrapping-math)
+  endif()
 else()
   set(OCELLUS_SETS baseline)
 endif()

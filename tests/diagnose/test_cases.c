@@ -1,7 +1,6 @@
 // The library's operator cases.
 #include "diagnose/cases.h"
 #include "plan/plan.h"
-#include "simd/sets.h"
 #include "support/driver_fixture.h"
 
 #include <stdlib.h>
@@ -99,25 +98,9 @@ static void a_device_that_does_nothing_fails_every_case(void **state) {
     oc_device_close(device);
 }
 
-static void every_case_agrees_in_each_instruction_set(void **state) {
-    (void)state;
-    int best;
-    oc_error error;
-    assert_ok(oc_choose_set(&best, &error), error);
-    for (int set = 0; set <= best; set++) {
-        setenv("OCELLUS_CPU_SET", oc_set_name(set), true);
-        oc_device *device = open_test_device("cpu");
-        unsetenv("OCELLUS_CPU_SET");
-        for (int i = 0; oc_case_at(i); i++)
-            assert_ok(oc_case_check(oc_case_at(i), device, NULL, &error), error);
-        oc_device_close(device);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_ALL_DEVICES(every_case_agrees_with_the_reference),
-        cmocka_unit_test(every_case_agrees_in_each_instruction_set),
         cmocka_unit_test(every_output_has_a_number_other_than_zero),
         cmocka_unit_test(every_kernel_of_the_library_is_used_by_some_case),
         cmocka_unit_test(a_device_that_does_nothing_fails_every_case),

@@ -1,0 +1,100 @@
+// The cpu device against `reference`, in each instruction set that the processor has. An argument
+// names the set that must be found best, and tests only that. scripts/test runs this under QEMU.
+#include "base/numbers.h"
+#include "simd/sets.h"
+#include "support/graphs.h"
+
+#include <stdlib.h>
+
+static const char *expected_set;
+
+static const oc_value *convolve(oc_graph *graph, const oc_value *x, const oc_value *weights,
+                                int groups, int stride) {
+    int64_t pad = weights->tensor.shape[2] / 2;
+    x = OC_NODE(graph, "Conv", x, weights, RANDOM_CONSTANT(graph, weights->tensor.shape[0]));
+    OC_INTS(graph, "pads", pad, pad, pad, pad);
+    OC_INTS(graph, "strides", stride, stride);
+    OC_INTS(graph, "group", groups);
+    return x;
+}
+
+// Large enough to run a band of rows at a time.
+static void chain(oc_graph *graph) {
+    const oc_value *x = FLOAT_INPUT(graph, 1, 3, 101, 83);
+    x = convolve(graph, x, RANDOM_CONSTANT(graph, 12, 3, 1, 1), 1, 1);
+    x = convolve(graph, OC_NODE(graph, "Relu", x), RANDOM_CONSTANT(graph, 12, 1, 3, 3), 12, 2);
+    OC_NODE(graph, "Mul", x, OC_NODE(graph, "Sigmoid", x));
+}
+
+static void windows(oc_graph *graph) {
+    const oc_value *x = FLOAT_INPUT(graph, 1, 6, 13, 70);
+    for (int side = 3; side <= 7; side += 2)
+        for (int stride = 1; stride <= 2; stride++)
+            convolve(graph, x, RANDOM_CONSTANT(graph, 6, 1, side, side), 6, stride);
+    convolve(graph, x, RANDOM_CONSTANT(graph, 3, 6, 5, 5), 1, 1);
+}
+
+static const oc_value *byte_of(oc_graph *graph, oc_type type, uint8_t value) {
+    return oc_compose_constant(graph, (oc_tensor){.type = type, .data = &value});
+}
+
+// Every pairing of signed and unsigned bytes, with zero points on both sides.
+static void bytes(oc_graph *graph) {
+    for (int kind = 0; kind < 4; kind++) {
+        oc_type type = kind & 1 ? OC_INT8 : OC_UINT8;
+        oc_type weight_type = kind & 2 ? OC_INT8 : OC_UINT8;
+        const oc_value *zero = byte_of(graph, type, type == OC_INT8 ? 250 : 122);
+        const oc_value *weight_zero = byte_of(graph, weight_type, kind & 2 ? kind - 2 : 130);
+        const oc_value *scale = OC_FLOAT_LIST(graph, 0.02f);
+        const oc_value *x = OC_INPUT(graph, type, 1, 7, 9, 37);
+        for (int groups = 1; groups <= 7; groups += 6) {
+            x = OC_NODE(graph, "QLinearConv", x, scale, zero,
+                        OC_SEEDED(graph, weight_type, 7, 7 / groups, 3, 3),
+                        OC_FLOAT_LIST(graph, 0.002f), weight_zero, scale, zero);
+            OC_INTS(graph, "pads", 1, 1, 1, 1);
+            OC_INTS(graph, "group", groups);
+        }
+    }
+}
+
+static void check_in_each_set(const oc_case *chosen) {
+    int best;
+    oc_error error;
+    assert_ok(oc_choose_set(&best, &error), error);
+    for (int set = expected_set ? best : 0; set <= best; set++) {
+        setenv("OCELLUS_CPU_SET", oc_set_name(set), true);
+        oc_device *device =
+            oc_device_open(&(oc_device_params){.name = "cpu", .threads = 2}, &error);
+        unsetenv("OCELLUS_CPU_SET");
+        assert_non_null(device);
+        if (expected_set)
+            assert_string_equal(oc_device_describe(device)->api, expected_set);
+        if (oc_case_check(chosen, device, NULL, &error) != OC_OK)
+            fail_msg("%s: %s", oc_set_name(set), error.message);
+        oc_device_close(device);
+    }
+}
+
+static void every_operator_case_agrees(void **state) {
+    (void)state;
+    for (int i = 0; oc_case_at(i); i++)
+        check_in_each_set(oc_case_at(i));
+}
+
+static void what_only_the_cpu_does_agrees(void **state) {
+    (void)state;
+    const oc_case cases[] = {{.name = "chain", .compose = chain},
+                             {.name = "windows", .compose = windows},
+                             {.name = "bytes", .compose = bytes}};
+    for (int i = 0; i < OC_COUNT(cases); i++)
+        check_in_each_set(&cases[i]);
+}
+
+int main(int count, char **arguments) {
+    expected_set = count > 1 ? arguments[1] : NULL;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_operator_case_agrees),
+        cmocka_unit_test(what_only_the_cpu_does_agrees),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
