@@ -1,4 +1,5 @@
 // Frames in flight, from and to host memory.
+#include "device/gles/gles.h"
 #include "device/opencl/opencl.h"
 #include "device/vulkan/vulkan.h"
 #include "interop/application.h"
@@ -57,6 +58,12 @@ APPLICATION_TEST(each_frame_has_its_own_outputs) {
         stream(app, plan, graph);
         submit_random(app, plan, graph, NULL); // it is destroyed with this one in flight
     }
+}
+
+APPLICATION_TEST(staging_need_not_stay_mapped) {
+    ((gles_device *)app->device)->gl.glBufferStorageEXT = NULL;
+    const oc_graph *graph = small_network(app);
+    stream(app, keep_plan(app, app->device, graph), graph);
 }
 
 APPLICATION_TEST(images_pass_with_gaps_and_odd_rows) {
@@ -219,6 +226,7 @@ int main(int argc, char **argv) {
         ON_DEVICE(faults_and_sizes_belong_to_their_frame, "gles"),
         ON_DEVICE(a_busy_host_is_not_waited_for, "cpu"),
         ON_DEVICE(a_busy_queue_is_not_waited_for, "opencl"),
+        ON_DEVICE(staging_need_not_stay_mapped, "gles"),
         ON_DEVICE(frames_cross_a_bus, "opencl"),
         ON_DEVICE(submitting_asks_for_no_fence, "vulkan"),
     };

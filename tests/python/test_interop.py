@@ -23,6 +23,13 @@ def litert_mask(model, photo):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("device", ["gles"])
+def test_the_benchmark_checks_each_way(device):
+    files = data_file("models/selfie_segmentation.tflite"), data_file("images/grace_hopper.jpg")
+    assert output_of("bench_interop", *files, "1", device).count("largest error") == 6
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["gles", "gles-fragment"])
 def test_a_camera_texture_is_segmented_without_a_read(device, tmp_path):
     model, photo = data_file("models/selfie_segmentation.tflite"), tmp_path / "photo.png"

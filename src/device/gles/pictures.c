@@ -250,10 +250,8 @@ void oc_gles_read_picture(const gles_port *port) {
         oc_gles_barrier(device, GL_TEXTURE_FETCH_BARRIER_BIT | GL_SHADER_STORAGE_BARRIER_BIT);
     begin_packing(port);
     if (device->compute) {
-        int64_t groups = oc_divide_up((int64_t)port->base.bytes / 4, GLES_PICTURE_THREADS);
         gl->glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, memory->name);
-        gl->glDispatchCompute(oc_min(groups, GLES_PICTURE_GROUPS),
-                              oc_divide_up(groups, GLES_PICTURE_GROUPS), 1);
+        oc_gles_dispatch_threads(gl, port->base.bytes / 4);
     } else {
         gl->glBindFramebuffer(GL_FRAMEBUFFER, device->kit.framebuffer);
         for (int layer = 0; layer < memory->base.shape.layers; layer++) {

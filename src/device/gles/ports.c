@@ -21,7 +21,7 @@ static size_t texel_bytes(const oc_port *port) {
 // Of the staging buffer. A texture is copied in whole texels, and read as four words each.
 static size_t staged_bytes(const oc_port *port) {
     if (device_of(port)->compute)
-        return port->bytes;
+        return port->memory->shape.bytes;
     return oc_divide_up((int64_t)port->bytes, (int64_t)texel_bytes(port)) *
            (port->is_output ? sizeof(uint32_t[4]) : texel_bytes(port));
 }
@@ -38,6 +38,21 @@ static oc_status check_buffer(const oc_port *port, oc_error *error) {
     return status == OC_OK ? oc_check_buffer_size(port, bytes, error) : status;
 }
 
+static int words_of_thread(const oc_port *port) {
+    return staged_bytes(port) % sizeof(uint32_t[4]) == 0 ? 4 : 1;
+}
+
+typedef struct building {
+    oc_scope scope;
+    gles_port *port;
+} building;
+
+static void build_transfer(void *context) {
+    building *job = context;
+    job->port->transfer =
+        oc_gles_build_transfer(&job->scope, job->port, words_of_thread(&job->port->base));
+}
+
 static oc_status prepare_port(oc_port *base, oc_error *error) {
     gles_port *port = (gles_port *)base;
     if (!base->leads_to_host)
@@ -45,7 +60,12 @@ static oc_status prepare_port(oc_port *base, oc_error *error) {
                                                    : oc_gles_prepare_picture(port, error);
     port->staging =
         oc_gles_create_staging(device_of(base), staged_bytes(base), base->is_output, &port->mapped);
-    return oc_gles_report(device_of(base), error);
+    oc_status status = oc_gles_report(device_of(base), error);
+    building job = {.port = port};
+    if (status == OC_OK && device_of(base)->compute)
+        status = oc_try(&job.scope, build_transfer, &job, error);
+    oc_scope_release(&job.scope);
+    return status;
 }
 
 static void destroy_port(oc_port *base) {
@@ -57,6 +77,7 @@ static void destroy_port(oc_port *base) {
     GL_CALL(device, glDeleteTextures, 1, &port->halfway);
     GL_CALL(device, glDeleteProgram, port->convert.program);
     GL_CALL(device, glDeleteProgram, port->fill.program);
+    GL_CALL(device, glDeleteProgram, port->transfer.program);
     GL_CALL(device, glDeleteProgram, port->shortcut.program);
 }
 
@@ -97,7 +118,8 @@ static oc_status read_port(oc_port *port, void *data, size_t bytes, oc_error *er
     return unmap_staging(port, mapped, error);
 }
 
-static void copy_strips(const oc_port *port, GLuint outside) {
+static void copy_strips(const oc_port *port) {
+    GLuint outside = port->resource.gl;
     const oc_strip *strips = port->strips;
     const gles_device *device = device_of(port);
     const gles_api *gl = &device->gl;
@@ -114,14 +136,30 @@ static void copy_strips(const oc_port *port, GLuint outside) {
     }
 }
 
+// By a shader, since with glCopyBufferSubData NVIDIA's driver waits for the frame before.
+static void transfer(const gles_port *port) {
+    const oc_port *base = &port->base;
+    const gles_device *device = device_of(base);
+    const gles_api *gl = &device->gl;
+    oc_gles_barrier(device, GL_SHADER_STORAGE_BARRIER_BIT);
+    gl->glUseProgram(port->transfer.program);
+    gl->glBindBufferBase(GL_SHADER_STORAGE_BUFFER, !base->is_output, port->staging);
+    gl->glBindBufferBase(GL_SHADER_STORAGE_BUFFER, base->is_output,
+                         ((const gles_memory *)base->memory)->name);
+    oc_gles_dispatch_threads(gl, staged_bytes(base) / 4 / words_of_thread(base));
+    if (base->is_output)
+        oc_gles_barrier(device, port->mapped ? GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT_EXT
+                                             : GL_BUFFER_UPDATE_BARRIER_BIT);
+}
+
 static void move(const oc_port *base) {
     const gles_port *port = (const gles_port *)base;
     if (base->leads_to_host && device_of(base)->compute)
-        copy_strips(base, port->staging);
+        transfer(port);
     else if (base->leads_to_host)
         oc_gles_stage_texture(base->memory, port->staging, base->bytes, base->is_output);
     else if (base->resource.kind == OC_GL_BUFFER)
-        copy_strips(base, base->resource.gl);
+        copy_strips(base);
     else if (base->is_output)
         oc_gles_write_picture(port);
     else

@@ -18,7 +18,8 @@ typedef struct gles_port {
     oc_port base;
     // To the host:
     GLuint staging;
-    void *mapped; // where the driver lets it stay so
+    void *mapped;       // where the driver lets it stay so
+    gles_pass transfer; // with compute shaders
     // For textures:
     gles_pass convert; // between pixels and the memory's words
     // A texture on the way, and the pass that fills it: for an input a plain copy of an external
@@ -40,18 +41,22 @@ oc_status oc_gles_prepare_picture(gles_port *port, oc_error *error);
 void oc_gles_read_picture(const gles_port *port);
 void oc_gles_write_picture(const gles_port *port);
 
-// ---- picture_shaders.c
+// ---- port_shaders.c
 
 enum {
     GLES_PICTURE_THREADS = 64,
     GLES_PICTURE_GROUPS = 1 << 15 // along x; more go on along y
 };
 
+// Starts a shader that numbers its threads along both axes.
+void oc_gles_dispatch_threads(const gles_api *gl, size_t count);
 // Each throws if the driver does not build it.
 gles_pass oc_gles_build_packing(oc_scope *scope, const gles_port *port, bool is_external);
 // `format` is GLSL's name for that of the texture.
 gles_pass oc_gles_build_storing(oc_scope *scope, const gles_port *port, const char *format);
 gles_pass oc_gles_build_unpacking(oc_scope *scope, const gles_port *port, oc_memory_shape words);
+// From binding 1 to binding 0, with that many words for each thread.
+gles_pass oc_gles_build_transfer(oc_scope *scope, const gles_port *port, int words);
 gles_pass oc_gles_build_external_copy(oc_scope *scope, const gles_port *port);
 gles_pass oc_gles_build_buffer_copy(oc_scope *scope, const gles_port *port);
 

@@ -1,5 +1,6 @@
-// The shaders that move pixels between an application's texture and a memory's words. Kernels know
-// nothing of textures that filter, so these few are GLSL; sizes are literals here too.
+// The shaders of ports, which mostly move pixels between an application's texture and a memory's
+// words. Kernels know nothing of such textures, so these few are GLSL; sizes are literals here too.
+#include "base/numbers.h"
 #include "device/gles/ports.h"
 
 #define FRAGMENT "#version 300 es\n"
@@ -62,8 +63,7 @@ static const char packing_to_buffer[] =
     "layout(local_size_x = THREADS) in;\n"
     "layout(std430, binding = 0) writeonly buffer Words { uint words[]; };\n"
     "void main() {\n"
-    "    int word = int(gl_GlobalInvocationID.y) * GROUPS * THREADS + "
-    "int(gl_GlobalInvocationID.x);\n"
+    "    int word = THREAD;\n"
     "    if (word < WORDS) words[word] = word_at(word);\n"
     "}\n";
 
@@ -76,6 +76,12 @@ static const char packing_to_texture[] =
     "                  TEXEL_WORDS > 2 ? word_at(word + 2) : 0u,\n"
     "                  TEXEL_WORDS > 2 ? word_at(word + 3) : 0u);\n"
     "}\n";
+
+static const char transfer[] =
+    "layout(local_size_x = THREADS) in;\n"
+    "layout(std430, binding = 0) writeonly buffer To { ITEM to[]; };\n"
+    "layout(std430, binding = 1) readonly buffer From { ITEM from[]; };\n"
+    "void main() { if (THREAD < WORDS / ITEM_WORDS) to[THREAD] = from[THREAD]; }\n";
 
 static const char words_of_buffer[] =
     "layout(std430, binding = 0) readonly buffer Words { uint words[]; };\n"
@@ -159,10 +165,12 @@ static const char *begin_shader(oc_scope *scope, const gles_port *port, const ch
     oc_text text = {0};
     oc_append(scope, &text,
               "%s" PRECISIONS "uniform int setting;\n"
+              "#define THREAD (int(gl_GlobalInvocationID.y) * GROUPS * THREADS + "
+              "int(gl_GlobalInvocationID.x))\n"
               "#define ORDER %s\n#define SIGN %du\n",
               version, picture->is_bgr ? "zyxw" : "xyzw",
               picture->format == FORMAT_SIGNED_BYTE ? 128 : 0);
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+    for (int i = 0; i < OC_COUNT(numbers); i++)
         oc_append(scope, &text, "#define %s %d\n", numbers[i].name, numbers[i].value);
     return text.chars;
 }
@@ -198,6 +206,12 @@ static gles_pass build(oc_scope *scope, const gles_port *port, const char *verte
              logs[1]);
 }
 
+void oc_gles_dispatch_threads(const gles_api *gl, size_t count) {
+    int64_t groups = oc_divide_up((int64_t)count, GLES_PICTURE_THREADS);
+    gl->glDispatchCompute(oc_min(groups, GLES_PICTURE_GROUPS),
+                          oc_divide_up(groups, GLES_PICTURE_GROUPS), 1);
+}
+
 gles_pass oc_gles_build_packing(oc_scope *scope, const gles_port *port, bool is_external) {
     oc_memory_shape shape = port->base.memory->shape;
     bool is_compute = shape.width == 0;
@@ -220,6 +234,13 @@ gles_pass oc_gles_build_unpacking(oc_scope *scope, const gles_port *port, oc_mem
     return build(scope, port, corner_300,
                  oc_format(scope, "%s%s%s%s", begin_shader(scope, port, FRAGMENT, words),
                            words_of_texture, unpacking, unpacking_by_drawing));
+}
+
+gles_pass oc_gles_build_transfer(oc_scope *scope, const gles_port *port, int words) {
+    return build(scope, port, NULL,
+                 oc_format(scope, "%s#define ITEM %s\n#define ITEM_WORDS %d\n%s",
+                           begin_shader(scope, port, COMPUTE, (oc_memory_shape){0}),
+                           words == 4 ? "uvec4" : "uint", words, transfer));
 }
 
 gles_pass oc_gles_build_external_copy(oc_scope *scope, const gles_port *port) {
