@@ -126,6 +126,7 @@ typedef struct oc_backend {
     oc_language language;
     bool overlaps_dispatches;         // those that do not wait may run beside the ones before
     bool chains_dispatches;           // see feeds_next
+    bool has_micro_kernels;           // a few threads, each of which takes whole rows in turn
     const struct oc_interop *interop; // null where nothing is shared, and every call blocks
     size_t device_bytes;
     size_t memory_bytes;

@@ -2,9 +2,8 @@
 // OC_KERNEL_NAME and OC_KERNEL_PATH for each kernel file.
 #pragma once
 
+#include "kernel/call.h"
 #include "kernel/host_tile.h"
-#include "kernel/job.h"
-#include "simd/sets.h"
 
 #if defined(OC_SHARES_CODE) && defined(HAS_NO_USUAL_CALL)
 #ifndef OC_KERNEL_HAS_MICRO // or else speed is the micro-kernel's job
@@ -29,11 +28,7 @@ __attribute__((flatten)) static void run_blocks(const kernel_launch *launch, con
 #endif
 
 #ifdef OC_KERNEL_HAS_MICRO
-#define DECLARE_FOR_SET(set, is_present)                                                           \
-    oc_prepare_function prepare_##set __asm__("oc_prepare_" OC_KERNEL_NAME "_" #set);
-#define LIST_FOR_SET(set, is_present) prepare_##set,
-OC_EACH_SET(DECLARE_FOR_SET)
-#define MICRO_KERNELS ((oc_prepare_function *const[]){OC_EACH_SET(LIST_FOR_SET)})
+#include "kernel/micro_list.h"
 #else
 #define MICRO_KERNELS NULL
 #endif

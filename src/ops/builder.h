@@ -24,6 +24,8 @@ typedef struct oc_builder {
     pthreadpool_t threads; // for computing constants
     int cpu_set;
     int max_bindings;
+    // The device's trait. A step may then be of a host-only kernel that has only a micro-kernel.
+    bool has_micro_kernels;
     bool sums_integers; // while set, convolutions multiply integers of 9 bits and give exact int32
     const char *node_name;
     oc_steps steps;  // those that depend on an input, each after its producers

@@ -104,6 +104,7 @@ static void make_plan(void *context) {
     *builder = (oc_builder){.scope = scope,
                             .threads = plan->device->threads,
                             .cpu_set = plan->device->cpu_set,
+                            .has_micro_kernels = plan->device->backend->has_micro_kernels,
                             .max_bindings = bindings ? bindings : OC_MAX_BINDINGS};
     lower_to_steps(job, builder);
 

@@ -1,4 +1,5 @@
 // Images between the host's rows and a storage's, which are padded to whole vectors.
+#include "device/host/host.h"
 #include "graph/image.h"
 #include "plan/plan.h"
 
@@ -8,6 +9,19 @@
 
 static size_t stored_row_bytes(const oc_storage *storage) {
     return oc_storage_bytes(storage) / storage->layout.outer;
+}
+
+// As when a result is fed back.
+static bool lies_in_an_output(const oc_plan *plan, const plan_input *input) {
+    uintptr_t start = (uintptr_t)input->bound;
+    for (int i = 0; i < plan->output_count; i++) {
+        const oc_host_memory *memory =
+            (oc_host_memory *)placement_of(plan, plan->outputs[i].storage)->memory;
+        if (memory && start < (uintptr_t)memory->bytes + memory->base.shape.bytes &&
+            start + input->image->bytes > (uintptr_t)memory->bytes)
+            return true;
+    }
+    return false;
 }
 
 oc_status oc_upload_image(const oc_plan *plan, plan_frame *frame, const plan_input *input,
@@ -24,20 +38,27 @@ oc_status oc_upload_image(const oc_plan *plan, plan_frame *frame, const plan_inp
         is_alike &= given.at[i].offset == stored.at[i].offset &&
                     given.at[i].stride == stored.at[i].stride &&
                     given.at[i].stride == given.at[i].row_bytes;
+    oc_memory *memory = placement_of(plan, storage)->memory;
+    bool is_direct = memory && plan->device->backend->has_micro_kernels && !plan->frames &&
+                     !lies_in_an_output(plan, input);
+    if (is_direct && is_alike && input->image->bytes == oc_storage_bytes(storage) &&
+        oc_host_lend(memory, input->bound))
+        return OC_OK;
     if (is_alike)
         return oc_send_input(plan, frame, storage, input->bound, input->image->bytes, error);
+    char *staging = is_direct ? ((oc_host_memory *)memory)->own : input->staging;
     for (int i = 0; i < given.count; i++) {
         for (int y = 0; y < given.at[i].rows; y++) {
             const char *from =
                 (const char *)input->bound + given.at[i].offset + y * given.at[i].stride;
-            void *to = (char *)input->staging + stored.at[i].offset + y * stored.at[i].stride;
+            void *to = staging + stored.at[i].offset + y * stored.at[i].stride;
             if (widens)
                 oc_narrow_elements(storage->type, from, storage->layout.channels, to);
             else
                 memcpy(to, from, given.at[i].row_bytes);
         }
     }
-    return oc_send_input(plan, frame, storage, input->staging, oc_storage_bytes(storage), error);
+    return oc_send_input(plan, frame, storage, staging, oc_storage_bytes(storage), error);
 }
 
 oc_status oc_read_rows(const oc_plan *plan, const plan_frame *frame, const oc_storage *storage,

@@ -15,6 +15,8 @@ plan_input *oc_unbind_input(oc_plan *plan, int index, oc_error *error) {
     plan_input *input = &plan->inputs[index];
     input->bound = NULL;
     input->link.is_bound = false;
+    if (!plan->frames) // whose thread may be running, and which borrow nothing
+        oc_host_lend(placement_of(plan, input->storage)->memory, NULL);
     return input;
 }
 
@@ -153,7 +155,8 @@ void oc_forget_outputs(oc_plan *plan) {
 oc_status oc_download_output(const oc_plan *plan, const plan_frame *frame, plan_output *output,
                              oc_error *error) {
     if (!frame && plan->device->backend->language == OC_LANGUAGE_HOST && !output->staging &&
-        !output->count && output->storage->layout.outer == 1) {
+        !output->count &&
+        (output->storage->layout.outer == 1 || output->storage->layout.channels % 4 == 0)) {
         const oc_memory *memory = placement_of(plan, output->storage)->memory;
         show(output, memory ? ((const oc_host_memory *)memory)->bytes : output->values);
         return OC_OK; // it is read where it lies

@@ -1,10 +1,20 @@
 #include "vision/call.h"
 
 #include "base/hash.h"
+#include "base/numbers.h"
+#include "device/host/host.h"
 #include "plan/plan.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum {
+    CACHE_LINE = 64,
+    LARGE_PAGE = 2 << 20,
+    // From this size on a result is apt to be new to the process, and faults on every page.
+    FRESHLY_MAPPED_BYTES = 2 * LARGE_PAGE
+};
 
 // The latest first. They hold no reference to their device, or it would never close.
 typedef struct kept_plans {
@@ -97,7 +107,7 @@ static oc_plan *find_plan(oc_device *device, const oc_graph *graph, oc_error *er
     return found.plan;
 }
 
-static oc_status bind_and_run(oc_plan *plan, const oc_pipeline *pipeline, oc_error *error) {
+static oc_status bind_inputs(oc_plan *plan, const oc_pipeline *pipeline, oc_error *error) {
     oc_status status = OC_OK;
     for (int i = 0; i < plan->input_count && status == OC_OK; i++) {
         const void *bound = pipeline->bound.items[i];
@@ -105,11 +115,14 @@ static oc_status bind_and_run(oc_plan *plan, const oc_pipeline *pipeline, oc_err
                      ? oc_plan_bind_image(plan, i, bound, error)
                      : oc_plan_bind_input(plan, i, bound, plan->inputs[i].tensor.bytes, error);
     }
-    return status == OC_OK ? oc_plan_run(plan, error) : status;
+    return status;
 }
 
-void *oc_finish_call(oc_device *device, const oc_stage *outputs, int count, oc_result_taker *take,
-                     void *context, oc_error *error) {
+// Runs a plan whose inputs are bound. `error` already says that memory ran out.
+typedef void *plan_runner(oc_plan *plan, void *context, oc_error *error);
+
+static void *finish_call(oc_device *device, const oc_stage *outputs, int count, plan_runner *run,
+                         void *context, oc_error *error) {
     oc_graph *graph = oc_pipeline_finish(outputs, count, error);
     if (!graph)
         return NULL;
@@ -118,9 +131,9 @@ void *oc_finish_call(oc_device *device, const oc_stage *outputs, int count, oc_r
     if (device) {
         oc_plan *plan =
             oc_device_enter(device, &why) == OC_OK ? find_plan(device, graph, &why) : NULL;
-        if (plan && bind_and_run(plan, outputs[0].pipeline, &why) == OC_OK) {
-            result = take(plan, context);
+        if (plan && bind_inputs(plan, outputs[0].pipeline, &why) == OC_OK) {
             oc_fail(&why, OC_OUT_OF_MEMORY, "out of memory");
+            result = run(plan, context, &why);
         }
         oc_device_leave(device);
     }
@@ -130,40 +143,63 @@ void *oc_finish_call(oc_device *device, const oc_stage *outputs, int count, oc_r
     return result;
 }
 
-// One allocation: the description, and then the data.
-static void *copy_with_data(const void *description, size_t size, const void *data, size_t bytes) {
-    char *copy = malloc(size + bytes);
-    if (copy)
-        memcpy(mempcpy(copy, description, size), data, bytes);
-    return copy;
+typedef struct taking {
+    oc_result_taker *take;
+    void *context;
+} taking;
+
+static void *run_and_take(oc_plan *plan, void *context, oc_error *error) {
+    const taking *taker = context;
+    return oc_plan_run(plan, error) == OC_OK ? taker->take(plan, taker->context) : NULL;
 }
 
-static void *take_image(const oc_plan *plan, void *context) {
-    (void)context;
-    const oc_image *output = oc_plan_output_image(plan, 0);
-    oc_image *image = copy_with_data(output, sizeof *output, output->data, output->bytes);
-    if (image)
-        image->data = image + 1;
-    return image;
+void *oc_finish_call(oc_device *device, const oc_stage *outputs, int count, oc_result_taker *take,
+                     void *context, oc_error *error) {
+    return finish_call(device, outputs, count, run_and_take, &(taking){take, context}, error);
 }
 
-static void *take_tensor(const oc_plan *plan, void *context) {
+// One allocation: the description, and then the data, which the run writes straight there.
+static void *run_into_result(oc_plan *plan, void *context, oc_error *error) {
     (void)context;
-    const oc_tensor *output = oc_plan_output(plan, 0);
-    oc_tensor *copy = copy_with_data(output, sizeof *output, output->data, output->bytes);
-    if (copy) {
-        copy->data = copy + 1;
-        copy->name = "result";
+    plan_output *output = &plan->outputs[0];
+    size_t head = output->image ? sizeof(oc_image) : sizeof(oc_tensor);
+    size_t room = oc_max((int64_t)output->tensor.bytes, (int64_t)oc_storage_bytes(output->storage));
+    char *result = malloc(head + CACHE_LINE + room);
+    if (!result)
+        return NULL;
+    char *data = result + head + -(uintptr_t)(result + head) % CACHE_LINE;
+    if (room >= FRESHLY_MAPPED_BYTES) {
+        size_t skipped = -(uintptr_t)data % LARGE_PAGE;
+        madvise(data + skipped, (room - skipped) / LARGE_PAGE * LARGE_PAGE, MADV_HUGEPAGE);
     }
-    return copy;
+    oc_memory *memory = placement_of(plan, output->storage)->memory;
+    output->values = data;
+    oc_host_lend(memory, output->staging ? NULL : data);
+    oc_status status = oc_plan_run(plan, error);
+    oc_host_lend(memory, NULL);
+    if (status != OC_OK) {
+        free(result);
+        return NULL;
+    }
+    if (output->tensor.data != data)
+        memcpy(data, output->tensor.data, output->tensor.bytes);
+    if (output->image) {
+        *(oc_image *)result = *output->image;
+        ((oc_image *)result)->data = data;
+    } else {
+        *(oc_tensor *)result = output->tensor;
+        ((oc_tensor *)result)->data = data;
+        ((oc_tensor *)result)->name = "result";
+    }
+    return result;
 }
 
 oc_image *oc_call_for_image(oc_device *device, oc_stage output, oc_error *error) {
-    return oc_finish_call(device, &output, 1, take_image, NULL, error);
+    return finish_call(device, &output, 1, run_into_result, NULL, error);
 }
 
 oc_tensor *oc_call_for_tensor(oc_device *device, oc_stage output, oc_error *error) {
-    return oc_finish_call(device, &output, 1, take_tensor, NULL, error);
+    return finish_call(device, &output, 1, run_into_result, NULL, error);
 }
 
 void oc_image_destroy(oc_image *image) {

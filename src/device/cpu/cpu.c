@@ -8,16 +8,34 @@
 
 #include <stdio.h>
 
+// A call's tensor whose memory may be lent.
+typedef struct movable {
+    tensor *bound;
+    const oc_host_memory *memory;
+} movable;
+
 typedef struct cpu_commands {
     oc_commands base;
     oc_scope scope;
     oc_team *team;
+    OC_LIST(movable) movables;
 } cpu_commands;
 
 static oc_status open_cpu(oc_device *device, int index, int *count, oc_error *error) {
     oc_status status = oc_host_open(device, index, count, error);
     snprintf(device->info.api, sizeof device->info.api, "%s", oc_set_name(device->cpu_set));
     return status;
+}
+
+static void follow_or_pin(cpu_commands *commands, const oc_job *job, const oc_dispatch *dispatch) {
+    for (int slot = 0; slot < oc_call_binding_count(job->call); slot++) {
+        oc_host_memory *memory = (oc_host_memory *)dispatch->bindings[slot];
+        if (!job->follows_memory && !(slot == 0 && job->is_over_pixels))
+            memory->is_pinned = true;
+        else if (memory->base.use == OC_MEMORY_INPUT || memory->base.use == OC_MEMORY_OUTPUT)
+            OC_PUSH(&commands->scope, commands->movables,
+                    (movable){oc_call_binding((oc_kernel_call *)job->call, slot), memory});
+    }
 }
 
 static void prepare_jobs(void *context) {
@@ -36,6 +54,7 @@ static void prepare_jobs(void *context) {
                                << slot;
         OC_PUSH(scope, jobs, oc_prepare_job(&request, device->cpu_set));
         OC_PUSH(scope, steps, dispatch);
+        follow_or_pin(commands, jobs.items[jobs.count - 1], dispatch);
     }
     int count = 0;
     for (int i = 0, taken; i < jobs.count; i += taken)
@@ -55,13 +74,17 @@ static void destroy_commands(oc_commands *commands) {
 static oc_status submit(oc_commands *commands, oc_error *error) {
     (void)error;
     oc_leave_little_core(&commands->device->cores);
-    oc_run_team(((cpu_commands *)commands)->team);
+    const cpu_commands *own = (cpu_commands *)commands;
+    for (int i = 0; i < own->movables.count; i++)
+        own->movables.items[i].bound->memory.address = own->movables.items[i].memory->bytes;
+    oc_run_team(own->team);
     return OC_OK;
 }
 
 const oc_backend oc_cpu_backend = {
     .name = "cpu",
     .chains_dispatches = true,
+    .has_micro_kernels = true,
     .commands_bytes = sizeof(cpu_commands),
     .open = open_cpu,
     .record = record,

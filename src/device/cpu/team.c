@@ -68,6 +68,7 @@ oc_job *oc_prepare_job(const oc_job_request *request, int set) {
                 oc_layout_vectors(t->layout) > oc_layout_vectors(largest->layout) ? t : largest;
         *job = (oc_job){.method = "gather",
                         .run = run_gather_blocks,
+                        .follows_memory = true,
                         .outers = 1,
                         .grid = {1, 1, oc_call_blocks(call)},
                         .cycles = oc_layout_vectors(largest->layout) * GATHER_CYCLES};

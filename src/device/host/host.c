@@ -92,26 +92,39 @@ oc_status oc_host_create_memory(oc_memory *memory, oc_error *error) {
         if (*bytes)
             madvise(mapped, size / LARGE_PAGE * LARGE_PAGE, MADV_HUGEPAGE);
     }
+    ((oc_host_memory *)memory)->own = *bytes;
     return *bytes ? OC_OK : oc_fail(error, OC_OUT_OF_MEMORY, "out of memory for %zu bytes", size);
 }
 
 void oc_host_destroy_memory(oc_memory *memory) {
-    void *bytes = ((oc_host_memory *)memory)->bytes;
+    void *bytes = ((oc_host_memory *)memory)->own;
     if (bytes && memory->shape.bytes >= LARGE_PAGE)
         munmap(bytes, mapped_bytes(memory));
     else
         free(bytes);
 }
 
+bool oc_host_lend(oc_memory *memory, const void *bytes) {
+    oc_host_memory *host = (oc_host_memory *)memory;
+    if (!memory || !memory->device->backend->has_micro_kernels)
+        return false;
+    bool moves = bytes && !host->is_pinned && (uintptr_t)bytes % sizeof(uint32_t) == 0;
+    host->bytes = moves ? (void *)bytes : host->own;
+    return moves;
+}
+
 oc_status oc_host_write_memory(oc_memory *memory, const void *data, size_t bytes, oc_error *error) {
     (void)error;
-    memcpy(((oc_host_memory *)memory)->bytes, data, bytes);
+    oc_host_lend(memory, NULL);
+    if (data != ((oc_host_memory *)memory)->bytes)
+        memcpy(((oc_host_memory *)memory)->bytes, data, bytes);
     return OC_OK;
 }
 
 oc_status oc_host_read_memory(oc_memory *memory, void *data, size_t bytes, oc_error *error) {
     (void)error;
-    memcpy(data, ((oc_host_memory *)memory)->bytes, bytes);
+    if (data != ((oc_host_memory *)memory)->bytes)
+        memcpy(data, ((oc_host_memory *)memory)->bytes, bytes);
     return OC_OK;
 }
 

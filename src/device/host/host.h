@@ -14,8 +14,14 @@ void oc_host_run(pthreadpool_t threads, const oc_kernel_call *call, int first_bl
 
 typedef struct oc_host_memory {
     oc_memory base;
-    void *bytes;
+    void *bytes; // its own, or those that it has borrowed
+    void *own;
+    bool is_pinned; // a recorded job holds its address
 } oc_host_memory;
+
+// Makes an input's or an output's memory the caller's, which has room for all of it, until the next
+// write or loan; null ends that. False if it cannot be moved, or is not the host's.
+bool oc_host_lend(oc_memory *memory, const void *bytes);
 
 // A copy of the dispatch's call, with addresses.
 oc_kernel_call *oc_host_bind(oc_scope *scope, const oc_dispatch *dispatch);
