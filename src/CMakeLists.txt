@@ -32,6 +32,8 @@ endforeach()
 add_library(ocellus_objects OBJECT ${sources})
 ocellus_add_kernels(ocellus_objects ${CMAKE_CURRENT_SOURCE_DIR} ${kernel_files})
 ocellus_add_micro_kernels(ocellus_objects ${simd_files})
+# Its positions must round as those of its micro-kernel do.
+set_property(SOURCE ops/vision/warp.c PROPERTY COMPILE_OPTIONS -ffp-contract=off)
 target_compile_definitions(ocellus_objects PRIVATE OC_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(ocellus_objects PUBLIC ${left_out})
 target_include_directories(ocellus_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)

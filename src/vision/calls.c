@@ -1,4 +1,5 @@
 // oc_image_NAME for each oc_then_NAME.
+#include "device/backend.h"
 #include "vision/call.h"
 
 #include <ocellus/filters.h>
@@ -16,7 +17,6 @@ SINGLE_CALL(image, crop, oc_rectangle)
 SINGLE_CALL(image, letterbox, oc_letterbox_params)
 SINGLE_CALL(image, turn, oc_turn_params)
 SINGLE_CALL(image, warp_affine, oc_warp_params)
-SINGLE_CALL(image, warp_perspective, oc_warp_params)
 SINGLE_CALL(tensor, normalise, oc_normalise_params)
 
 SINGLE_CALL(tensor, integral, oc_integral_params)
@@ -34,4 +34,12 @@ SINGLE_CALL(image, clahe, oc_clahe_params)
 
 oc_image *oc_image_equalise(oc_device *device, const oc_image *image, oc_error *error) {
     return oc_call_for_image(device, oc_then_equalise(oc_begin_call(image)), error);
+}
+
+oc_image *oc_image_warp_perspective(oc_device *device, const oc_image *image,
+                                    const oc_warp_params *params, oc_error *error) {
+    oc_stage input = oc_begin_call(image);
+    if (input.pipeline && device)
+        input.pipeline->has_micro_kernels = device->backend->has_micro_kernels;
+    return oc_call_for_image(device, oc_then_warp_perspective(input, params), error);
 }

@@ -7,6 +7,8 @@ from functools import cache
 import numpy as np
 import pytest
 
+import test_cascades
+import test_surf
 import test_windows
 from harness import (
     check,
@@ -206,3 +208,19 @@ def test_a_network_is_the_same_on_any_number_of_threads(cpu, name):
     input_name, shape, low, high = PUBLISHED[name]
     inputs = {input_name: random(*shape, low=low, high=high)}
     check_with_threads(data_file(f"models/{name}.onnx"), inputs)
+
+
+@pytest.mark.parametrize("name", ["FACES", "EYES", "LBP"])
+def test_cascades(cpu, name, tmp_path):
+    """The eyes' cascade has trees and tilted features."""
+    short = test_cascades.first_stages(getattr(test_cascades, name), 3, tmp_path)
+    sizes = (draw(120, 150), draw(60, 90)), (draw(26, 34), draw(90, 120))
+    images = [test_cascades.texture(*size) for size in sizes]
+    assert sum(len(test_cascades.check(x, short, "cpu", neighbors=0)) for x in images)
+
+
+def test_surf_finds_the_points_of_the_reference(cpu):
+    image = test_surf.texture(draw(200, 230), draw(170, 190))
+    expected = test_surf.surf(image, "--upright")[0]
+    assert len(expected) > 10
+    np.testing.assert_array_equal(test_surf.surf(image, "--upright", device="cpu")[0], expected)

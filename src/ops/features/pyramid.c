@@ -10,7 +10,8 @@ extern const oc_kernel oc_kernel_cascade_atlas;
 
 enum {
     MOST_SCALES = 2048,
-    STRIPE_COLUMNS = 32
+    STRIPE_COLUMNS = 32,
+    SPARE_PIXELS = 32 // after the last level, into which a micro-kernel's idle lanes read
 };
 
 static bool fits(oc_extent inner, oc_extent outer) {
@@ -143,6 +144,9 @@ oc_pyramid oc_build_pyramid(oc_builder *builder, oc_view image, oc_extent window
         return pyramid;
     oc_extent atlas = {(int)oc_divide_up(pyramid.levels.items[0].size.width, 4) * 4, 0};
     shelf_list shelves = stack_levels(builder, atlas.width, &pyramid, &atlas.height);
+    int spare_rows = (int)oc_divide_up(SPARE_PIXELS, atlas.width);
+    shelves.items[shelves.count - 1].height += spare_rows;
+    atlas.height += spare_rows;
 
     atlas_params tensors = {0};
     oc_step step = OC_STEP(cascade_atlas, tensors, oc_rows(builder, image),

@@ -1,6 +1,6 @@
 // A row's corners are looked up first, and then blended side by side.
 #include "ops/filter/levels.kernel.h"
-#include "ops/filter/rows.micro.h"
+#include "ops/vision/rows.micro.h"
 
 static void blend_row(const tiling *tiles, const uint32_t *restrict corners,
                       const int *restrict rights, int lower, uint8_t *restrict target) {

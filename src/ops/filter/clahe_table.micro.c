@@ -1,6 +1,6 @@
 // Each tile's table is made once, and written to the four cells around its centre.
 #include "ops/filter/levels.kernel.h"
-#include "ops/filter/rows.micro.h"
+#include "ops/vision/rows.micro.h"
 
 // The cells, along one axis, that have this tile on that side.
 static bool borders(int cell, int side, int tile_number, int tile_count) {

@@ -1,5 +1,5 @@
 #include "ops/filter/levels.kernel.h"
-#include "ops/filter/rows.micro.h"
+#include "ops/vision/rows.micro.h"
 
 // Four tables, so that equal neighbours do not wait for each other.
 typedef uint32_t level_counts[4][BYTE_LEVELS];

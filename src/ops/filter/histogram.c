@@ -1,5 +1,5 @@
-// Bytes are counted. Wider samples have too many levels for that, so they are sorted, and each bin
-// finds its edges among them.
+// Bytes are counted. Wider samples have too many levels for that, so a GPU sorts them, and each bin
+// finds its edges among them. The CPU counts them into their bins.
 #include "ops/filter/histogram.h"
 
 #include "base/numbers.h"
@@ -10,6 +10,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 extern const oc_kernel oc_kernel_count_bytes;
 extern const oc_kernel oc_kernel_count_between;
@@ -18,6 +19,7 @@ extern const oc_kernel oc_kernel_map_levels;
 
 enum {
     LONGEST_PART = 2048,
+    LONGEST_CPU_PART = 1 << 16,
     WIDE_LEVELS = 1 << 16,
     KEY_OF_INFINITY = 0x7f800000
 };
@@ -28,7 +30,8 @@ oc_storage *oc_count_bytes(oc_builder *builder, oc_view image, const tiling *til
                      tiles->across * tiles->tile_width == tiles->size.width;
     count_bytes_params params = {.tiles = *tiles, .unit_pixels = has_words ? 4 : 1};
     int units = tiles->tile_width / params.unit_pixels * tiles->tile_height;
-    int parts = divide_up(units, LONGEST_PART);
+    int parts = divide_up(units, builder->has_micro_kernels ? LONGEST_CPU_PART / params.unit_pixels
+                                                            : LONGEST_PART);
     int histograms = tiles->across * tiles->down * tiles->size.channels;
     params.run = divide_up(units, parts);
     oc_step step = OC_STEP(count_bytes, params, oc_rows(builder, image));
@@ -49,19 +52,70 @@ static oc_storage *count_whole_image(oc_builder *builder, oc_view image) {
     return oc_count_bytes(builder, image, &(tiling){size, 1, 1, size.width, size.height}, 1);
 }
 
+typedef struct count_samples_params {
+    tensor samples; // rows of `length`, with no gaps
+    tensor edges;
+    int length;
+    int bins;
+    int is_float;
+    int unused;
+} count_samples_params;
+
+static double value_of_key(bool is_float, int64_t key) {
+    return is_float ? copysign(from_bits((uint32_t)llabs(key)), (double)key) : (double)key;
+}
+
+// The bins are even but for rounding, so a sample's is guessed, and seldom searched for.
+static void count_samples(const kernel_launch *launch, const void *params, int first, int count) {
+    (void)first;
+    (void)count;
+    const count_samples_params p = *(const count_samples_params *)params;
+    const int32_t *edges = p.edges.memory.address;
+    const int32_t *sample = p.samples.memory.address;
+    uint32_t *counts = launch->output.memory.address;
+    memset(counts, 0, (size_t)group_count(&launch->output) * sizeof(uint4));
+    double lowest = value_of_key(p.is_float, edges[0]);
+    double scale = p.bins / (value_of_key(p.is_float, edges[p.bins]) - lowest);
+    for (int row = 0; row < launch->output.layout.channels / p.bins; row++, counts += p.bins) {
+        for (const int32_t *end = sample + p.length; sample < end; sample++) {
+            int32_t key = *sample < 0 ? -(*sample & INT32_MAX) : *sample;
+            if (key < edges[0] || key >= edges[p.bins])
+                continue;
+            double value = p.is_float ? (double)from_bits((uint32_t)*sample) : key;
+            int bin = min((int)((value - lowest) * scale), p.bins - 1);
+            for (int low = 0, high = p.bins; key < edges[bin] || key >= edges[bin + 1];
+                 bin = (low + high) / 2)
+                *(key < edges[bin] ? &high : &low) = bin;
+            counts[bin]++;
+        }
+    }
+}
+
+static const oc_kernel oc_kernel_count_samples = {.name = "count_samples",
+                                                  .run_blocks = count_samples};
+
 // The edges are keys, as the sort makes them. `rows` may be counts of bytes instead of samples.
 static oc_view count_between(oc_builder *builder, oc_view rows, bool are_counts,
                              const int32_t *edges, int bins, oc_type type) {
     int length = rows.shape.size[1];
+    oc_storage *table = oc_constant(builder, OC_INT32, OC_SHAPE(builder, bins + 1), edges).storage;
+    oc_shape shape = OC_SHAPE(builder, rows.shape.size[0], bins);
+    if (builder->has_micro_kernels && !are_counts) {
+        count_samples_params own = {
+            .length = length, .bins = bins, .is_float = oc_is_float(oc_type_of(rows))};
+        oc_step whole =
+            OC_STEP(count_samples, own,
+                    oc_arrange(builder, rows, oc_plain_layout(oc_count(rows.shape))), table);
+        return oc_whole(oc_emit(builder, &whole, type, oc_plain_layout(oc_count(shape))), shape);
+    }
     count_between_params params = {.bins = bins};
     while (!are_counts && length >> params.halvings)
         params.halvings++;
-    oc_step step = OC_STEP(
-        count_between, params, are_counts ? rows.storage : oc_sort(builder, rows, length, false),
-        oc_constant(builder, OC_INT32, OC_SHAPE(builder, bins + 1), edges).storage);
+    oc_step step =
+        OC_STEP(count_between, params,
+                are_counts ? rows.storage : oc_sort(builder, rows, length, false), table);
     step.traits.turns = 8 * params.halvings + 4;
     step.traits.any_layout = true;
-    oc_shape shape = OC_SHAPE(builder, rows.shape.size[0], bins);
     return oc_whole(oc_emit(builder, &step, type, oc_plain_layout(oc_count(shape))), shape);
 }
 
@@ -116,8 +170,7 @@ static int32_t find_edge(const oc_histogram_params *params, bool is_float, int b
     int64_t high = is_float ? KEY_OF_INFINITY : WIDE_LEVELS;
     while (low < high) {
         int64_t key = low + (high - low) / 2;
-        double value =
-            is_float ? copysign(from_bits((uint32_t)llabs(key)), (double)key) : (double)key;
+        double value = value_of_key(is_float, key);
         double scaled = value * scale;
         bool reaches = value >= params->high || (value >= params->low && bin < params->bins &&
                                                  fmax(scaled + shift, 0) >= bin);

@@ -2,7 +2,9 @@
 // its own sums to fit.
 #include "ops/filter/integral.h"
 
+#define OC_KERNEL_NAME "integral_whole"
 #include "base/numbers.h"
+#include "kernel/micro_list.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/filter/filter.h"
 #include "ops/filter/integral.kernel.h"
@@ -11,6 +13,8 @@
 extern const oc_kernel oc_kernel_integral_rows;
 extern const oc_kernel oc_kernel_integral_columns;
 extern const oc_kernel oc_kernel_integral_digits;
+static const oc_kernel oc_kernel_integral_whole = {.name = OC_KERNEL_NAME,
+                                                   .prepare_job = MICRO_KERNELS};
 
 // These bound the gather forms' loads for each pixel.
 enum {
@@ -77,6 +81,14 @@ static oc_storage *sum_columns(oc_builder *builder, integral_columns_params para
     return emit_columns(builder, params, sums, image, sum_columns(builder, above, totals, NULL));
 }
 
+static oc_view sum_in_one_pass(oc_builder *builder, oc_view image, integral_whole_params params) {
+    image_size size = params.terms.size;
+    oc_shape shape = OC_SHAPE(builder, size.height + 1, size.width + 1, size.channels);
+    shape = params.gives_pairs ? oc_with_axis(builder, shape, 3, 2) : shape;
+    oc_step step = OC_STEP(integral_whole, params, oc_rows(builder, image));
+    return oc_whole(emit_sums(builder, &step, &params.terms, 1, oc_count(shape)), shape);
+}
+
 // A mask of 0 keeps all of each term.
 static oc_view sum_digit(oc_builder *builder, oc_view image, oc_sum_kind kind, uint32_t shift,
                          uint32_t mask) {
@@ -90,6 +102,10 @@ static oc_view sum_digit(oc_builder *builder, oc_view image, oc_sum_kind kind, u
                                                 .row_vectors = size.width / 16 + 1},
                                       .rows = size.height,
                                       .shear = kind == OC_SUM_TILTED};
+    if (builder->has_micro_kernels && !(params.shear && params.terms.is_float))
+        return sum_in_one_pass(
+            builder, image,
+            (integral_whole_params){.terms = params.terms, .is_tilted = params.shear});
     oc_storage *rows = oc_rows(builder, image);
     oc_storage *along = sum_rows(builder, rows, &params.terms);
     oc_view sums = oc_whole(sum_columns(builder, params, along, rows), shape);
@@ -119,6 +135,13 @@ oc_view oc_exact_integral(oc_builder *builder, oc_view image, oc_sum_kind kind) 
     int pixels = oc_product(image.shape, 0, 2);
     if (!oc_integral_is_wide(oc_type_of(image), pixels, kind))
         return oc_wrapping_integral(builder, image, kind);
+    image_size size = oc_image_size_of(image);
+    if (builder->has_micro_kernels && kind != OC_SUM_TILTED &&
+        !oc_integral_is_wide(oc_type_of(image), size.width, kind))
+        return sum_in_one_pass(
+            builder, image,
+            (integral_whole_params){.terms = {.size = size, .squares = kind == OC_SUM_OF_SQUARES},
+                                    .gives_pairs = true});
     uint32_t bits = 1;
     while (((UINT64_C(2) << bits) - 1) * pixels <= UINT32_MAX)
         bits++;

@@ -41,6 +41,14 @@ typedef struct integral_columns_params {
     int offset; // columns to the right in the nearest row
 } integral_columns_params;
 
+// The whole result in one step, which has only a micro-kernel.
+typedef struct integral_whole_params {
+    tensor image;
+    integral_terms terms;
+    int is_tilted;   // not for floats
+    int gives_pairs; // of words; the sums along a row must fit one
+} integral_whole_params;
+
 // Adds `digit << shift` to pairs of words, low word first.
 typedef struct integral_digits_params {
     tensor lower; // pairs, or the lowest digit

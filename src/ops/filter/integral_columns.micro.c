@@ -1,6 +1,6 @@
 // Each row of a run is the one before it and one row of terms.
 #include "ops/filter/integral.kernel.h"
-#include "ops/filter/rows.micro.h"
+#include "ops/vision/rows.micro.h"
 
 // `sums` may be `above`.
 static void add_row(const integral_columns_params *p, int y, const uint32_t *above,

@@ -1,6 +1,6 @@
 // Each sum goes on from the one before it.
 #include "ops/filter/integral.kernel.h"
-#include "ops/filter/rows.micro.h"
+#include "ops/vision/rows.micro.h"
 
 static void run(const oc_job *job, const oc_part *part, char *scratch) {
     const integral_rows_params *p = job->call->params;

@@ -99,7 +99,8 @@ static void lower_box(const oc_lowering *op) {
                                .reach_y = params->height / 2,
                                .across = box_weights(op->builder, oc_type_of(image), params->width),
                                .down = box_weights(op->builder, oc_type_of(image), params->height),
-                               .divisor = params->width * params->height};
+                               .divisor = params->width * params->height,
+                               .is_box = true};
     op->outputs[0] = oc_apply_window(op->builder, image, &window);
 }
 

@@ -1,162 +1,211 @@
-// Each row of the result joins the rows around it first, and then runs along what that gives.
-#include "ops/filter/rows.micro.h"
-#include "ops/filter/window.kernel.h"
+// Extremes join the rows first, and sums the samples along each row.
+#include "ops/filter/window.micro.h"
 
-enum {
-    MARGIN = 4 * MOST_NEAR_REACH,
-    SHORTS = STRIP / 2
-};
+// The taps of one axis that have a weight.
+typedef struct tap_list {
+    int count;
+    int places[MOST_NEAR_TAPS];
+    uint weights[MOST_NEAR_TAPS];
+} tap_list;
 
-typedef uint16_t wide_shorts __attribute__((vector_size(2 * SHORTS)));
-typedef uint8_t narrow_bytes __attribute__((vector_size(SHORTS)));
+typedef struct near_job {
+    oc_job job;
+    tap_list across;
+    tap_list down;
+    bool blurs_bytes;
+    // If a blur's totals fit 16 bits, a product and a shift divide them. Else the factor is 0.
+    uint16_t half;
+    uint16_t factor;
+    int shift;
+    size_t tail_at;
+    size_t line_at;
+    size_t spare_at;
+} near_job;
 
-// The last strip overlaps the one before it.
-INLINED void join_bytes(bool is_minimum, const uint8_t *const *sources, int count, int length,
-                        uint8_t *target) {
-    for (int next = 0; next < length; next += STRIP) {
-        int x = min(next, length - STRIP);
-        uint8_t strip[STRIP];
-        memcpy(strip, sources[0] + x, STRIP);
-        for (int k = 1; k < count; k++) {
-            uint8_t other[STRIP];
-            memcpy(other, sources[k] + x, STRIP);
-            for (int i = 0; i < STRIP; i++)
-                strip[i] =
-                    (is_minimum ? other[i] < strip[i] : other[i] > strip[i]) ? other[i] : strip[i];
-        }
-        memcpy(target + x, strip, STRIP);
-    }
-}
-
-static void join_extremes(const window_rule *rule, const uint8_t *const *sources, int count,
-                          uint8_t *target) {
-    int length = rule->size.width * rule->size.channels;
-    if (count == 0)
-        memset(target, (int)rule->identity, length);
-    else if (rule->join == JOIN_MINIMUM)
-        join_bytes(true, sources, count, length, target);
+static void join_extremes(const window_rule *rule, int bytes, const uint8_t *const *lines,
+                          int count, uint8_t *target) {
+    static const uint no_weights[MOST_NEAR_TAPS * MOST_NEAR_TAPS];
+    if (bytes == 1)
+        join_bytes(rule, lines, count, target);
     else
-        join_bytes(false, sources, count, length, target);
+        join_words(rule, rule->join, lines, no_weights, count, target, 0);
 }
 
 // Rows of the element that are alike are joined into one line.
-static void take_extremes(const near_window_params *p, int y, uint8_t *line, uint8_t *target) {
+static void take_extremes(const near_window_params *p, const source_rows *source, int y,
+                          char *scratch, uint8_t *target) {
     const window_rule *rule = &p->rule;
-    int length = rule->size.width * rule->size.channels;
+    int bytes = sample_bytes(&p->image);
+    uint8_t *line = (uint8_t *)scratch + margin_bytes(rule, bytes);
     const uint8_t *taps[MOST_NEAR_TAPS * MOST_NEAR_TAPS];
     int tap_count = 0;
     int first = max(rule->reach_y - y, 0);
     int end = min(2 * rule->reach_y + 1, rule->size.height + rule->reach_y - y);
     for (uint done = 0; first < end; first++) {
+        if (done >> first & 1)
+            continue;
         const uint8_t *rows[MOST_NEAR_TAPS];
         int count = 0;
-        for (int row = first; row < end && !(done >> first & 1); row++)
-            if (p->masks[row] == p->masks[first])
-                rows[count++] = byte_row(&p->image, y + row - rule->reach_y);
-        for (int row = first; row < end; row++)
-            done |= (uint)(p->masks[row] == p->masks[first]) << row;
-        if (count == 0)
-            continue;
-        memset(line, (int)rule->identity, MARGIN);
-        join_extremes(rule, rows, count, line + MARGIN);
-        memset(line + MARGIN + length, (int)rule->identity, MARGIN);
+        for (int row = first; row < end; row++) {
+            if (p->masks[row] == p->masks[first]) {
+                rows[count++] = source_row(source, y + row - rule->reach_y);
+                done |= 1u << row;
+            }
+        }
+        join_extremes(rule, bytes, rows, count, line);
+        add_margins(rule, line, bytes);
         for (int tap = 0; tap <= 2 * rule->reach_x; tap++)
             if (p->masks[first] >> tap & 1)
                 taps[tap_count++] =
-                    line + MARGIN + (ptrdiff_t)(tap - rule->reach_x) * rule->size.channels;
-        line += length + 2 * MARGIN;
+                    line + (ptrdiff_t)(tap - rule->reach_x) * rule->size.channels * bytes;
+        line += line_bytes(rule, bytes);
     }
-    join_extremes(rule, taps, tap_count, target);
+    join_extremes(rule, bytes, taps, tap_count, target);
 }
 
-// A blur's weights add up to at most 256, so these sums fit 16 bits.
-static void sum_down(const near_window_params *p, int y, uint16_t *line) {
+// A blur's weights add up to at most 256, so these sums fit 16 bits. Those of the even and the odd
+// bytes have a register each, so that no byte changes its place.
+static void blur_across(const tap_list *taps, const uint8_t *const *lines, ptrdiff_t length,
+                        wide_shorts *sums) {
+    for (ptrdiff_t x = 0; x < length; x += 2 * WIDE_BYTES) {
+        wide_shorts pairs[2] = {0}; // the even sums, plus 256 times the odd ones
+        wide_shorts odd[2] = {0};
+        for (int k = 0; k < taps->count; k++) {
+            inline_for (int i = 0; i < 2; i++) {
+                wide_shorts both =
+                    (wide_shorts)in_register(load_wide(lines[k] + x + i * WIDE_BYTES));
+                pairs[i] += both * (uint16_t)taps->weights[k];
+                odd[i] += (both >> 8) * (uint16_t)taps->weights[k];
+            }
+        }
+        inline_for (int i = 0; i < 2; i++) {
+            *sums++ = pairs[i] - (odd[i] << 8);
+            *sums++ = odd[i];
+        }
+    }
+}
+
+// Totals that do not fit 16 bits have their high and low bytes weighed apart.
+INLINED void blur_down(const near_job *own, const uint8_t *const *lines, ptrdiff_t length,
+                       uint8_t *target, bool fits) {
+    uint16_t half = own->half;
+    uint16_t factor = own->factor;
+    int shift = own->shift;
+    for (ptrdiff_t x = 0; x < length; x += 2 * WIDE_BYTES) {
+        wide_shorts high[4] = {0};
+        wide_shorts whole[4] = {0};
+        for (int k = 0; k < own->down.count; k++) {
+            inline_for (int i = 0; i < 4; i++) {
+                wide_shorts sums = (wide_shorts)load_ints(lines[k] + 2 * x + i * WIDE_BYTES);
+                whole[i] += sums * (uint16_t)own->down.weights[k];
+                high[i] += (sums >> 8) * (uint16_t)own->down.weights[k];
+            }
+        }
+        inline_for (int i = 0; i < 4; i++)
+            whole[i] = fits ? multiply_high(whole[i] + half, factor) >> shift
+                            : (high[i] + ((whole[i] - (high[i] << 8)) >> 8) + 128) >> 8;
+        store_ints(target + x, (wide_ints)(whole[0] | whole[1] << 8));
+        store_ints(target + x + WIDE_BYTES, (wide_ints)(whole[2] | whole[3] << 8));
+    }
+}
+
+static void take_sums(const near_job *own, const source_rows *source, const line_ring *ring, int y,
+                      char *scratch, uint8_t *target) {
+    const near_window_params *p = own->job.call->params;
     const window_rule *rule = &p->rule;
-    int channels = rule->size.channels;
-    int length = rule->size.width * channels;
+    int bytes = own->blurs_bytes ? 1 : 4;
+    int length = samples_in_row(rule);
+    uint8_t *line = (uint8_t *)scratch + own->line_at + margin_bytes(rule, bytes);
+    const uint8_t *taps[MOST_NEAR_TAPS];
     const uint8_t *rows[MOST_NEAR_TAPS];
-    for (int k = 0; k <= 2 * rule->reach_y; k++)
-        rows[k] =
-            byte_row(&p->image, reflect(y + k - rule->reach_y, rule->size.height, rule->reach_y));
-    for (int next = 0; next < length; next += STRIP) {
-        int x = min(next, length - STRIP);
-        wide_shorts sums[2] = {0};
-        for (int k = 0; k <= 2 * rule->reach_y; k++) {
-            for (ptrdiff_t half = 0; half < 2; half++) {
-                narrow_bytes bytes;
-                memcpy(&bytes, rows[k] + x + half * SHORTS, sizeof bytes);
-                sums[half] +=
-                    __builtin_convertvector(bytes, wide_shorts) * (uint16_t)p->row_weights[k];
-            }
+    for (int k = 0; k < own->across.count; k++)
+        taps[k] = line + (ptrdiff_t)own->across.places[k] * rule->size.channels * bytes;
+    for (int k = 0; k < own->down.count; k++) {
+        int row = reflect(y + own->down.places[k], rule->size.height, rule->reach_y);
+        uint8_t *sums;
+        if (claim_line(ring, row, &sums)) {
+            make_line(rule, source_row(source, row), sample_bytes(&p->image), line, bytes);
+            if (own->blurs_bytes)
+                blur_across(&own->across, taps, length, (wide_shorts *)sums);
+            else
+                join_words(rule, JOIN_SUM, taps, own->across.weights, own->across.count, sums, 0);
         }
-        memcpy(line + x, sums, sizeof sums);
+        rows[k] = sums;
     }
-    for (int distance = 1; distance <= rule->reach_x; distance++) {
-        const int outside[] = {-distance, rule->size.width - 1 + distance};
-        for (int side = 0; side < 2; side++)
-            memcpy(line + (ptrdiff_t)outside[side] * channels,
-                   line + (ptrdiff_t)reflect(outside[side], rule->size.width, rule->reach_x) *
-                              channels,
-                   channels * sizeof *line);
-    }
-}
-
-// The sums' high and low bytes are weighed apart, which keeps everything in 16 bits.
-static void sum_across(const near_window_params *p, const uint16_t *line, uint8_t *target) {
-    const window_rule *rule = &p->rule;
-    int length = rule->size.width * rule->size.channels;
-    bool is_box = rule->divisor != 1 << 16;
-    float offset = (float)(rule->divisor >> 1) + 0.5f; // keeps a quotient away from whole numbers
-    float inverse = 1.0f / (float)rule->divisor;
-    for (int next = 0; next < length; next += STRIP) {
-        int x = min(next, length - STRIP);
-        wide_shorts high[2] = {0};
-        wide_shorts whole[2] = {0}; // wraps round, unless it is a box's
-        for (int k = 0; k <= 2 * rule->reach_x; k++) {
-            const uint16_t *tap = line + x + (ptrdiff_t)(k - rule->reach_x) * rule->size.channels;
-            for (ptrdiff_t half = 0; half < 2; half++) {
-                wide_shorts sums;
-                memcpy(&sums, tap + half * SHORTS, sizeof sums);
-                high[half] += (sums >> 8) * (uint16_t)p->column_weights[k];
-                whole[half] += sums * (uint16_t)p->column_weights[k];
-            }
-        }
-        if (is_box) {
-            uint16_t sums[STRIP];
-            const wide_shorts both[] = {whole[0], whole[1]};
-            memcpy(sums, both, sizeof sums);
-            for (int i = 0; i < STRIP; i++)
-                target[x + i] = (uint8_t)(int)(((float)sums[i] + offset) * inverse);
-            continue;
-        }
-        for (ptrdiff_t half = 0; half < 2; half++) {
-            wide_shorts low = whole[half] - (high[half] << 8);
-            narrow_bytes bytes =
-                __builtin_convertvector((high[half] + (low >> 8) + 128) >> 8, narrow_bytes);
-            memcpy(target + x + half * SHORTS, &bytes, sizeof bytes);
-        }
-    }
+    if (!own->blurs_bytes)
+        join_words(rule, rule->join, rows, own->down.weights, own->down.count, target, 4);
+    else if (own->factor)
+        blur_down(own, rows, length, target, true);
+    else
+        blur_down(own, rows, length, target, false);
 }
 
 static void run(const oc_job *job, const oc_part *part, char *scratch) {
+    const near_job *own = (const near_job *)job;
     const near_window_params *p = job->call->params;
     const tensor *output = &job->call->launch.output;
+    source_rows source = open_source(&p->image, row_stride(&p->image), scratch + own->tail_at);
+    line_ring ring = open_ring(&p->rule, own->blurs_bytes ? 2 : 4, scratch);
     for (int y = part->row; y < part->row + part->size.rows; y++) {
-        if (is_sum(&p->rule)) {
-            sum_down(p, y, (uint16_t *)scratch + MARGIN);
-            sum_across(p, (uint16_t *)scratch + MARGIN, byte_row(output, y));
-        } else {
-            take_extremes(p, y, (uint8_t *)scratch, byte_row(output, y));
-        }
-        clear_row_end(output, y);
+        uint8_t *target = open_row(output, part, y, scratch + own->spare_at);
+        if (is_sum(&p->rule))
+            take_sums(own, &source, &ring, y, scratch, target);
+        else
+            take_extremes(p, &source, y, scratch, target);
+        close_row(output, y, target);
     }
 }
 
+// Takes the factors of two that they share out of `divisor`, unless that is null.
+static tap_list list_taps(const uint *weights, int reach, uint *divisor) {
+    uint all = divisor ? *divisor : 1;
+    for (int tap = 0; tap <= 2 * reach; tap++)
+        all |= weights[tap];
+    int twos = __builtin_ctz(all);
+    if (divisor)
+        *divisor >>= twos;
+    tap_list taps = {0};
+    for (int tap = 0; tap <= 2 * reach; tap++) {
+        taps.places[taps.count] = tap - reach;
+        taps.weights[taps.count] = weights[tap] >> twos;
+        taps.count += weights[tap] != 0;
+    }
+    return taps;
+}
+
+// A divisor that is no power of two is a box's, whose totals have 15 bits: the product is exact.
+static void choose_taps(near_job *own, const near_window_params *p) {
+    uint divisor = p->rule.divisor;
+    for (bool reduces = own->blurs_bytes;; reduces = false) {
+        own->across = list_taps(p->column_weights, p->rule.reach_x, reduces ? &divisor : NULL);
+        own->down = list_taps(p->row_weights, p->rule.reach_y, reduces ? &divisor : NULL);
+        if (!reduces)
+            return;
+        if (divisor <= 256)
+            break;
+    }
+    if (divisor == 1)
+        own->down.weights[0] = divisor = 2;
+    own->shift = 31 - __builtin_clz(divisor - 1);
+    own->factor = (uint16_t)oc_divide_up((int64_t)1 << (16 + own->shift), divisor);
+    own->half = (uint16_t)(divisor / 2);
+}
+
 oc_job *prepare_job(const oc_job_request *request) {
+    const near_window_params *p = request->call->params;
+    const window_rule *rule = &p->rule;
     const tensor *output = &request->call->launch.output;
-    size_t length = output->layout.channels;
-    if (output->format != FORMAT_UNSIGNED_BYTE || length < STRIP)
+    if (request->call->launch.stage_count || has_halves(request->call))
         return NULL;
-    return job_over_items(request, run, output->layout.outer, (int64_t)length / 2,
-                          MOST_NEAR_TAPS * (length + (size_t)2 * MARGIN));
+    near_job *own = OC_NEW(request->scope, near_job, 1);
+    own->blurs_bytes = is_sum(rule) && sample_bytes(output) == 1;
+    choose_taps(own, p);
+    oc_job *job = &own->job;
+    *job = row_job(request, run, rule->size.height,
+                   row_stride(output) * (2 + rule->reach_x + rule->reach_y) * 2 / WIDE_BYTES);
+    oc_reserve_scratch(job, ring_bytes(rule, 4));
+    own->tail_at = oc_reserve_scratch(job, spare_bytes(row_stride(&p->image)));
+    own->line_at = oc_reserve_scratch(job, line_bytes(rule, 4));
+    own->spare_at = oc_reserve_scratch(job, spare_bytes(row_stride(output)));
+    return job;
 }

@@ -2,13 +2,16 @@
 // by tap if it is no such product.
 #include "ops/filter/window.h"
 
+#define OC_KERNEL_NAME "large_box"
 #include "base/numbers.h"
+#include "kernel/micro_list.h"
 
 #include <float.h>
 #include <string.h>
 
 extern const oc_kernel oc_kernel_near_window;
 extern const oc_kernel oc_kernel_far_window;
+static const oc_kernel oc_kernel_large_box = {.name = OC_KERNEL_NAME, .prepare_job = MICRO_KERNELS};
 
 typedef OC_LIST(uint32_t) tap_list;
 
@@ -121,6 +124,13 @@ oc_view oc_apply_window(oc_builder *builder, oc_view image, const oc_filter_wind
     if (window->reach_x <= MOST_NEAR_REACH && window->reach_y <= MOST_NEAR_REACH)
         return apply_near(builder, image, window, type);
     window_rule rule = rule_of(image, window);
+    if (builder->has_micro_kernels && window->is_box && !rule.is_float) {
+        large_box_params params = {.rule = rule,
+                                   .width = 2 * rule.reach_x + !!window->across[2 * rule.reach_x],
+                                   .height = 2 * rule.reach_y + !!window->down[2 * rule.reach_y]};
+        oc_step step = OC_STEP(large_box, params, oc_rows(builder, image));
+        return oc_emit_rows(builder, &step, type, image.shape);
+    }
     tap_list taps = {0};
     if (window->element) {
         for (int y = -rule.reach_y; y <= rule.reach_y; y++)

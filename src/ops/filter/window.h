@@ -14,6 +14,7 @@ typedef struct oc_filter_window {
     const uint8_t *element; // for the extremes, in place of those two: a byte for each tap
     uint32_t divisor;
     bool gives_float;
+    bool is_box; // its weights are equal, but that the last of each axis may be left out
 } oc_filter_window;
 
 oc_view oc_apply_window(oc_builder *builder, oc_view image, const oc_filter_window *window);

@@ -58,6 +58,14 @@ typedef struct far_window_params {
     int count;
 } far_window_params;
 
+// A box blur of integers in one step, which has only a micro-kernel.
+typedef struct large_box_params {
+    tensor image;
+    window_rule rule;
+    int width;
+    int height;
+} large_box_params;
+
 static inline bool is_sum(const window_rule *rule) {
     return rule->join >= JOIN_SUM;
 }

@@ -268,7 +268,10 @@ static oc_view in_one_step(oc_builder *builder, oc_view pixels, const photo_way 
     const oc_photo_params *photo = way->photo;
     oc_taps columns = taps_along(builder->scope, photo->width, way->columns);
     oc_taps rows = taps_along(builder->scope, photo->height, way->rows);
-    photo_params params = {.reader = oc_tap_reader(way->image, &columns, &rows),
+    oc_image image = *way->image;
+    pixels = oc_decode_for_sampling(builder, pixels, &image,
+                                    (int64_t)columns.size * columns.count * rows.size * rows.count);
+    photo_params params = {.reader = oc_tap_reader(&image, &columns, &rows),
                            .width = columns.size,
                            .fills =
                                way->columns.count < columns.size || way->rows.count < rows.size,

@@ -4,6 +4,10 @@
 
 extern const oc_kernel oc_kernel_convert, oc_kernel_encode_yuv;
 
+enum {
+    DECODED_FOR_A_LOAD = 40 // pixels that a micro-kernel converts while a gather kernel loads one
+};
+
 static void place_components(const oc_image *image, colour_coding *coding) {
     oc_planes planes = oc_planes_of(image);
     for (int i = 0; i < 3; i++) {
@@ -73,6 +77,16 @@ oc_view oc_convert(oc_builder *builder, oc_view pixels, const oc_image *from, co
     oc_tensor result = oc_image_tensor(to);
     return oc_emit_rows(builder, &step, result.type,
                         oc_make_shape(builder, result.rank, result.shape));
+}
+
+oc_view oc_decode_for_sampling(oc_builder *builder, oc_view pixels, oc_image *image,
+                               int64_t loads) {
+    oc_image given = *image;
+    if (!builder->has_micro_kernels || !oc_is_yuv(given.format) ||
+        loads * DECODED_FOR_A_LOAD < (int64_t)given.width * given.height)
+        return pixels;
+    *image = (oc_image){.format = OC_PIXELS_RGB, .width = given.width, .height = given.height};
+    return oc_convert(builder, pixels, &given, image);
 }
 
 static void describe_convert(oc_composing *node) {

@@ -1,8 +1,15 @@
 // From images to tensors: normalising, and the way into a network.
+#define OC_KERNEL_NAME "normalise"
+#include "kernel/micro_list.h"
 #include "ops/resize/photo.h"
+#include "ops/vision/colour.h"
 #include "ops/vision/pipeline.h"
+#include "ops/vision/taps.kernel.h"
 
 #include <math.h>
+#include <string.h>
+
+static const oc_kernel oc_kernel_normalise = {.name = OC_KERNEL_NAME, .prepare_job = MICRO_KERNELS};
 
 static void describe_normalise(oc_composing *node) {
     oc_normalise_params *params = node->params;
@@ -17,6 +24,21 @@ static void describe_normalise(oc_composing *node) {
     if ((unsigned)params->order > OC_ORDER_BGR)
         oc_throw(node->scope, OC_INVALID, "its channel order is out of range");
     node->gives_tensor = true;
+}
+
+static oc_view normalise_bytes(const oc_lowering *op, const oc_tensor *planes) {
+    const oc_normalise_params *given = oc_params_of(op);
+    oc_image image = *oc_input_image(op, 0);
+    oc_view pixels = oc_decode_for_sampling(op->builder, oc_input(op, 0), &image, INT32_MAX);
+    photo_params params = {.reader.coding = oc_colour_coding(&image),
+                           .width = image.width,
+                           .gives_bgr = given->order == OC_ORDER_BGR};
+    memcpy(params.mean, given->mean, sizeof params.mean);
+    memcpy(params.std, given->std, sizeof params.std);
+    oc_step step = OC_STEP(normalise, params, oc_rows(op->builder, pixels));
+    oc_shape shape = oc_make_shape(op->builder, planes->rank, planes->shape);
+    return oc_whole(oc_emit(op->builder, &step, OC_FLOAT32, oc_plain_layout(oc_count(shape))),
+                    shape);
 }
 
 static void lower_normalise(const oc_lowering *op) {
@@ -34,7 +56,10 @@ static void lower_normalise(const oc_lowering *op) {
         .type = OC_FLOAT32,
         .rank = 4,
         .shape = {1, oc_is_grey(image->format) ? 1 : 3, image->height, image->width}};
-    oc_view view = oc_photo_to_tensor(op->builder, oc_input(op, 0), image, &photo, &planes);
+    bool is_planar = !params->has_channels_last || planes.shape[1] == 1;
+    oc_view view = op->builder->has_micro_kernels && image->depth == OC_DEPTH_8 && is_planar
+                       ? normalise_bytes(op, &planes)
+                       : oc_photo_to_tensor(op->builder, oc_input(op, 0), image, &photo, &planes);
     op->outputs[0] = params->has_channels_last ? oc_permute(view, (oc_order){{0, 2, 3, 1}}) : view;
 }
 

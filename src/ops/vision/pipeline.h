@@ -9,6 +9,7 @@ typedef struct oc_pipeline {
     bool throws;    // it is composed under the graph's own oc_try, which takes the mistakes
     // A single call keeps what is to be bound to each input: an oc_image, or a setting's bytes.
     bool is_call;
+    bool has_micro_kernels; // of a single call's device, where it matters
     OC_LIST(const void *) bound;
 } oc_pipeline;
 

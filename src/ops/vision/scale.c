@@ -42,6 +42,9 @@ static void choose_arithmetic(const scaling *job, bool is_last, scale_params *pa
 
 static void emit_pass(scaling *job, oc_taps columns, oc_taps rows, bool is_last) {
     oc_builder *builder = job->builder;
+    job->pixels =
+        oc_decode_for_sampling(builder, job->pixels, &job->image,
+                               (int64_t)columns.size * columns.count * rows.size * rows.count);
     scale_params params = {.reader = oc_tap_reader(&job->image, &columns, &rows),
                            .method = !columns.weights              ? SCALE_PICKS
                                      : job->final_type == OC_UINT8 ? SCALE_FIXED

@@ -1,7 +1,10 @@
 // Affine and perspective warps. The matrix becomes a setting, so single calls with other matrices
 // share a plan.
+#define OC_KERNEL_NAME "warp"
 #include "base/numbers.h"
+#include "kernel/micro_list.h"
 #include "ops/vision/colour.h"
+#include "ops/vision/pipeline.h"
 #include "ops/vision/warp.kernel.h"
 
 #include <math.h>
@@ -9,9 +12,11 @@
 
 extern const oc_kernel oc_kernel_warp;
 
+static const oc_kernel oc_kernel_warp_by_matrix = {.name = "warp_by_matrix",
+                                                   .prepare_job = MICRO_KERNELS};
+
 enum {
-    LONGEST_SIDE = 32767,
-    FARTHEST = (1 << 30) - 1, // two of these add up to an int
+    LONGEST_SIDE = 32767
 };
 
 static int32_t to_position(double value) {
@@ -78,6 +83,15 @@ static void describe_warp(oc_composing *node, bool is_affine) {
         oc_throw(node->scope, OC_UNSUPPORTED, "a side may have at most %d pixels", LONGEST_SIDE);
     double m[3][3];
     settle_matrix(node->scope, params, is_affine, m);
+    memset(params->matrix, 0, sizeof params->matrix);
+    params->reserved = !is_affine && node->pipeline->has_micro_kernels &&
+                       node->source.depth == OC_DEPTH_8; // for `has_matrix`
+    if (params->reserved) {
+        oc_compose_setting(
+            node,
+            (oc_tensor){.type = OC_INT32, .rank = 1, .shape = {sizeof m / sizeof(int)}, .data = m});
+        return;
+    }
     int64_t pairs =
         is_affine ? params->width + params->height : (int64_t)params->width * params->height;
     oc_scope *scratch = oc_subscope(node->scope);
@@ -86,7 +100,6 @@ static void describe_warp(oc_composing *node, bool is_affine) {
     oc_compose_setting(
         node, (oc_tensor){.type = OC_INT32, .rank = 1, .shape = {2 * pairs}, .data = table});
     oc_scope_release(scratch);
-    memset(params->matrix, 0, sizeof params->matrix);
 }
 
 static void describe_affine(oc_composing *node) {
@@ -99,23 +112,28 @@ static void describe_perspective(oc_composing *node) {
 
 static void lower_warp(const oc_lowering *op) {
     const oc_warp_params *given = oc_params_of(op);
-    const oc_image *source = oc_input_image(op, 0);
-    oc_type type = oc_depth_type(source->depth);
-    warp_params params = {.coding = oc_colour_coding(source),
+    oc_image source = *oc_input_image(op, 0);
+    oc_view pixels = oc_decode_for_sampling(
+        op->builder, oc_input(op, 0), &source,
+        given->reserved ? INT32_MAX : 4 * (int64_t)given->width * given->height);
+    oc_type type = oc_depth_type(source.depth);
+    warp_params params = {.coding = oc_colour_coding(&source),
                           .channels = oc_pixel_channels(oc_output_image(op)->format),
-                          .width = source->width,
-                          .height = source->height,
+                          .width = source.width,
+                          .height = source.height,
                           .output_width = given->width,
                           .is_affine = op->settings[0],
                           .taps = given->filter == OC_NEAREST ? 1
                                   : given->filter == OC_CUBIC ? 4
                                                               : 2,
                           .is_fixed = type == OC_UINT8,
-                          .fills = !given->repeats_edge};
+                          .fills = !given->repeats_edge,
+                          .has_matrix = given->reserved};
     for (int i = 0; i < 4; i++)
         params.fill[i] = oc_bits_of(type, oc_level_of(type, given->fill[i]));
-    oc_step step =
-        OC_STEP(warp, params, oc_rows(op->builder, oc_input(op, 0)), oc_input(op, 1).storage);
+    oc_step step = OC_STEP(warp, params, oc_rows(op->builder, pixels), oc_input(op, 1).storage);
+    if (params.has_matrix)
+        step.call.kernel = &oc_kernel_warp_by_matrix;
     step.traits.turns = params.taps * params.taps * (int)oc_divide_up(4, params.channels);
     if (!params.is_fixed && params.taps > 1)
         oc_add_rounding(&step, type);

@@ -6,6 +6,7 @@
 enum {
     PHASE_BITS = 5,
     AFFINE_BITS = 10,
+    FARTHEST = (1 << 30) - 1, // two positions add up to an int
 };
 
 // The table has pairs (x, y) from the host, which has doubles. In an affine warp there is one for
@@ -23,5 +24,5 @@ typedef struct warp_params {
     int is_fixed;
     int fills; // rather than repeating the edge
     uint fill[4];
-    int unused;
+    int has_matrix; // the table is only its nine doubles, which no gather kernel can take
 } warp_params;
