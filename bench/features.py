@@ -20,11 +20,8 @@ import cv2
 import numpy as np
 
 from dlib_surf import dlib_surf
+from vision_calls import CASCADES
 
-CASCADES = {
-    "Haar faces": "/usr/share/opencv4/haarcascades/haarcascade_frontalface_alt.xml",
-    "LBP faces": "/usr/share/opencv4/lbpcascades/lbpcascade_frontalface.xml",
-}
 SURF = ["surf", "--threshold", "1000"]  # about as many points as dlib's default gives
 
 

@@ -3,6 +3,11 @@
     .venv/bin/python bench/vision.py --device opencl vulkan gles [--only resize]
 
 A row is the mean of 20 queued calls with the data on the device, in milliseconds.
+
+    .venv/bin/python bench/vision.py --device cpu --against-opencv 1 2 [--photo faces.jpg]
+
+times every single call of the library instead, from host to host, beside OpenCV's on that many
+threads. The photo is for the cascades.
 """
 
 import argparse
@@ -13,13 +18,14 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+import vision_calls
+from library import Array
+from vision_calls import picture
+
 SIZES = {"1080p": (1920, 1080), "4K": (3840, 2160)}
 
 
@@ -71,13 +77,6 @@ ROWS = [
 ]
 
 
-def picture(width: int, height: int, channels: int) -> Array:
-    """Smooth shapes under noise, so that neither a blur nor a histogram of it is flat."""
-    generator = np.random.default_rng(0)
-    shapes = cv2.resize(generator.uniform(0, 224, (9, 16, channels)), (width, height))
-    return np.asarray(shapes + generator.uniform(0, 32, shapes.shape), np.uint8)
-
-
 def measure(binary: Path, row: Row, device: str, folder: Path, expected: Array) -> float | None:
     """None if the result is wrong."""
     files = [str(folder / "in.npy"), str(folder / "out.npy")]
@@ -94,7 +93,21 @@ def main() -> int:
     parser.add_argument("--device", nargs="+", default=["gpu"])
     parser.add_argument("--only", default="", help="the rows whose name has this text")
     parser.add_argument("--binary", type=Path, default=Path(__file__).parents[1] / "build/ocellus")
+    parser.add_argument("--against-opencv", nargs="+", type=int, metavar="THREADS")
+    parser.add_argument("--sizes", nargs="+", choices=vision_calls.SIZES, help="for that")
+    parser.add_argument("--photo", help="for that")
     given = parser.parse_args()
+    if given.against_opencv:
+        photo = given.photo and cv2.imread(given.photo, cv2.IMREAD_GRAYSCALE)
+        if given.photo and photo is None:
+            parser.error(f"{given.photo} cannot be read")
+        sizes = given.sizes or [*vision_calls.SIZES]
+        faults = [
+            vision_calls.compare(given.binary.parent, device, threads, given.only, sizes, photo)
+            for device in given.device
+            for threads in given.against_opencv
+        ]
+        return int(any(faults))
     print("| Operator | Size | Target |", " | ".join(given.device), "|")
     print("|---" * (3 + len(given.device)) + "|")
     wrong = 0

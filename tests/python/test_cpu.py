@@ -211,7 +211,7 @@ def test_a_network_is_the_same_on_any_number_of_threads(cpu, name):
 
 
 @pytest.mark.parametrize("name", ["FACES", "EYES", "LBP"])
-def test_cascades(cpu, name, tmp_path):
+def test_short_cascades(cpu, name, tmp_path):
     """The eyes' cascade has trees and tilted features."""
     short = test_cascades.first_stages(getattr(test_cascades, name), 3, tmp_path)
     sizes = (draw(120, 150), draw(60, 90)), (draw(26, 34), draw(90, 120))
