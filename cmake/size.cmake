@@ -6,7 +6,7 @@ function(ocellus_keep_small target)
   # Code that runs once for each node or object, and that spends its time in what it calls.
   set(cold "/src/(diagnose|import|ops|passes|device/(gles|opencl|vulkan|openacc))/")
   # Within those folders, these loop over elements.
-  set(warm "\\.kernel\\.c$|/(constants|elements|seeded|counted/suppress|tflite/detect|user/host)\\.c$")
+  set(warm "\\.kernel\\.c$|/(constants|elements|seeded|counted/suppress|filter/histogram|tflite/detect|user/host)\\.c$")
 
   # These micro-kernels unroll by hand and gain nothing from -O3. The others keep the build's level.
   get_target_property(unrolled ${ARGV1} SOURCES)

@@ -17,7 +17,11 @@
 // After a declaration, gives the function a symbol of its own in each set.
 #define IN_EACH_SET(name) __asm__(#name "_" OC_SET_NAME)
 #define INLINED static inline __attribute__((always_inline))
+#ifdef __SANITIZE_ADDRESS__
+#define inline_for for // each copy of a body would have its checks, which take long to compile
+#else
 #define inline_for _Pragma("GCC unroll 36") for // unrolled in full
+#endif
 
 #if defined(__AVX512F__)
 #define WIDE_QUADS 4

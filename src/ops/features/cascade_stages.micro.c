@@ -92,7 +92,7 @@ static void find_spreads(const cascade_params *p, int corner, int count, int ste
             double squares = min(totals[1][lane], 65025u * area);
             double variance = area * squares - sum * sum;
             int root = (int)(sqrt(fabs(variance)) * unit);
-            states[x + lane] = (variance > 0) & (root > 10 * area << p->spread_bits) ? root : 0;
+            states[x + lane] = ((variance > 0) & (root > 10 * area << p->spread_bits)) ? root : 0;
         }
     }
 }
@@ -100,7 +100,8 @@ static void find_spreads(const cascade_params *p, int corner, int count, int ste
 static void take_earlier_states(const cascade_params *p, const int *earlier, int count,
                                 int *states) {
     for (int x = 0, is_stepped_over = 0; x < count; x++) {
-        states[x] = (earlier[x] >= WINDOW_ALIVE) & !is_stepped_over ? earlier[x] : WINDOW_REJECTED;
+        states[x] =
+            ((earlier[x] >= WINDOW_ALIVE) & !is_stepped_over) ? earlier[x] : WINDOW_REJECTED;
         is_stepped_over =
             (p->longest_row > 0) & (earlier[x] == WINDOW_FAILED_FIRST_STAGE) & !is_stepped_over;
     }
@@ -155,7 +156,7 @@ oc_job *prepare_job(const oc_job_request *request) {
         rows += count_rows(level);
         longest = max(longest, level[2]);
     }
-    oc_job *job = job_over_items(request, run, rows, (int64_t)p->levels.windows / rows * 20,
+    oc_job *job = job_over_items(request, run, rows, 10 * (int64_t)longest,
                                  spare_bytes((ptrdiff_t)4 * longest));
     if (job)
         job->most.rows = ROWS_IN_A_PART;

@@ -1,13 +1,18 @@
 #include "ops/filter/levels.kernel.h"
 #include "ops/vision/rows.micro.h"
 
+enum {
+    PIECE_BYTES = 4096
+};
+
 // What a sample becomes is (sample & kept) | set, on each side of the level.
 typedef struct mapping {
     wide_ints kept[2];
     wide_ints set[2];
 } mapping;
 
-static void map_by_level(const map_levels_params *p, const uint8_t *source, uint8_t *target) {
+static void map_by_level(const map_levels_params *p, const uint8_t *source, uint8_t *target,
+                         ptrdiff_t length) {
     bool has_bytes = sample_bytes(&p->image) == 1;
     int level = (int)load_bits(&p->level, 0);
     uint spread = has_bytes ? 0x01010101u : 1;
@@ -23,7 +28,7 @@ static void map_by_level(const map_levels_params *p, const uint8_t *source, uint
     wide_ints levels = splat_ints(has_bytes ? (int)((uint)(level & 255) * spread) : level);
     wide_ints is_always = splat_ints(has_bytes && level < 0 ? -1 : 0);
     bool is_float = p->is_float;
-    for (ptrdiff_t x = 0, length = row_stride(&p->image); x < length; x += WIDE_BYTES) {
+    for (ptrdiff_t x = 0; x < length; x += WIDE_BYTES) {
         wide_ints samples = load_ints(source + x);
         wide_ints is_above = has_bytes  ? (wide_ints)((wide_bytes)samples > (wide_bytes)levels)
                              : is_float ? (wide)samples > (wide)levels
@@ -50,18 +55,26 @@ static void map_by_table(const uint8_t *table, const uint8_t *source, uint8_t *t
             target[x + i] = table[source[x + i]];
 }
 
+// Rows follow each other, so a part is one long row, which is cut into pieces.
 static void run(const oc_job *job, const oc_part *part, char *scratch) {
     const map_levels_params *p = job->call->params;
     const tensor *output = &job->call->launch.output;
-    source_rows source = open_source(&p->image, row_stride(output), scratch);
-    for (int y = part->row; y < part->row + part->size.rows; y++) {
-        uint8_t *target = open_row(output, part, y, scratch + spare_bytes(row_stride(output)));
+    source_rows source = open_source(&p->image, PIECE_BYTES, scratch);
+    ptrdiff_t end = (part->row + part->size.rows) * source.stride;
+    for (ptrdiff_t at = part->row * source.stride; at < end; at += PIECE_BYTES) {
+        ptrdiff_t length = (ptrdiff_t)oc_min(end - at, PIECE_BYTES);
+        uint8_t *place = byte_row(output, 0) + at;
+        uint8_t *target =
+            length % WIDE_BYTES ? (uint8_t *)scratch + spare_bytes(PIECE_BYTES) : place;
         if (p->rule == MAP_BY_TABLE)
-            map_by_table(p->level.memory.address, source_row(&source, y), target, source.stride);
+            map_by_table(p->level.memory.address, source_at(&source, at), target, length);
         else
-            map_by_level(p, source_row(&source, y), target);
-        close_row(output, y, target);
+            map_by_level(p, source_at(&source, at), target, length);
+        if (target != place)
+            memcpy(place, target, length);
     }
+    for (int y = part->row; output->layout.channels % 4 && y < part->row + part->size.rows; y++)
+        clear_row_end(output, y);
 }
 
 oc_job *prepare_job(const oc_job_request *request) {
@@ -69,5 +82,5 @@ oc_job *prepare_job(const oc_job_request *request) {
     if (has_halves(request->call))
         return NULL;
     return job_over_items(request, run, output->layout.outer, row_stride(output) / 16,
-                          2 * spare_bytes(row_stride(output)));
+                          2 * spare_bytes(PIECE_BYTES));
 }

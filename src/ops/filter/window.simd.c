@@ -3,6 +3,13 @@
 void add_margins(const window_rule *rule, uint8_t *line, int bytes) {
     int width = rule->size.width;
     ptrdiff_t channels = rule->size.channels;
+    if (bytes == 1 && !is_sum(rule) && rule->reach_x * channels <= WIDE_BYTES) {
+        wide_ints identity = splat_ints(rule->identity ? -1 : 0);
+        if (rule->reach_x > 0)
+            store_ints(line - WIDE_BYTES, identity);
+        store_ints(line + width * channels, identity);
+        return;
+    }
     for (int i = 0; i < 2 * rule->reach_x; i++) {
         int x = i < rule->reach_x ? -1 - i : width + i - rule->reach_x;
         uint8_t *to = line + x * channels * bytes;

@@ -186,6 +186,33 @@ static void pick_row(const picking *own, const int *offsets, const uint8_t *sour
     }
 }
 
+#define REVERSED(i) (WIDE_LANES - 1 - (i))
+// For a row of at least STRIP pixels, of 1, 3 or 4 bytes. The last register overlaps.
+static void mirror_row(const picking *own, const uint8_t *source, uint8_t *target) {
+    ptrdiff_t bytes = own->pixel_bytes;
+    ptrdiff_t step = bytes == 3 ? 3 * WIDE_LANES : WIDE_BYTES;
+    ptrdiff_t last = own->width * bytes - step;
+    for (ptrdiff_t next = 0; next < last + step; next += step) {
+        ptrdiff_t x = next < last ? next : last;
+        wide_ints pixels = load_pixels(source + last - x, bytes == 3 ? 3 : 4);
+        pixels = SHUFFLE(pixels, pixels, REVERSED);
+        if (bytes == 1)
+            pixels =
+                pick_bytes(pixels, EACH_QUAD(3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12));
+        store_pixels(target + x, pixels, bytes == 3 ? 3 : 4);
+    }
+}
+
+// Whether the columns are neighbours, in that direction.
+static bool is_run_of(const picking *own, const scale_params *p, int step) {
+    int start = picked(p, true, 0);
+    int end = start + step * (own->width - 1);
+    int differs = start < 0 || start >= p->width || end < 0 || end >= p->width;
+    for (int x = 0; x < own->width && !differs; x++)
+        differs = picked(p, true, x) != start + step * x;
+    return !differs;
+}
+
 static void fill_pixels(const picking *own, const scale_params *p, uint8_t *row, int first,
                         int end) {
     ptrdiff_t bytes = own->pixel_bytes;
@@ -210,10 +237,10 @@ static void run_picks(const oc_job *job, const oc_part *part, char *scratch) {
         first++;
     while (p->fills && first < end && picked(p, true, end - 1) < 0)
         end--;
-    int start = picked_within(p, true, 0);
-    bool is_run = start + own->width <= p->width;
-    for (int x = 0; x < own->width && is_run; x++)
-        is_run = picked(p, true, x) == start + x;
+    bool is_run = is_run_of(own, p, 1);
+    bool is_mirror = own->width >= STRIP && own->pixel_bytes <= 4 && own->pixel_bytes != 2 &&
+                     is_run_of(own, p, -1);
+    ptrdiff_t start = (ptrdiff_t)picked(p, true, is_mirror ? own->width - 1 : 0) * own->pixel_bytes;
     int *offsets = own->offsets ? own->offsets : (int *)(scratch + own->offsets_at);
     if (!own->offsets && !is_run)
         place_pieces(own, p, 1, offsets);
@@ -226,8 +253,9 @@ static void run_picks(const oc_job *job, const oc_part *part, char *scratch) {
         } else if (p->fills && picked(p, false, y) < 0) {
             fill_pixels(own, p, target, 0, own->width);
         } else if (is_run) {
-            memcpy(target, row + (ptrdiff_t)start * own->pixel_bytes,
-                   (size_t)own->width * own->pixel_bytes);
+            memcpy(target, row + start, (size_t)own->width * own->pixel_bytes);
+        } else if (is_mirror) {
+            mirror_row(own, row + start, target);
         } else {
             pick_row(own, offsets, row, target);
             fill_pixels(own, p, target, 0, first);

@@ -5,7 +5,7 @@
 
 enum {
     RUN = 128,
-    BAND = 16, // rows that go together, so that a turned image's rows stay in cache
+    BAND = 64, // rows that go together, so that a turned image's rows stay in cache
     PHASES = 1 << PHASE_BITS,
     WHOLE_BITS = 17,
     AT_AN_EDGE = -1,
