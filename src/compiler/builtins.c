@@ -33,6 +33,7 @@ static const builtin builtins[] = {
     {"read_buffer", "Umii", IR_READ_BUFFER, 0},
     {"write_buffer", "vmiiU", IR_WRITE_BUFFER, 0},
     {"read_texture", "Umiii", IR_READ_TEXTURE, 0},
+    {"write_texture", "viiU", IR_WRITE_TEXTURE, 0},
     {"write_target", "viU", IR_WRITE_TARGET, 0},
     {"read_shared", "Ui", IR_READ_SHARED, 0},
     {"write_shared", "viU", IR_WRITE_SHARED, 0},
@@ -43,6 +44,8 @@ static const builtin builtins[] = {
     {"load_right_matrix", "viii", IR_LOAD_RIGHT_MATRIX, IR_MATRIX_RIGHT},
     {"multiply_matrices", "viii", IR_MULTIPLY_MATRICES, IR_MATRIX_SUM},
     {"store_matrix", "viii", IR_STORE_MATRIX, IR_MATRIX_SUM},
+    {"shuffle_bits4", "UUi", IR_SHUFFLE, 0},
+    {"dot_bytes", "iuu", IR_DOT_BYTES, 0},
     {"barrier", "v", IR_BARRIER, 0},
     // These two exist only around a user's kernel, and the host has neither.
     {"read_input", "FiiII", IR_READ_INPUT, 0},
@@ -198,6 +201,7 @@ ir_value oc_emit_builtin(ir_program *program, const token *at, const builtin *fu
     case IR_MULTIPLY_MATRICES:
     case IR_STORE_MATRIX:
         return use_matrices(program, at, operation, arguments);
+    case IR_SHUFFLE:
     case IR_BARRIER:
         check_all_threads_arrive(program, at);
         break;

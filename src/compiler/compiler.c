@@ -45,6 +45,10 @@ static void compile(void *context) {
     program.threads = oc_call_threads(call);
     program.matrix = call->launch.variant.matrix;
     program.binding_count = oc_call_binding_count(call);
+    for (int slot = 0; slot < program.binding_count; slot++) {
+        const tensor *bound = oc_call_binding((oc_kernel_call *)call, slot);
+        program.lane_bits[slot] = bound->texture.has_lanes ? 8 * oc_format_words(bound->format) : 0;
+    }
     oc_specialise(&program, entry, call, false);
     ir_finish(&program);
 
@@ -56,6 +60,8 @@ static void compile(void *context) {
                               .shared_bytes = program.shared_vectors * (int)sizeof(uint4) +
                                               program.counters * (int)sizeof(uint),
                               .binding_count = program.binding_count,
+                              .shuffles = program.has_opcode[IR_SHUFFLE],
+                              .has_byte_dots = program.has_opcode[IR_DOT_BYTES],
                               .target_count = program.target_count,
                               .loop_iterations = program.loop_iterations};
 }

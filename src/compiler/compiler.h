@@ -9,7 +9,9 @@
 // OpenCL C 1.1: kernel `run` takes a buffer for each binding, in order, and then `int first_block`.
 // GLSL ES 3.10: storage buffer N is binding N; `uniform int first_block`.
 // SPIR-V 1.0: entry point `main`; binding N of set 0; first_block is a push constant at offset 0.
-// In all three, the work-group has `threads` threads along x; block = first_block + the group's x.
+// In the first two, a tensor with `has_lanes` is an image2d_t, or an array texture of one layer:
+// the output in image unit 0, and binding N in texture unit N - 1. In all three, the work-group has
+// `threads` threads along x; block = first_block + the group's x.
 //
 // GLSL ES 3.00 fragment: binding N above 0 is `uniform usampler2DArray bindingN`; colour output N
 // is an unsigned render target; block = the uniform first_block + the fragment's y.
@@ -36,6 +38,8 @@ typedef struct oc_shader {
     int shared_bytes;
     int binding_count;
     int target_count;
+    bool shuffles;
+    bool has_byte_dots;
     int64_t loop_iterations; // the most that one thread can spend, over all its loops
 } oc_shader;
 

@@ -10,6 +10,7 @@ static const text_dialect glsl = {
             [IR_ROUND_EVEN] = "roundEven($0)",
             [IR_PACK_HALVES] = "packHalf2x16(vec2($0, $1))",
             [IR_UNPACK_HALF] = "unpackHalf2x16($0).$L",
+            [IR_READ_TEXTURE] = "texelFetch(binding$I, ivec3($0, $1, $2), 0)",
         },
     .float_suffix = "",
     .float_from_bits = "uintBitsToFloat",
@@ -47,6 +48,15 @@ void oc_emit_glsl_compute(const ir_program *program, oc_text *text) {
                 "layout(std430, binding = %d) restrict %s buffer Binding%d { %s binding%d[]; };\n",
                 slot, slot ? "readonly" : "writeonly", slot, items[program->buffer_words[slot]],
                 slot);
+    if (program->lane_bits[0])
+        oc_append(scope, text,
+                  "layout(rgba%dui, binding = 0) writeonly uniform highp uimage2DArray binding0;\n",
+                  program->lane_bits[0]);
+    for (int slot = 1; slot < program->binding_count; slot++)
+        if (program->lane_bits[slot])
+            oc_append(scope, text,
+                      "layout(binding = %d) uniform highp usampler2DArray binding%d;\n", slot - 1,
+                      slot);
     if (program->shared_vectors)
         oc_append(scope, text, "shared uvec4 exchange[%d];\n", program->shared_vectors);
     if (program->counters)
@@ -59,6 +69,7 @@ void oc_emit_glsl_compute(const ir_program *program, oc_text *text) {
     compute.patterns[IR_BLOCK_INDEX] = "first_block + int(gl_WorkGroupID.x)";
     compute.patterns[IR_THREAD_INDEX] = "int(gl_LocalInvocationID.x)";
     compute.patterns[IR_ADD_TO_COUNTER] = "atomicAdd(counters[$0], $1);";
+    compute.patterns[IR_WRITE_TEXTURE] = "imageStore(binding0, ivec3($0, $1, 0), $2);";
     compute.patterns[IR_BARRIER] = "memoryBarrierShared(); barrier();";
     print_main(program, &compute, text);
 }
@@ -74,7 +85,6 @@ void oc_emit_glsl_fragment(const ir_program *program, oc_text *text) {
     text_dialect fragment = glsl;
     fragment.patterns[IR_BLOCK_INDEX] = "first_block + int(gl_FragCoord.y)";
     fragment.patterns[IR_THREAD_INDEX] = "int(gl_FragCoord.x)";
-    fragment.patterns[IR_READ_TEXTURE] = "texelFetch(binding$I, ivec3($0, $1, $2), 0)";
     fragment.patterns[IR_WRITE_TARGET] = "target$I = $0;";
     print_main(program, &fragment, text);
 }

@@ -1,4 +1,5 @@
-// OpenCL C 1.1, with no extension. Halves go through vload_half and vstore_half, which need none.
+// OpenCL C 1.1, with no extension but Arm's dot product where the device has it. Halves go through
+// vload_half and vstore_half, which need none.
 #include "compiler/emit_text.h"
 
 static const text_dialect opencl = {
@@ -11,6 +12,9 @@ static const text_dialect opencl = {
             [IR_ROUND_EVEN] = "rint($0)",
             [IR_PACK_HALVES] = "pack_halves($0, $1)",
             [IR_UNPACK_HALF] = "unpack_half($0, $I)",
+            [IR_DOT_BYTES] = "arm_dot(as_char4($0), as_char4($1))",
+            [IR_READ_TEXTURE] = "read_imageui(binding$I, nearest, (int2)($0, $1))",
+            [IR_WRITE_TEXTURE] = "write_imageui(binding0, (int2)($0, $1), $2);",
             [IR_ADD_TO_COUNTER] = "atomic_add(&counters[$0], $1);",
             [IR_BARRIER] = "barrier(CLK_LOCAL_MEM_FENCE);",
         },
@@ -21,6 +25,7 @@ static const text_dialect opencl = {
     .bits4_from_float4 = "as_uint4",
     .cast_open = "(",
     .cast_close = ")",
+    .keep_loop = "#pragma unroll 1\n",
 };
 
 static const char half_helpers[] =
@@ -39,13 +44,26 @@ static const char half_helpers[] =
 void oc_emit_opencl(const ir_program *program, oc_text *text) {
     static const char *const items[] = {"uint", "uint", "uint2", NULL, "uint4"};
     oc_scope *scope = program->scope;
+    if (program->has_opcode[IR_DOT_BYTES])
+        oc_append(scope, text,
+                  "#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable\n");
+    if (program->has_opcode[IR_READ_TEXTURE])
+        oc_append(
+            scope, text,
+            "__constant sampler_t nearest =\n"
+            "    CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;\n");
     if (ir_uses_halves(program))
         oc_append(scope, text, "%s", half_helpers);
     // No reqd_work_group_size: with it some drivers fail the build instead of stating their limit.
     oc_append(scope, text, "__kernel void run(\n");
-    for (int slot = 0; slot < program->binding_count; slot++)
-        oc_append(scope, text, "    __global %s%s *restrict binding%d,\n", slot ? "const " : "",
-                  items[program->buffer_words[slot]], slot);
+    for (int slot = 0; slot < program->binding_count; slot++) {
+        if (program->lane_bits[slot])
+            oc_append(scope, text, "    __%s_only image2d_t binding%d,\n", slot ? "read" : "write",
+                      slot);
+        else
+            oc_append(scope, text, "    __global %s%s *restrict binding%d,\n", slot ? "const " : "",
+                      items[program->buffer_words[slot]], slot);
+    }
     oc_append(scope, text, "    int first_block) {\n");
     if (program->shared_vectors)
         oc_append(scope, text, "  __local uint4 exchange[%d];\n", program->shared_vectors);

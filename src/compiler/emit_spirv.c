@@ -333,6 +333,14 @@ static spirv_id emit_value(emitter *state, const ir_operation *operation) {
         return pack_halves(state, operation);
     case IR_UNPACK_HALF:
         return unpack_half(state, operation);
+    case IR_DOT_BYTES:
+        return COMPUTE(state, SpvOpSDot, type, first, operand(state, operation, 1),
+                       SpvPackedVectorFormatPackedVectorFormat4x8Bit);
+    case IR_SHUFFLE:
+        return COMPUTE(
+            state, SpvOpGroupNonUniformShuffleXor, type,
+            spirv_constant(&state->module, IR_UINT, SpvScopeSubgroup), first,
+            COMPUTE(state, SpvOpBitcast, type_id(state, IR_UINT), operand(state, operation, 1)));
     case IR_READ_BUFFER:
         return read_buffer(state, operation);
     case IR_READ_SHARED:
@@ -504,6 +512,20 @@ static spirv_id emit_function(emitter *state) {
     return function;
 }
 
+static void require_features(emitter *state) {
+    const bool *has_opcode = state->program->has_opcode;
+    if (has_opcode[IR_SHUFFLE]) {
+        state->module.version = SPIRV_VERSION_1_3;
+        PUT(state, SPIRV_PREAMBLE, SpvOpCapability, SpvCapabilityGroupNonUniformShuffle);
+    }
+    if (has_opcode[IR_DOT_BYTES]) {
+        PUT(state, SPIRV_PREAMBLE, SpvOpCapability, SpvCapabilityDotProduct);
+        PUT(state, SPIRV_PREAMBLE, SpvOpCapability, SpvCapabilityDotProductInput4x8BitPacked);
+        spirv_put_named(&state->module, SpvOpExtension, NULL, 0, "SPV_KHR_integer_dot_product",
+                        NULL, 0);
+    }
+}
+
 void oc_emit_spirv(const ir_program *program, oc_text *text) {
     oc_scope *scope = program->scope;
     emitter state = {.program = program,
@@ -519,6 +541,8 @@ void oc_emit_spirv(const ir_program *program, oc_text *text) {
     PUT(&state, SPIRV_PREAMBLE, SpvOpCapability, SpvCapabilityShader);
     if (states_sharing(&state))
         spirv_require_matrices(module);
+    else
+        require_features(&state);
     spirv_put_named(module, SpvOpExtInstImport, &state.maths, 1, "GLSL.std.450", NULL, 0);
     PUT(&state, SPIRV_PREAMBLE, SpvOpMemoryModel, SpvAddressingModelLogical,
         states_sharing(&state) ? SpvMemoryModelVulkan : SpvMemoryModelGLSL450);

@@ -7,6 +7,10 @@
 
 typedef uint32_t spirv_id;
 
+enum {
+    SPIRV_VERSION_1_3 = 0x10300
+};
+
 typedef enum spirv_section {
     SPIRV_PREAMBLE,
     SPIRV_DECORATIONS,

@@ -5,6 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    LONG_LOOP = 64 // instructions
+};
+
 typedef struct printer {
     const ir_program *program;
     const text_dialect *dialect;
@@ -201,6 +205,17 @@ static bool is_empty_else(const ir_program *program, ir_value value) {
     return ir_at(program, value)->opcode == IR_END_IF;
 }
 
+// Unrolling such a loop again gains nothing, and takes a fifth of NVIDIA's time to compile.
+static bool is_long_loop(const ir_program *program, ir_value loop) {
+    int length = 0;
+    for (ir_value value = loop + 1, depth = 1; depth > 0 && length < LONG_LOOP; value++) {
+        ir_opcode opcode = ir_at(program, value)->opcode;
+        depth += (opcode == IR_LOOP) - (opcode == IR_END_LOOP);
+        length += opcode > IR_CONSTANT;
+    }
+    return length == LONG_LOOP;
+}
+
 void oc_print_body(const ir_program *program, const text_dialect *dialect, oc_text *text) {
     const printer state = {program, dialect, text};
     print_variables(&state);
@@ -210,6 +225,8 @@ void oc_print_body(const ir_program *program, const text_dialect *dialect, oc_te
         if (opcode == IR_NOTHING || is_inlined(program, value) || is_empty_else(program, value))
             continue;
         depth -= opcode == IR_ELSE || opcode == IR_END_IF || opcode == IR_END_LOOP;
+        if (opcode == IR_LOOP && dialect->keep_loop && is_long_loop(program, value))
+            PRINT(&state, "%s", dialect->keep_loop);
         PRINT(&state, "%*s", 2 * depth, "");
         bool makes_value = opcode < IR_WRITE_BUFFER;
         if (makes_value)

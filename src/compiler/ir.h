@@ -80,19 +80,22 @@ typedef enum ir_opcode {
     IR_LANE,        // number `immediate` of a vector
     IR_PACK_HALVES,
     IR_UNPACK_HALF, // `immediate` 0 for the low half, 1 for the high
+    IR_DOT_BYTES,   // of two uints, as four signed bytes each
 
     // Memory moves uint4s. `immediate` is the binding, or the render target.
     IR_READ_BUFFER,  // index
     IR_READ_TEXTURE, // x, y, layer
     IR_READ_INPUT,   // only in a routine: two int4s, line, column; slot | form << 8
     IR_READ_SHARED,  // index
+    IR_SHUFFLE,      // value, and the bits in which its thread's number differs from this one's
     IR_READ_COUNTER, // index; counters are single uints in shared memory
     IR_LOAD,         // of variable `immediate`
 
     // The rest make no value, but for IR_LOOP.
-    IR_WRITE_BUFFER, // index, value
-    IR_WRITE_TARGET, // value
-    IR_WRITE_SHARED, // index, value
+    IR_WRITE_BUFFER,  // index, value
+    IR_WRITE_TEXTURE, // x, y, value; of binding 0
+    IR_WRITE_TARGET,  // value
+    IR_WRITE_SHARED,  // index, value
     IR_WRITE_COUNTER,
     IR_ADD_TO_COUNTER, // atomically
     // `immediate` has the slots of the matrices; see ir_matrix_slot. The three that write a matrix
@@ -164,6 +167,7 @@ typedef struct ir_program {
     matrix_unit matrix;
     int binding_count;
     int buffer_words[OC_MAX_BINDINGS]; // of one item; 0 for a binding that is no buffer or unused
+    int lane_bits[OC_MAX_BINDINGS];    // of a compute shader's texture; 0 for any other binding
     int target_count;
     int shared_vectors;
     int counters;

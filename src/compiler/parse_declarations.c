@@ -202,6 +202,7 @@ const kernel_function *oc_parse_kernel(oc_scope *scope, const token *tokens, con
     state.origin = ORIGIN_LIBRARY;
     add_global(&state, tokens, (symbol){.name = oc_memory_type.name, .type = &oc_memory_type});
     add_constant(&state, tokens, "HAS_TEXTURES", IR_INT, 1);
+    add_constant(&state, tokens, "HAS_FEATURES", IR_INT, 1);
     while (state.next->kind != TOKEN_END) {
         state.origin = state.next->origin;
         if (take(&state, "enum"))

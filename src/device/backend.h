@@ -22,6 +22,7 @@ typedef struct oc_memory_shape {
     int height;
     int layers;
     int texel_words; // 1, 2 or 4
+    bool has_lanes;  // a texel is four integers, whatever its size
 } oc_memory_shape;
 
 // A back end's own memory, program, command list and device structs begin with these. The front
@@ -104,6 +105,8 @@ struct oc_device {
     const void *lent;   // the caller's queue or the like, if it runs in one; only `open` follows it
     matrix_unit matrix; // all zero without one
     oc_cores cores;
+    device_features features;
+    bool has_compute_textures; // of the size in its limits
     pthreadpool_t threads;
     int cpu_set; // the instructions for its work on the CPU; see simd/sets.h
     pthread_mutex_t lock;

@@ -22,7 +22,12 @@ oc_memory *oc_memory_create(oc_scope *scope, oc_device *device, oc_memory_shape 
 oc_status oc_memory_write(oc_memory *memory, const void *data, size_t bytes, oc_error *error);
 oc_status oc_memory_read(oc_memory *memory, void *data, size_t bytes, oc_error *error);
 
-// Copies the call, numbers its bindings and compiles it to the device's language.
+// Copies the call and numbers its bindings.
+oc_program *oc_program_reserve(oc_scope *scope, oc_device *device, const oc_kernel_call *call);
+// To the device's language, on all its threads.
+void oc_programs_compile(oc_scope *scope, oc_device *device, oc_program *const *programs,
+                         int count);
+// Both, for one.
 oc_program *oc_program_create(oc_scope *scope, oc_device *device, const oc_kernel_call *call);
 // Before building: looks for the driver's own form of the program in the cache.
 void oc_program_fetch(oc_scope *scope, oc_program *program);

@@ -62,8 +62,10 @@ static oc_device *open_numbered(const oc_backend *backend, int index, const void
         return NULL;
     }
     device->info.open_ms = oc_now_in_milliseconds() - start;
-    if (params->profile)
-        device->matrix = (matrix_unit){0}; // a profile describes none
+    if (params->profile) { // which describes neither
+        device->matrix = (matrix_unit){0};
+        device->features = (device_features){0};
+    }
     oc_cache_open(&device->cache, params->cache_folder, backend->name, &device->info);
     snprintf(device->info.name, sizeof device->info.name, index ? "%s:%d" : "%s", backend->name,
              index);

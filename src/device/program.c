@@ -21,15 +21,54 @@ static void destroy_program(void *resource) {
     free(program->log);
 }
 
-oc_program *oc_program_create(oc_scope *scope, oc_device *device, const oc_kernel_call *call) {
+oc_program *oc_program_reserve(oc_scope *scope, oc_device *device, const oc_kernel_call *call) {
     oc_program *program = oc_allocate(scope, 1, device->backend->program_bytes);
     *program = (oc_program){.device = device, .call = *call};
     program->call.params = oc_copy(scope, call->params, call->params_bytes);
     for (int slot = 0; slot < oc_call_binding_count(call); slot++)
         oc_call_binding(&program->call, slot)->memory.slot = slot;
-    if (oc_has_shaders(device->backend->language))
-        program->shader = oc_compile(scope, &program->call, device->backend->language);
     oc_defer(scope, destroy_program, program);
+    return program;
+}
+
+typedef struct compilation {
+    oc_scope *scope;
+    oc_program *program;
+    oc_error error;
+} compilation;
+
+static void compile(void *context) {
+    const compilation *job = context;
+    oc_program *program = job->program;
+    program->shader = oc_compile(job->scope, &program->call, program->device->backend->language);
+}
+
+static void try_to_compile(void *jobs, size_t index) {
+    compilation *job = (compilation *)jobs + index;
+    oc_try(job->scope, compile, job, &job->error);
+}
+
+void oc_programs_compile(oc_scope *scope, oc_device *device, oc_program *const *programs,
+                         int count) {
+    if (!oc_has_shaders(device->backend->language))
+        return;
+    oc_scope *scratch = oc_subscope(scope);
+    compilation *jobs = OC_NEW(scratch, compilation, count);
+    for (int i = 0; i < count; i++) {
+        jobs[i].scope = oc_subscope(scope);
+        jobs[i].program = programs[i];
+    }
+    pthreadpool_parallelize_1d(device->threads, try_to_compile, jobs, count,
+                               PTHREADPOOL_FLAG_YIELD_WORKERS);
+    for (int i = 0; i < count; i++)
+        if (jobs[i].error.status != OC_OK)
+            oc_throw(scope, jobs[i].error.status, "%s", jobs[i].error.message);
+    oc_scope_release(scratch);
+}
+
+oc_program *oc_program_create(oc_scope *scope, oc_device *device, const oc_kernel_call *call) {
+    oc_program *program = oc_program_reserve(scope, device, call);
+    oc_programs_compile(scope, device, &program, 1);
     return program;
 }
 

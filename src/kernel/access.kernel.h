@@ -78,14 +78,29 @@ static inline int4 locate_texel(const tensor *t, int outer, int group, int inner
                   group % texture->texel_groups + inner % texture->texel_inners};
 }
 
+static inline uint4 lanes_of_words(int format, uint4 words) {
+    if (format == FORMAT_HALF)
+        return (uint4){words[0], words[0] >> 16u, words[1], words[1] >> 16u} & 65535u;
+    return decode_vector(format == FORMAT_WORD ? FORMAT_WORD : FORMAT_UNSIGNED_BYTE, words);
+}
+
+static inline uint4 decode_lanes(int format, uint4 lanes) {
+    if (format == FORMAT_HALF)
+        return to_bits4((float4){unpack_low_half(lanes[0]), unpack_low_half(lanes[1]),
+                                 unpack_low_half(lanes[2]), unpack_low_half(lanes[3])});
+    return format == FORMAT_SIGNED_BYTE ? (lanes ^ 128u) - 128u : lanes;
+}
+
+// A vector's lanes if the texture has them, or else its words.
 static inline uint4 read_texel(const tensor *t, int outer, int group, int inner) {
-    int4 at = locate_texel(t, outer, group, inner);
-    return part_of_texel(t->format, read_texture(t->memory, at[0], at[1], at[2]), at[3]);
+    int4 at = locate_texel(t, known_below(outer, t->layout.outer),
+                           known_below(group, group_count(t)), known_below(inner, t->layout.inner));
+    uint4 texel = read_texture(t->memory, at[0], at[1], at[2]);
+    return t->texture.has_lanes != 0 ? texel : part_of_texel(t->format, texel, at[3]);
 }
 
 // As floats if the tensor is quantised, and then too with zeros past the last channel.
-static inline uint4 decode_loaded(const tensor *t, int group, uint4 words) {
-    uint4 bits = decode_vector(t->format, words);
+static inline uint4 dequantise(const tensor *t, int group, uint4 bits) {
     if (t->quantised.scale == 0.0f)
         return bits;
     int4 integers = (int4){(int)bits[0], (int)bits[1], (int)bits[2], (int)bits[3]};
@@ -94,28 +109,26 @@ static inline uint4 decode_loaded(const tensor *t, int group, uint4 words) {
 }
 
 static inline uint4 load_bits4(const tensor *t, int outer, int group, int inner) {
-    if (HAS_TEXTURES != 0 && t->texture.width > 0)
-        return decode_loaded(t, group,
-                             read_texel(t, known_below(outer, t->layout.outer),
-                                        known_below(group, group_count(t)),
-                                        known_below(inner, t->layout.inner)));
+    if (HAS_TEXTURES != 0 && t->texture.width > 0) {
+        uint4 texel = read_texel(t, outer, group, inner);
+        return dequantise(t, group,
+                          t->texture.has_lanes != 0 ? decode_lanes(t->format, texel)
+                                                    : decode_vector(t->format, texel));
+    }
     int index = vector_index(t, outer, group, inner);
     if (t->format == FORMAT_WORD)
         return read_buffer(t->memory, 4, index);
     if (t->format == FORMAT_HALF)
         return decode_vector(FORMAT_HALF, read_buffer(t->memory, 2, index));
-    return decode_loaded(t, group, read_buffer(t->memory, 1, index));
+    return dequantise(t, group, decode_vector(t->format, read_buffer(t->memory, 1, index)));
 }
 
-// A vector of unsigned bytes as it is stored, with lane 0 in the low bits.
+// A vector of bytes as it is stored, with lane 0 in the low bits.
 static inline uint load_word(const tensor *t, int outer, int group, int inner) {
-    uint4 words;
-    if (HAS_TEXTURES != 0 && t->texture.width > 0)
-        words = read_texel(t, known_below(outer, t->layout.outer),
-                           known_below(group, group_count(t)), known_below(inner, t->layout.inner));
-    else
-        words = read_buffer(t->memory, 1, vector_index(t, outer, group, inner));
-    return words[0];
+    if (HAS_TEXTURES == 0 || t->texture.width == 0)
+        return read_buffer(t->memory, 1, vector_index(t, outer, group, inner))[0];
+    uint4 texel = read_texel(t, outer, group, inner);
+    return t->texture.has_lanes != 0 ? encode_vector(t->format, texel)[0] : texel[0];
 }
 
 static inline float4 load4(const tensor *t, int outer, int group, int inner) {
@@ -181,7 +194,12 @@ static inline uint4 load_repeated_bits4(const tensor *t, int outer, int group, i
 
 static inline void store_bits4(const tensor *t, int outer, int group, int inner, uint4 bits) {
     int index = vector_index(t, outer, group, inner);
-    if (t->format == FORMAT_WORD)
+    if (HAS_TEXTURES != 0 && t->texture.width > 0) {
+        int4 at =
+            locate_texel(t, known_below(outer, t->layout.outer), known_below(group, group_count(t)),
+                         known_below(inner, t->layout.inner));
+        write_texture(at[0], at[1], lanes_of_words(t->format, encode_vector(t->format, bits)));
+    } else if (t->format == FORMAT_WORD)
         write_buffer(t->memory, 4, index, bits);
     else if (t->format == FORMAT_HALF)
         write_buffer(t->memory, 2, index, encode_vector(FORMAT_HALF, bits));

@@ -25,7 +25,7 @@ void oc_run_blocks(const oc_kernel_call *call, int first, int count) {
 }
 
 uint64_t oc_call_hash(const oc_kernel_call *call) {
-    _Static_assert(sizeof(tensor) == sizeof(tensor_memory) + 12 * sizeof(int), "padding is hashed");
+    _Static_assert(sizeof(tensor) == sizeof(tensor_memory) + 14 * sizeof(int), "padding is hashed");
     uint64_t hash = oc_hash(call->input_count, call->kernel->name, strlen(call->kernel->name));
     if (call->kernel->text)
         hash = oc_hash(hash, call->kernel->text, strlen(call->kernel->text));
@@ -46,6 +46,10 @@ int oc_block_groups(kernel_variant variant) {
     return variant.tile_groups * variant.group_threads * (int)oc_max(variant.matrix.columns / 4, 1);
 }
 
+bool oc_call_draws(const oc_kernel_call *call) {
+    return call->launch.output.texture.width > 0 && !call->launch.output.texture.has_lanes;
+}
+
 int oc_call_blocks(const oc_kernel_call *call) {
     const tensor *output = &call->launch.output;
     const kernel_variant *variant = &call->launch.variant;
@@ -53,7 +57,7 @@ int oc_call_blocks(const oc_kernel_call *call) {
         return 1;
     if (variant->blocks)
         return variant->blocks;
-    if (output->texture.width > 0)
+    if (oc_call_draws(call))
         return (int)oc_divide_up(
             oc_layout_tiles(output->layout, variant->tile_pixels, variant->tile_groups),
             output->texture.width);
@@ -62,7 +66,7 @@ int oc_call_blocks(const oc_kernel_call *call) {
 }
 
 int oc_call_threads(const oc_kernel_call *call) {
-    if (call->launch.output.texture.width > 0)
+    if (oc_call_draws(call))
         return call->launch.output.texture.width;
     return oc_variant_threads(call->launch.variant);
 }

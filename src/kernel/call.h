@@ -67,6 +67,7 @@ int oc_block_pixels(kernel_variant variant);
 int oc_block_groups(kernel_variant variant);
 
 // A call runs as blocks of threads. A block is a work-group, or one row of a render target.
+bool oc_call_draws(const oc_kernel_call *call);
 int oc_call_blocks(const oc_kernel_call *call);
 int oc_call_threads(const oc_kernel_call *call);
 

@@ -22,6 +22,7 @@ static inline void place_tile(const kernel_launch *launch, const tile_origin *or
     t->slice = origin->slice;
     t->slices = launch->variant.slices;
     t->unroll = launch->variant.unroll;
+    t->has_byte_dots = HAS_FEATURES != 0 && launch->features.has_byte_dots != 0;
     unrolled_for (int i = 0; i < t->pixels; i++) {
         int pixel = min(origin->pixel + i * origin->pixel_step, pixel_count(output) - 1);
         t->outer[i] = pixel / output->layout.inner;

@@ -16,6 +16,7 @@ typedef struct tile {
     int slice; // of a sum, the thread takes the terms slice, slice + slices, ...
     int slices;
     int unroll;
+    bool has_byte_dots;
 } tile;
 
 // The bits of one tile's results.

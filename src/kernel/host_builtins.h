@@ -62,9 +62,11 @@ static inline void write_buffer(tensor_memory memory, int words, int index, uint
 
 // The host has no textures and runs no cooperative kernel: it only checks such code.
 enum {
-    HAS_TEXTURES = 0
+    HAS_TEXTURES = 0,
+    HAS_FEATURES = 0
 };
 uint4 read_texture(tensor_memory memory, int x, int y, int layer);
+void write_texture(int x, int y, uint4 lanes);
 void write_target(int target, uint4 texel);
 uint4 read_shared(int index);
 void write_shared(int index, uint4 value);
@@ -72,6 +74,8 @@ uint read_counter(int index);
 void write_counter(int index, uint value);
 void add_to_counter(int index, uint value);
 void barrier(void);
+uint4 shuffle_bits4(uint4 bits, int flipped);
+int dot_bytes(uint a, uint b);
 void load_left_matrix(int left, int index, int stride);
 void load_right_matrix(int right, int index, int stride);
 void multiply_matrices(int sum, int left, int right);

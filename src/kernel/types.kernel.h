@@ -39,6 +39,9 @@ typedef struct texture_layout {
     // A fetch costs the same whatever it holds, so narrow vectors share a texel. One of these is 1.
     int texel_groups; // neighbouring groups of a tile
     int texel_inners; // neighbours along `inner`, in a constant
+    // Set beside compute shaders: there is one layer, and a texel's lanes are a vector's elements.
+    int has_lanes;
+    int unused; // a tensor is hashed, so it has no padding
 } texture_layout;
 
 // Bytes that stand for floats: loads give (byte - zero_point) * scale. A scale of 0 for none.
@@ -105,12 +108,19 @@ typedef struct kernel_variant {
     int blocks;         // if set, that many work-groups run the kernel's own `run_block`
 } kernel_variant;
 
+// Optional instructions that a kernel may use. They change no result, rounding aside.
+typedef struct device_features {
+    int subgroup_threads; // that can call `shuffle_bits4` together
+    int has_byte_dots;    // `dot_bytes`
+} device_features;
+
 // The part of a step that is the same for every kernel. Each part of an operand's layout equals
 // the output's, or is 1 and repeats.
 typedef struct kernel_launch {
     tensor output;
     tensor operands[MAX_EPILOGUE_OPERANDS];
     kernel_variant variant;
+    device_features features;
     int operand_count;
     int stage_count;
     epilogue_stage stages[MAX_EPILOGUE_STAGES + 1]; // the last is for the check

@@ -68,6 +68,7 @@ typedef struct oc_step_traits {
     // They have any power of two of threads from OC_LEAST_BLOCK_THREADS to `block_threads`.
     int blocks;
     int block_threads;
+    bool finishes_blocks; // that `run_block` applies an epilogue, and stores any format
     // For a user's kernel, whose arithmetic is not made to agree between devices: how far rounding
     // can move a result, as a share of the largest, and whether a result can jump at that.
     float rounding;

@@ -50,7 +50,8 @@ oc_status oc_launch_alone(oc_scope *scope, const oc_plan *plan, const planned_st
 static const void *download_constant(oc_scope *scope, const oc_plan *plan, const oc_step *step,
                                      const oc_storage *constant) {
     const void *contents = oc_download(scope, plan, constant);
-    if (oc_hash(0, contents, oc_storage_bytes(constant)) != placement_of(plan, constant)->checksum)
+    if (oc_hash_weights(plan->device, 0, contents, oc_storage_bytes(constant)) !=
+        placement_of(plan, constant)->checksum)
         oc_throw(scope, OC_DEVICE_FAILED,
                  "%s does not return the weights that it was given for step \"%.200s\"",
                  plan->device->info.gpu, step->name);

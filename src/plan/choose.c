@@ -28,6 +28,13 @@ void oc_note_fault(oc_plan *plan, planned_step *planned, oc_status status, const
         planned->fault = oc_format(&plan->scope, "%s", fault);
 }
 
+bool oc_has_shown_fault(const oc_plan *plan) {
+    for (int i = 0; i < plan->info.steps; i++)
+        if (plan->steps[i].fault)
+            return true;
+    return plan->is_serial;
+}
+
 // Null if there is none. The list is in the order of the estimate.
 static const kernel_variant *pick(oc_plan *plan, oc_scope *scope, planned_step *planned,
                                   const oc_tuned_step *tuned, bool all) {
@@ -77,6 +84,8 @@ static void choose_variant(oc_plan *plan, planned_step *planned) {
     const kernel_variant *chosen =
         plan->advice.choose || tuned ? NULL : pick(plan, scope, planned, NULL, false);
     chosen = chosen ? chosen : pick(plan, scope, planned, tuned, true);
+    planned->wants_textures =
+        tuned ? tuned->wants_textures : oc_family_of(&plan->device->info)->likes_textures;
     planned->is_on_cpu = !chosen;
     planned->variant = chosen ? *chosen : (kernel_variant){0};
     oc_scope_release(scope);

@@ -1,5 +1,4 @@
 // Constants on the device. Plans of one graph share them, so a new input size packs nothing again.
-#include "base/hash.h"
 #include "base/numbers.h"
 #include "plan/plan.h"
 
@@ -30,12 +29,13 @@ static oc_shared_constant **find_link(oc_device *device, uint64_t key) {
     return link;
 }
 
-static uint64_t key_of(const oc_storage *constant) {
-    return constant->key + constant->format;
+static uint64_t key_of(const oc_storage *constant, bool has_lanes) {
+    return constant->key + 2 * (uint64_t)constant->format + has_lanes;
 }
 
 bool oc_is_uploaded(oc_device *device, const oc_storage *constant) {
-    return *find_link(device, key_of(constant)) != NULL;
+    return *find_link(device, key_of(constant, false)) ||
+           *find_link(device, key_of(constant, true));
 }
 
 static void release_constant(void *resource) {
@@ -62,15 +62,15 @@ static void fill_constant(oc_plan *plan, upload *job) {
     const void *data = oc_evaluate(job->builder, job->storage, scratch);
     oc_check(scope, oc_memory_write(job->constant->memory, data, oc_storage_bytes(job->storage),
                                     scope->error));
-    job->constant->checksum = oc_hash(0, data, oc_storage_bytes(job->storage));
+    job->constant->checksum =
+        oc_hash_weights(plan->device, 0, data, oc_storage_bytes(job->storage));
     oc_scope_release(scratch);
 }
 
-static void place_constant(oc_plan *plan, oc_builder *builder, oc_storage *storage,
-                           oc_map *counted) {
+static void place_constant(oc_plan *plan, oc_builder *builder, oc_storage *storage) {
     oc_scope *scope = &plan->scope;
     placement *place = placement_of(plan, storage);
-    uint64_t key = key_of(storage);
+    uint64_t key = key_of(storage, place->texture.has_lanes);
     oc_shared_constant **link = find_link(plan->device, key);
     if (!*link) {
         *link = calloc(1, sizeof **link);
@@ -86,18 +86,24 @@ static void place_constant(oc_plan *plan, oc_builder *builder, oc_storage *stora
                                       constant});
     place->memory = constant->memory;
     place->checksum = constant->checksum;
-    void **seen = oc_map_place(scope, counted, &key, sizeof key);
-    plan->info.weight_bytes += *seen ? 0 : constant->memory->shape.bytes;
-    *seen = constant;
 }
 
 void oc_plan_constants(oc_plan *plan, oc_builder *builder) {
+    oc_scope *scope = oc_subscope(&plan->scope);
     oc_map counted = {0};
+    plan->info.weight_bytes = 0;
     for (int i = 0; i < plan->info.steps; i++) {
         const oc_step *step = plan->steps[i].step;
-        for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++)
-            if (!plan->steps[i].is_on_cpu && step->bindings[slot]->is_constant &&
-                !placement_of(plan, step->bindings[slot])->memory)
-                place_constant(plan, builder, step->bindings[slot], &counted);
+        for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++) {
+            if (plan->steps[i].is_on_cpu || !step->bindings[slot]->is_constant)
+                continue;
+            placement *place = placement_of(plan, step->bindings[slot]);
+            if (!place->memory || place->memory->shape.has_lanes != place->texture.has_lanes)
+                place_constant(plan, builder, step->bindings[slot]);
+            void **seen = oc_map_place(scope, &counted, &place->memory, sizeof(oc_memory *));
+            plan->info.weight_bytes += *seen ? 0 : place->memory->shape.bytes;
+            *seen = place;
+        }
     }
+    oc_scope_release(scope);
 }

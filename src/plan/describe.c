@@ -48,7 +48,13 @@ static bool jumps(const oc_step *step) {
 }
 
 static const char *placing_text(oc_scope *scope, const planned_step *planned) {
-    return planned->is_on_cpu ? "on the CPU" : oc_variant_text(scope, planned->variant);
+    if (planned->is_on_cpu)
+        return "on the CPU";
+    const oc_program *program = planned->program;
+    return oc_format(scope, "%s%s%s%s", oc_variant_text(scope, planned->variant),
+                     program && program->shader.shuffles ? ", subgroups" : "",
+                     program && program->shader.has_byte_dots ? ", byte dots" : "",
+                     program && program->call.launch.output.texture.has_lanes ? ", textures" : "");
 }
 
 const char *oc_plan_notice(oc_plan *plan) {

@@ -68,6 +68,7 @@ typedef struct planned_step {
     step_retreat retreat;
     const char *fault;                // the first, worded to follow the step's name; null for none
     const oc_program *failed_program; // the first
+    bool wants_textures; // on a device that has buffers too: for its output and its constants
     bool is_tuned;
     bool is_on_cpu;
     oc_program *program;   // on the device
@@ -134,6 +135,8 @@ void oc_arrange_plan(oc_plan *plan);
 void oc_choose_variants(oc_plan *plan);
 // Throws in strict mode.
 void oc_note_fault(oc_plan *plan, planned_step *planned, oc_status status, const char *fault);
+// A driver that has shown a fault gets only buffers, and no optional instructions.
+bool oc_has_shown_fault(const oc_plan *plan);
 // programs.c: gives each step on the device a program that has not failed.
 void oc_plan_programs(oc_plan *plan);
 // cpu_steps.c: prepares the other steps.
@@ -160,8 +163,15 @@ int oc_texel_room(const oc_storage *storage); // the most of its vectors that a 
 // For a storage written in tiles of that size; all zero on a device with buffers.
 texture_layout oc_texture_layout(const oc_device *device, const oc_storage *storage,
                                  int tile_pixels, int tile_groups);
+// On a device with compute shaders, gives a texture to each storage that should have one.
+void oc_choose_textures(oc_plan *plan);
 int oc_texture_targets(texture_layout texture); // layers in one page
 oc_memory_shape oc_memory_shape_of(const oc_storage *storage, texture_layout texture);
+
+// ---- weight_hash.c
+
+// On all the device's threads; the result does not depend on their number.
+uint64_t oc_hash_weights(const oc_device *device, uint64_t seed, const void *data, size_t bytes);
 
 // ---- record.c
 

@@ -7,34 +7,39 @@
 
 typedef OC_LIST(oc_program *) program_list;
 
-// Steps that differ only in their memory share a program.
-static void find_program(oc_plan *plan, planned_step *planned, program_list *unbuilt) {
-    const oc_storage *output = planned->step->bindings[0];
-    if (planned->is_on_cpu) {
-        placement_of(plan, output)->texture = oc_texture_layout(plan->device, output, 1, 1);
-        return;
+static void lay_out_targets(oc_plan *plan, const planned_step *planned) {
+    for (int slot = 0; slot < oc_call_binding_count(&planned->step->call); slot++) {
+        const oc_storage *storage = planned->step->bindings[slot];
+        bool is_tiled = slot == 0 && !planned->is_on_cpu;
+        if (slot == 0 || storage->is_constant || storage->is_input)
+            placement_of(plan, storage)->texture = oc_texture_layout(
+                plan->device, storage, is_tiled ? planned->variant.tile_pixels : 1,
+                is_tiled ? planned->variant.tile_groups : 1);
     }
+}
+
+// Steps that differ only in their memory share a program.
+static void find_program(oc_plan *plan, planned_step *planned, device_features features,
+                         program_list *unbuilt) {
+    if (oc_uses_textures(plan->device))
+        lay_out_targets(plan, planned);
+    if (planned->is_on_cpu)
+        return;
     oc_kernel_call call = oc_step_call(&plan->scope, planned->step);
     call.launch.variant = planned->variant;
+    call.launch.features = features;
     plan->scope.subject = oc_format(&plan->scope, "step \"%.200s\"", planned->step->name);
     for (int slot = 0; slot < oc_call_binding_count(&call); slot++) {
         const oc_storage *storage = planned->step->bindings[slot];
-        texture_layout *texture = &placement_of(plan, storage)->texture;
-        if (slot == 0)
-            *texture = oc_texture_layout(plan->device, storage, planned->variant.tile_pixels,
-                                         planned->variant.tile_groups);
-        else if (storage->is_constant || storage->is_input)
-            *texture = oc_texture_layout(plan->device, storage, 1, 1);
-        oc_call_binding(&call, slot)->texture = *texture;
-        oc_memory_check_shape(&plan->scope, plan->device, oc_memory_shape_of(storage, *texture));
+        texture_layout texture = placement_of(plan, storage)->texture;
+        oc_call_binding(&call, slot)->texture = texture;
+        oc_memory_check_shape(&plan->scope, plan->device, oc_memory_shape_of(storage, texture));
     }
     plan->scope.subject = NULL;
     uint64_t key = oc_call_hash(&call);
     void **known = oc_map_place(&plan->scope, &plan->programs, &key, sizeof key);
     if (!*known) {
-        *known = oc_program_create(&plan->scope, plan->device, &call);
-        if (plan->takes_binaries)
-            oc_program_fetch(&plan->scope, *known);
+        *known = oc_program_reserve(&plan->scope, plan->device, &call);
         OC_PUSH(&plan->scope, *unbuilt, *known);
     }
     planned->program = *known;
@@ -98,8 +103,14 @@ static bool retreats(oc_plan *plan, planned_step *planned) {
 void oc_plan_programs(oc_plan *plan) {
     for (;;) {
         program_list unbuilt = {0};
+        device_features features =
+            oc_has_shown_fault(plan) ? (device_features){0} : plan->device->features;
+        oc_choose_textures(plan);
         for (int i = 0; i < plan->info.steps; i++)
-            find_program(plan, &plan->steps[i], &unbuilt);
+            find_program(plan, &plan->steps[i], features, &unbuilt);
+        oc_programs_compile(&plan->scope, plan->device, unbuilt.items, unbuilt.count);
+        for (int i = 0; plan->takes_binaries && i < unbuilt.count; i++)
+            oc_program_fetch(&plan->scope, unbuilt.items[i]);
         if (plan->is_recalled)
             oc_programs_build(&plan->scope, plan->device, unbuilt.items, unbuilt.count);
         else

@@ -32,7 +32,7 @@ static void add_step(recording *list, const planned_step *planned) {
     int64_t most_work = oc_family_of(info)->job_work;
     int64_t most_blocks =
         oc_clamp(most_work / block_work, 1, info->limits.groups ? info->limits.groups : blocks);
-    int page = call->launch.output.texture.width ? call->launch.output.texture.height : blocks;
+    int page = oc_call_draws(call) ? call->launch.output.texture.height : blocks;
     for (int first = 0; first < blocks; first += dispatch.block_count) {
         dispatch.first_block = first;
         dispatch.block_count =

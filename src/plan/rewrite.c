@@ -1,6 +1,7 @@
 // Rewrites that pay on some devices and sizes only, and so go by the estimate: a 1x1 convolution
-// joined with the step before it, and Winograd's method for a 3x3 one.
+// joined with the step before it, Winograd's method for a 3x3 one, and a norm in one step.
 #include "ops/conv/conv.h"
+#include "ops/reduce/reduce.h"
 #include "passes/passes.h"
 #include "plan/plan.h"
 #include "plan/variant.h"
@@ -8,11 +9,15 @@
 // Winograd's method also takes more memory and more programs, so it must win clearly.
 static const double winograd_share = 0.75;
 
-static double least_cycles(oc_plan *plan, const oc_step *step) {
+static kernel_variant best_variant(oc_plan *plan, const oc_step *step) {
     oc_scope *scope = oc_subscope(&plan->scope);
     kernel_variant best = oc_list_variants(scope, plan->device, step, 0, false).items[0];
     oc_scope_release(scope);
-    return oc_estimate_cycles(&plan->device->info, step, best);
+    return best;
+}
+
+static double least_cycles(oc_plan *plan, const oc_step *step) {
+    return oc_estimate_cycles(&plan->device->info, step, best_variant(plan, step));
 }
 
 // Of the step and of as many more on the way to its first input.
@@ -28,6 +33,9 @@ static void rewrite_step(oc_plan *plan, oc_step *step) {
     bool is_gpu = info->is_gpu || info->profile[0];
     if (oc_join_pointwise(plan->builder, step, &other)) {
         if (least_cycles(plan, &other) < chain_cycles(plan, step, 1))
+            *step = other;
+    } else if (is_gpu && oc_join_rows(plan->builder, step, &other)) {
+        if (best_variant(plan, &other).blocks)
             *step = other;
     } else if (is_gpu &&
                oc_split_by_winograd(plan->builder, step, info->limits.buffer_bytes, &other)) {

@@ -8,6 +8,7 @@ typedef struct settling {
     oc_plan *plan;
     uint64_t key;
     oc_verdict verdict;
+    uint64_t first_retreats;
     uint64_t recalled_retreats;
     bool is_arranged;
     bool is_confirmed;
@@ -38,7 +39,8 @@ static void start_afresh(oc_plan *plan) {
 
 static void arrange_and_confirm(void *context) {
     settling *job = context;
-    oc_choose_variants(job->plan);
+    if (job->recalled_retreats != job->first_retreats)
+        oc_choose_variants(job->plan);
     oc_arrange_plan(job->plan);
     job->is_arranged = true;
     job->is_confirmed = oc_fingerprint(job->plan) == job->verdict.fingerprint;
@@ -74,6 +76,7 @@ static void find_suspect(void *context) {
 // change without changing its version. One run on the device shows both.
 static bool recall(settling *job) {
     oc_plan *plan = job->plan;
+    job->first_retreats = hash_retreats(plan);
     if (!oc_load_verdict(plan, job->key, &job->verdict))
         return false;
     job->recalled_retreats = hash_retreats(plan);

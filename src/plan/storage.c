@@ -4,6 +4,7 @@
 
 enum {
     THINNEST = 4,
+    FEWEST_TEXELS = 64,  // less stays in any cache
     WIDEST_TARGET = 2048 // a row is the least that one draw can do
 };
 
@@ -51,6 +52,47 @@ texture_layout oc_texture_layout(const oc_device *device, const oc_storage *stor
     return texture;
 }
 
+// All zero if it does not suit one layer.
+static texture_layout layout_with_lanes(const oc_device *device, const oc_storage *storage) {
+    int64_t texels = oc_layout_vectors(storage->layout);
+    int most = device->info.limits.texture_size;
+    int width = texture_width(texels, storage->layout.inner, most, false);
+    if (oc_divide_up(texels, width) > most)
+        width = texture_width(texels, 0, most, false);
+    if (texels < FEWEST_TEXELS || oc_divide_up(texels, width) > most)
+        return (texture_layout){0};
+    return (texture_layout){.width = width,
+                            .height = (int)oc_divide_up(texels, width),
+                            .tile_pixels = 1,
+                            .tile_groups = 1,
+                            .texel_groups = 1,
+                            .texel_inners = 1,
+                            .has_lanes = true};
+}
+
+// What the host reads or writes in each run stays a buffer, and so does the output of a block form.
+void oc_choose_textures(oc_plan *plan) {
+    if (!plan->device->has_compute_textures)
+        return;
+    oc_scope *scope = oc_subscope(&plan->scope);
+    bool *is_barred = OC_NEW(scope, bool, plan->storage_count);
+    bool has_fault = oc_has_shown_fault(plan);
+    for (int i = 0; i < plan->info.steps; i++) {
+        const planned_step *planned = &plan->steps[i];
+        for (int slot = 0; slot < oc_call_binding_count(&planned->step->call); slot++) {
+            const oc_storage *storage = planned->step->bindings[slot];
+            bool is_own = slot == 0 || storage->is_constant;
+            is_barred[storage->number] |=
+                has_fault || planned->is_on_cpu || storage->is_input || storage->is_output ||
+                (is_own && !planned->wants_textures) || (slot == 0 && planned->variant.blocks);
+            placement_of(plan, storage)->texture = is_barred[storage->number]
+                                                       ? (texture_layout){0}
+                                                       : layout_with_lanes(plan->device, storage);
+        }
+    }
+    oc_scope_release(scope);
+}
+
 int oc_texture_targets(texture_layout texture) {
     return texture.tile_pixels * texture.tile_groups / texture.texel_groups;
 }
@@ -65,7 +107,8 @@ oc_memory_shape oc_memory_shape_of(const oc_storage *storage, texture_layout tex
                              .height = texture.height,
                              .layers = (int)pages * oc_texture_targets(texture),
                              .texel_words = oc_format_words(storage->format) *
-                                            texture.texel_groups * texture.texel_inners};
+                                            texture.texel_groups * texture.texel_inners,
+                             .has_lanes = texture.has_lanes};
     shape.bytes = (size_t)page * shape.layers * shape.texel_words * 4;
     return shape;
 }

@@ -1,6 +1,6 @@
-// The tuner. It first times variants of each kind of step alone, many kinds in a round, so that
-// their programs build together. Alone a step finds its weights in the cache, so the best few of
-// each kind then compete inside the whole plan.
+// The tuner. Having timed the plan in buffers and in textures, it times variants of each kind of
+// step alone, many kinds in a round, so that their programs build together. Alone a step finds its
+// weights in the cache, so the best few of each kind then compete inside the whole plan.
 #include "base/clock.h"
 #include "plan/check.h"
 #include "plan/search.h"
@@ -18,6 +18,7 @@ enum {
 static const double default_seconds = 30;
 static const double share_for_rounds = 0.75;
 static const double least_gain = 0.001; // of the whole plan's time; less may be noise
+static const double least_storage_gain = 0.02;
 
 typedef struct step_kind {
     const char *signature;
@@ -35,6 +36,7 @@ typedef struct tuner {
     oc_tune_params params;
     double started;
     bool is_stopped;
+    bool wants_textures;
     OC_LIST(step_kind *) kinds;
     step_kind **kind_of; // by step; null on the CPU
 } tuner;
@@ -79,15 +81,20 @@ static bool has_wanted_variant(const planned_step *planned, const step_kind *kin
     return !planned->is_on_cpu && !memcmp(&planned->variant, &wanted, sizeof wanted);
 }
 
+static oc_tuned_step wanted_step(const tuner *job, const step_kind *kind) {
+    return (oc_tuned_step){kind->signature, wanted_variant(kind), job->wants_textures};
+}
+
 // A variant that does not build is replaced, as in any plan.
 static void rearrange(tuner *job) {
     oc_plan *plan = job->plan;
     for (int i = 0; i < plan->info.steps; i++) {
         const step_kind *kind = job->kind_of[i];
         planned_step *planned = &plan->steps[i];
-        if (!kind || has_wanted_variant(planned, kind))
+        if (!kind ||
+            (has_wanted_variant(planned, kind) && planned->wants_textures == job->wants_textures))
             continue;
-        oc_set_tuning(&plan->scope, &plan->tunings, kind->signature, wanted_variant(kind));
+        oc_set_tuning(&plan->scope, &plan->tunings, wanted_step(job, kind));
         *planned = (planned_step){.step = planned->step};
     }
     oc_choose_variants(plan);
@@ -179,10 +186,30 @@ static bool enter_finalist(step_kind *kind, int rank) {
     return kind->on_trial >= 0;
 }
 
+// A texture pays where it is read, not where it is written, so the whole plan changes at once.
+static void choose_storage(tuner *job) {
+    oc_plan *plan = job->plan;
+    double before = job->result->before_ms = oc_time_plan(plan, 3 * WAKING_MILLISECONDS);
+    job->wants_textures = job->kinds.count > 0 && job->kinds.items[0]->first->wants_textures;
+    if (!plan->device->has_compute_textures || oc_has_shown_fault(plan))
+        return;
+    job->wants_textures = !job->wants_textures;
+    rearrange(job);
+    bool is_right = !oc_has_shown_fault(plan) && oc_check_programs(plan);
+    job->result->tried++;
+    job->result->rejected += !is_right;
+    if (is_right && oc_time_plan(plan, 3 * WAKING_MILLISECONDS) < before * (1 - least_storage_gain))
+        return;
+    job->wants_textures = !job->wants_textures;
+    for (int i = 0; i < plan->info.steps; i++)
+        if (job->kind_of[i])
+            plan->steps[i] =
+                (planned_step){.step = plan->steps[i].step, .wants_textures = !job->wants_textures};
+}
+
 static double play_finals(tuner *job) {
     rearrange(job);
     double milliseconds = oc_time_plan(job->plan, 3 * WAKING_MILLISECONDS);
-    job->result->before_ms = milliseconds;
     for (int i = 0; i < job->kinds.count; i++)
         enter_finalist(job->kinds.items[i], 0);
     confirm_trials(job, &milliseconds);
@@ -199,6 +226,7 @@ static void tune(void *context) {
     oc_scope *scope = &plan->scope;
     plan->is_strict = plan->is_recalled = plan->takes_binaries = false;
     find_kinds(job);
+    choose_storage(job);
     for (int i = 0; i < job->kinds.count; i++)
         job->kinds.items[i]->on_trial = job->kinds.items[i]->chosen;
     do
@@ -213,8 +241,7 @@ static void tune(void *context) {
                  plan->device->info.gpu);
     oc_tunings winners = {0};
     for (int i = 0; i < job->kinds.count; i++)
-        oc_set_tuning(scope, &winners, job->kinds.items[i]->signature,
-                      wanted_variant(job->kinds.items[i]));
+        oc_set_tuning(scope, &winners, wanted_step(job, job->kinds.items[i]));
     const char *text = oc_tunings_text(scope, &winners, plan->device);
     oc_remember_tunings(scope, text, plan->device);
     job->result->text = strdup(text);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define HEADING "ocellus tuning "
+#define TEXTURES ", textures"
 
 enum {
     FORMAT_VERSION = 1,
@@ -49,7 +50,8 @@ static bool take_number(const char **text, const char *label, int *number) {
     return true;
 }
 
-static bool parse_variant(const char *text, kernel_variant *variant) {
+static bool parse_variant(const char *text, oc_tuned_step *step) {
+    kernel_variant *variant = &step->variant;
     *variant = (kernel_variant){.slices = 1, .unroll = 1};
     if (!take_number(&text, ": tile ", &variant->tile_pixels) ||
         !take_number(&text, "x", &variant->tile_groups) ||
@@ -64,21 +66,22 @@ static bool parse_variant(const char *text, kernel_variant *variant) {
         !(take_number(&text, "x", &unit->columns) && take_number(&text, "x", &unit->depth) &&
           take_number(&text, " on ", &unit->threads)))
         return false;
-    return !*text;
+    step->wants_textures = !strcmp(text, TEXTURES);
+    return !*text || step->wants_textures;
 }
 
 const oc_tuned_step *oc_find_tuning(const oc_tunings *tunings, const char *signature) {
     return oc_map_get(&tunings->by_signature, signature, strlen(signature));
 }
 
-void oc_set_tuning(oc_scope *scope, oc_tunings *tunings, const char *signature,
-                   kernel_variant variant) {
-    void **place = oc_map_place(scope, &tunings->by_signature, signature, strlen(signature));
+void oc_set_tuning(oc_scope *scope, oc_tunings *tunings, oc_tuned_step step) {
+    void **place =
+        oc_map_place(scope, &tunings->by_signature, step.signature, strlen(step.signature));
     if (!*place) {
         *place = OC_NEW(scope, oc_tuned_step, 1);
         OC_PUSH(scope, tunings->steps, *place);
     }
-    *(oc_tuned_step *)*place = (oc_tuned_step){signature, variant};
+    *(oc_tuned_step *)*place = step;
 }
 
 // The driver's version is left out, so that a tuning outlives an update.
@@ -111,7 +114,7 @@ void oc_read_tunings(oc_scope *scope, oc_tunings *tunings, const oc_device *devi
     for (int number = 1; *text; number++) {
         char *line = take_line(scope, &text);
         char *colon = strchr(line, ':');
-        kernel_variant variant;
+        oc_tuned_step step = {.signature = line};
         if (!*line || take_number(&(const char *){line}, HEADING, &version)) {
             if (version > FORMAT_VERSION)
                 oc_throw(scope, OC_UNSUPPORTED,
@@ -121,12 +124,12 @@ void oc_read_tunings(oc_scope *scope, oc_tunings *tunings, const oc_device *devi
             break;
         } else if (!strncmp(line, "device ", strlen("device "))) {
             is_own = !strcmp(line, own_device);
-        } else if (!colon || !parse_variant(colon, &variant)) {
+        } else if (!colon || !parse_variant(colon, &step)) {
             oc_throw(scope, OC_INVALID,
                      "line %d of the tuning is not a step and its variant: %.80s", number, line);
         } else if (is_own) {
             *colon = '\0';
-            oc_set_tuning(scope, tunings, line, variant);
+            oc_set_tuning(scope, tunings, step);
         }
     }
     if (version == 0)
@@ -138,8 +141,9 @@ const char *oc_tunings_text(oc_scope *scope, const oc_tunings *tunings, const oc
     oc_text text = {0};
     oc_append(scope, &text, HEADING "%d\n%s\n", FORMAT_VERSION, device_line(scope, device));
     for (int i = 0; i < tunings->steps.count; i++)
-        oc_append(scope, &text, "%s: %s\n", tunings->steps.items[i]->signature,
-                  oc_variant_text(scope, tunings->steps.items[i]->variant));
+        oc_append(scope, &text, "%s: %s%s\n", tunings->steps.items[i]->signature,
+                  oc_variant_text(scope, tunings->steps.items[i]->variant),
+                  tunings->steps.items[i]->wants_textures ? TEXTURES : "");
     return text.chars;
 }
 

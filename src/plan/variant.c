@@ -155,7 +155,8 @@ static void consider_tile(variant_search *search, int pixels, int groups) {
 static void consider_blocks(variant_search *search) {
     const oc_step *step = search->step;
     if (search->device->info.limits.shared_bytes < OC_BLOCK_SHARED_BYTES ||
-        step->call.launch.stage_count > 0 || step->bindings[0]->format == FORMAT_HALF)
+        (!step->traits.finishes_blocks &&
+         (step->call.launch.stage_count > 0 || step->bindings[0]->format == FORMAT_HALF)))
         return;
     int most = (int)oc_min(step->traits.block_threads, search->thread_limit);
     for (int threads = OC_LEAST_BLOCK_THREADS; threads <= most; threads *= 2) {

@@ -6,13 +6,14 @@
 
 // What a kind of GPU is like. These are starting points: only NVIDIA's has been measured.
 typedef struct gpu_family {
-    const char *mark;  // in the GPU's name
-    int compute_units; // where the driver does not say
-    int wave;          // threads that run in step
-    int group_threads; // the most that is worth trying
-    int tile_vectors;  // the most that fit its registers
-    bool shares_sums;  // shared memory is fast enough for the cooperative form
-    int64_t job_work;  // multiply-adds that surely finish before a watchdog acts
+    const char *mark;    // in the GPU's name
+    int compute_units;   // where the driver does not say
+    int wave;            // threads that run in step
+    int group_threads;   // the most that is worth trying
+    int tile_vectors;    // the most that fit its registers
+    bool shares_sums;    // shared memory is fast enough for the cooperative form
+    bool likes_textures; // it reads them through a faster cache than buffers
+    int64_t job_work;    // multiply-adds that surely finish before a watchdog acts
 } gpu_family;
 
 const gpu_family *oc_family_of(const oc_device_info *info);

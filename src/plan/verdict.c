@@ -16,7 +16,7 @@ typedef struct step_record {
     int32_t thread_limit;
 } step_record;
 
-static uint64_t hash_weights(oc_scope *scope, const oc_graph *graph) {
+static uint64_t hash_weights(oc_scope *scope, const oc_device *device, const oc_graph *graph) {
     bool *is_hashed = OC_NEW(scope, bool, graph->value_count);
     uint64_t hash = 0;
     for (int i = 0; i < graph->nodes.count; i++) {
@@ -24,7 +24,7 @@ static uint64_t hash_weights(oc_scope *scope, const oc_graph *graph) {
         for (int k = 0; k < node->inputs.count; k++) {
             const oc_value *value = node->inputs.items[k];
             if (value && value->tensor.data && !is_hashed[value->index])
-                hash = oc_hash(hash, value->tensor.data, value->tensor.bytes);
+                hash = oc_hash_weights(device, hash, value->tensor.data, value->tensor.bytes);
             if (value)
                 is_hashed[value->index] = true;
         }
@@ -34,12 +34,13 @@ static uint64_t hash_weights(oc_scope *scope, const oc_graph *graph) {
 
 uint64_t oc_verdict_key(oc_plan *plan, const oc_graph *graph) {
     oc_scope *scope = oc_subscope(&plan->scope);
-    uint64_t key = hash_weights(scope, graph);
+    uint64_t key = hash_weights(scope, plan->device, graph);
     for (int i = 0; i < plan->info.steps; i++) {
         const planned_step *planned = &plan->steps[i];
         oc_kernel_call call = oc_step_call(scope, planned->step);
         call.launch.variant = planned->variant;
-        uint64_t step[OC_MAX_BINDINGS + 2] = {oc_call_hash(&call), planned->is_on_cpu};
+        uint64_t step[OC_MAX_BINDINGS + 2] = {oc_call_hash(&call),
+                                              planned->is_on_cpu + 2 * planned->wants_textures};
         for (int slot = 0; slot < oc_call_binding_count(&call); slot++)
             step[2 + slot] = planned->step->bindings[slot]->number;
         key = oc_hash(key, step, sizeof step);

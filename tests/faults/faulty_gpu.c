@@ -31,6 +31,9 @@ static const struct {
     {"shift", "= binding1[", "= binding1[1 + "},
     {"shared_memory", "= exchange[", "= 0u * exchange["},
     {"no_barriers", "barrier(CLK_LOCAL_MEM_FENCE);", ""},
+    // No fault, but Arm's extension, which no driver here has.
+    {"arm_dots", "__kernel",
+     "#define arm_dot(a, b) (a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w)\n__kernel"},
 };
 
 static bool is_set_to(const char *setting, const char *value) {

@@ -19,7 +19,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define DETECTOR "Detection_PostProcess"
+
 enum {
+    CANDIDATE_TENSORS = 2,
     SLICE_CELLS = 24,
     OPEN_SIZE = 96,
     // Quantising turns a difference in the last bit into a whole level, which later layers spread.
@@ -82,11 +85,31 @@ static void add_model(matrix *all, const char *path) {
     OC_PUSH(&all->scope, all->subjects, {.name = name, .path = path});
 }
 
+// In noise many boxes score alike, and one level reorders them. So a detector is judged by all its
+// boxes and scores, in place of those that it picks; the plan's own check covers the picking.
+static void expose_candidates(oc_graph *graph) {
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const oc_node *node = &graph->nodes.items[i];
+        for (int k = 0; k < CANDIDATE_TENSORS && strstr(node->operator_name, DETECTOR); k++)
+            OC_PUSH(&graph->scope, graph->outputs, node->inputs.items[k]);
+    }
+}
+
+static oc_plan judged_outputs(const oc_plan *plan) {
+    oc_plan judged = *plan;
+    if (strstr(plan->outputs[0].tensor.name, DETECTOR)) {
+        judged.outputs += judged.output_count - CANDIDATE_TENSORS;
+        judged.output_count = CANDIDATE_TENSORS;
+    }
+    return judged;
+}
+
 static oc_plan *run_model(oc_scope *scope, const char *path, oc_device *device,
                           oc_plan_params params, oc_error *error) {
     oc_graph *graph = oc_graph_load(path, error);
     if (!graph)
         return NULL;
+    expose_candidates(graph);
     params.input_count = oc_graph_input_count(graph);
     oc_input_params *inputs = OC_NEW(scope, oc_input_params, params.input_count);
     for (int i = 0; i < params.input_count; i++) {
@@ -126,7 +149,9 @@ static oc_status judge(const subject *what, const oc_plan *plan, const oc_plan *
     if (what->chosen || !is_quantised)
         return oc_compare_outputs(plan, expected, plan->info.tolerance,
                                   what->chosen ? what->chosen->levels : 0, error);
-    return oc_compare_outputs(plan, expected, QUANTISED_LEVELS / 127.0, QUANTISED_LEVELS, error);
+    return oc_compare_outputs((oc_plan[]){judged_outputs(plan)},
+                              (oc_plan[]){judged_outputs(expected)}, QUANTISED_LEVELS / 127.0,
+                              QUANTISED_LEVELS, error);
 }
 
 static void destroy_plan(void *plan) {

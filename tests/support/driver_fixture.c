@@ -122,7 +122,7 @@ static bool uses_textures(const fixture *f) {
 
 oc_memory *create_grid(fixture *f, oc_memory_use use) {
     oc_memory_shape buffer = {.bytes = GRID_WORDS * sizeof(uint32_t)};
-    oc_memory_shape texture = {buffer.bytes, GRID_WIDTH, GRID_BLOCKS / 2, 2, 1};
+    oc_memory_shape texture = {buffer.bytes, GRID_WIDTH, GRID_BLOCKS / 2, 2, 1, false};
     return oc_memory_create(&f->scope, f->device, uses_textures(f) ? texture : buffer, use);
 }
 

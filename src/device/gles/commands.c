@@ -75,19 +75,36 @@ static oc_status end_submission(gles_device *device, const char *call, oc_error 
     return oc_gles_report(device, error);
 }
 
+// Binding N is read through texture unit N - 1.
+static void bind_texture(const gles_api *gl, int slot, const oc_memory *memory) {
+    gl->glActiveTexture(GL_TEXTURE0 + slot - 1);
+    gl->glBindTexture(GL_TEXTURE_2D_ARRAY, name_of(memory));
+}
+
+static void bind_for_dispatch(const gles_api *gl, int slot, const oc_memory *memory) {
+    if (!memory->shape.width)
+        gl->glBindBufferBase(GL_SHADER_STORAGE_BUFFER, slot, name_of(memory));
+    else if (slot > 0)
+        bind_texture(gl, slot, memory);
+    else
+        oc_gles_bind_image(gl, memory);
+}
+
 oc_status oc_gles_submit_dispatches(oc_commands *base, oc_error *error) {
     gles_device *device = (gles_device *)base->device;
     const gles_api *gl = &device->gl;
     const oc_memory *bound[OC_MAX_BINDINGS] = {0};
+    GLbitfield barrier = GL_SHADER_STORAGE_BARRIER_BIT;
+    if (device->read_texels) // it has made a texture
+        barrier |= GL_TEXTURE_FETCH_BARRIER_BIT | GL_SHADER_IMAGE_ACCESS_BARRIER_BIT;
     for (int i = 0; i < base->count; i++) {
         const oc_dispatch *dispatch = &base->dispatches[i];
         if (i == 0 || dispatch->waits)
-            oc_gles_barrier(device, GL_SHADER_STORAGE_BARRIER_BIT);
+            oc_gles_barrier(device, barrier);
         use_program(gl, dispatch, dispatch->first_block);
         for (int slot = 0; slot < dispatch->program->shader.binding_count; slot++) {
             if (bound[slot] != dispatch->bindings[slot])
-                gl->glBindBufferBase(GL_SHADER_STORAGE_BUFFER, slot,
-                                     name_of(dispatch->bindings[slot]));
+                bind_for_dispatch(gl, slot, dispatch->bindings[slot]);
             bound[slot] = dispatch->bindings[slot];
         }
         gl->glDispatchCompute(dispatch->block_count, 1, 1);
@@ -111,10 +128,8 @@ oc_status oc_gles_submit_draws(oc_commands *base, oc_error *error) {
         gl->glViewport(0, first_row, target.width, dispatch->block_count);
         // A fragment's y counts from the page's first row, not the viewport's.
         use_program(gl, dispatch, dispatch->first_block - first_row);
-        for (int slot = 1; slot < dispatch->program->shader.binding_count; slot++) {
-            gl->glActiveTexture(GL_TEXTURE0 + slot - 1);
-            gl->glBindTexture(GL_TEXTURE_2D_ARRAY, name_of(dispatch->bindings[slot]));
-        }
+        for (int slot = 1; slot < dispatch->program->shader.binding_count; slot++)
+            bind_texture(gl, slot, dispatch->bindings[slot]);
         gl->glDrawArrays(GL_TRIANGLES, 0, 3);
         if (dispatch->flushes)
             gl->glFlush();

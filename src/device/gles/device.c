@@ -64,6 +64,8 @@ static oc_limits compute_limits(gles_device *device) {
         .bindings = (int)oc_min(limit(device, GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
                                 limit(device, GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS)),
         .buffer_bytes = buffer_bytes,
+        .texture_size = limit(device, GL_MAX_TEXTURE_SIZE),
+        .texture_layers = 1,
     };
 }
 
@@ -93,6 +95,7 @@ oc_status oc_gles_describe(gles_device *device, oc_error *error) {
     if (oc_lists_extension((const char *)device->gl.glGetString(GL_EXTENSIONS),
                            "GL_NV_shader_thread_group"))
         info->compute_units = limit(device, SM_COUNT_NV);
+    device->base.has_compute_textures = device->compute;
     // Older Adreno drivers let a dispatch see stale data unless its barrier is flushed.
     device->flushes_barriers = strstr(info->gpu, "Adreno");
     // Mali drivers have misread them there, and Mesa converts YUV only for fragment shaders.
@@ -146,6 +149,24 @@ static void close_device(oc_device *base) {
     free(device->read_texels);
 }
 
+static oc_status create_memory(oc_memory *memory, oc_error *error) {
+    return (memory->shape.width ? oc_gles_create_texture : oc_gles_create_buffer)(memory, error);
+}
+
+static void destroy_memory(oc_memory *memory) {
+    (memory->shape.width ? oc_gles_destroy_texture : oc_gles_destroy_buffer)(memory);
+}
+
+static oc_status write_memory(oc_memory *memory, const void *data, size_t bytes, oc_error *error) {
+    return (memory->shape.width ? oc_gles_write_texture : oc_gles_write_buffer)(memory, data, bytes,
+                                                                                error);
+}
+
+static oc_status read_memory(oc_memory *memory, void *data, size_t bytes, oc_error *error) {
+    return (memory->shape.width ? oc_gles_read_texture : oc_gles_read_buffer)(memory, data, bytes,
+                                                                              error);
+}
+
 #define SHARED_ENTRIES                                                                             \
     .device_bytes = sizeof(gles_device), .memory_bytes = sizeof(gles_memory),                      \
     .program_bytes = sizeof(gles_program), .commands_bytes = sizeof(gles_commands),                \
@@ -159,10 +180,10 @@ const oc_backend oc_gles_backend = {
     .name = "gles",
     .language = OC_LANGUAGE_GLSL_COMPUTE,
     .overlaps_dispatches = true,
-    .create_memory = oc_gles_create_buffer,
-    .destroy_memory = oc_gles_destroy_buffer,
-    .write_memory = oc_gles_write_buffer,
-    .read_memory = oc_gles_read_buffer,
+    .create_memory = create_memory,
+    .destroy_memory = destroy_memory,
+    .write_memory = write_memory,
+    .read_memory = read_memory,
     .submit = oc_gles_submit_dispatches,
     .interop = &oc_gles_interop,
     SHARED_ENTRIES,

@@ -93,6 +93,8 @@ oc_status oc_gles_write_texture(oc_memory *base, const void *data, size_t bytes,
 oc_status oc_gles_read_texture(oc_memory *base, void *data, size_t bytes, oc_error *error);
 // Starts copying the texels that hold `bytes` from a buffer, or to it as four words each.
 void oc_gles_stage_texture(const oc_memory *base, GLuint buffer, size_t bytes, bool is_output);
+// As the output of a compute shader. The caller checks for errors.
+void oc_gles_bind_image(const gles_api *gl, const oc_memory *memory);
 
 GLuint oc_gles_start_compiling(const gles_api *gl, GLenum stage, const char *code);
 void oc_gles_build_programs(oc_device *base, oc_program *const *programs, int count);

@@ -36,7 +36,7 @@ static GLint integer(const gles_api *gl, GLenum name) {
 
 void oc_gles_size_state(const gles_api *gl, gles_state *state, int ranges) {
     state->range_count = (int)oc_min(ranges, OC_MAX_BINDINGS);
-    state->unit_count = ranges ? 1 : OC_MAX_BINDINGS - 1;
+    state->unit_count = OC_MAX_BINDINGS - 1;
     state->target_count =
         gl->glColorMaski ? (int)oc_min(integer(gl, GL_MAX_DRAW_BUFFERS), GLES_SAVED_TARGETS) : 0;
     state->has_external = oc_lists_extension((const char *)gl->glGetString(GL_EXTENSIONS),

@@ -1,4 +1,4 @@
-// The textures of fragment shaders. They hold integers, because many GPUs cannot render floats.
+// The textures of tensors. They hold integers, because many GPUs cannot render floats.
 #include "base/numbers.h"
 #include "device/gles/gles.h"
 
@@ -12,15 +12,27 @@ enum {
     READ_TEXELS = 1 << 16, // at a time
 };
 
-// By the words in a texel.
-static const struct {
+typedef struct texel_format {
     GLenum storage;
     GLenum transfer;
-} formats[] = {
-    [1] = {GL_R32UI, GL_RED_INTEGER},
-    [2] = {GL_RG32UI, GL_RG_INTEGER},
-    [4] = {GL_RGBA32UI, GL_RGBA_INTEGER},
-};
+    GLenum lane;
+} texel_format;
+
+// A compute shader cannot store to a format of two lanes.
+static texel_format format_of(oc_memory_shape shape) {
+    static const texel_format of_words[] = {[1] = {GL_R32UI, GL_RED_INTEGER, GL_UNSIGNED_INT},
+                                            [2] = {GL_RG32UI, GL_RG_INTEGER, GL_UNSIGNED_INT},
+                                            [4] = {GL_RGBA32UI, GL_RGBA_INTEGER, GL_UNSIGNED_INT}};
+    static const texel_format of_lanes[] = {[1] = {GL_RGBA8UI, GL_RGBA_INTEGER, GL_UNSIGNED_BYTE},
+                                            [2] = {GL_RGBA16UI, GL_RGBA_INTEGER, GL_UNSIGNED_SHORT},
+                                            [4] = {GL_RGBA32UI, GL_RGBA_INTEGER, GL_UNSIGNED_INT}};
+    return (shape.has_lanes ? of_lanes : of_words)[shape.texel_words];
+}
+
+void oc_gles_bind_image(const gles_api *gl, const oc_memory *memory) {
+    gl->glBindImageTexture(0, ((const gles_memory *)memory)->name, 0, GL_TRUE, 0, GL_WRITE_ONLY,
+                           format_of(memory->shape).storage);
+}
 
 typedef struct rectangle {
     int x;
@@ -58,8 +70,8 @@ oc_status oc_gles_create_texture(oc_memory *base, oc_error *error) {
     GL_CALL(device, glBindTexture, GL_TEXTURE_2D_ARRAY, memory->name);
     GL_CALL(device, glTexParameteri, GL_TEXTURE_2D_ARRAY, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
     GL_CALL(device, glTexParameteri, GL_TEXTURE_2D_ARRAY, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
-    GL_CALL(device, glTexStorage3D, GL_TEXTURE_2D_ARRAY, 1, formats[shape.texel_words].storage,
-            shape.width, shape.height, shape.layers);
+    GL_CALL(device, glTexStorage3D, GL_TEXTURE_2D_ARRAY, 1, format_of(shape).storage, shape.width,
+            shape.height, shape.layers);
     return oc_gles_report(device, error);
 }
 
@@ -71,14 +83,16 @@ void oc_gles_destroy_texture(oc_memory *base) {
 
 static void write_rectangle(const oc_memory *memory, rectangle part, const void *texels) {
     GL_CALL((gles_device *)memory->device, glTexSubImage3D, GL_TEXTURE_2D_ARRAY, 0, part.x, part.y,
-            part.layer, part.width, part.height, 1, formats[memory->shape.texel_words].transfer,
-            GL_UNSIGNED_INT, texels);
+            part.layer, part.width, part.height, 1, format_of(memory->shape).transfer,
+            format_of(memory->shape).lane, texels);
 }
 
 oc_status oc_gles_write_texture(oc_memory *base, const void *data, size_t bytes, oc_error *error) {
     gles_device *device = (gles_device *)base->device;
     size_t texel_bytes = base->shape.texel_words * sizeof(uint32_t);
     int64_t whole_texels = (int64_t)(bytes / texel_bytes);
+    if (device->compute)
+        oc_gles_barrier(device, GL_TEXTURE_UPDATE_BARRIER_BIT);
     GL_CALL(device, glBindTexture, GL_TEXTURE_2D_ARRAY, ((gles_memory *)base)->name);
     for (int64_t done = 0; done < whole_texels;) {
         rectangle part = next_rectangle(base->shape, done, whole_texels - done);
@@ -113,15 +127,21 @@ static void end_reading(gles_device *device) {
 static void read_rectangle(const gles_memory *memory, rectangle part) {
     uint32_t *words = ((gles_device *)memory->base.device)->read_texels;
     read_whole_texels(memory, part, words);
-    int texel_words = memory->base.shape.texel_words;
-    for (int texel = 0; texel_words < READ_TEXEL_WORDS && texel < part.width * part.height; texel++)
-        for (int word = 0; word < texel_words; word++)
-            words[texel * texel_words + word] = words[texel * READ_TEXEL_WORDS + word];
+    oc_memory_shape shape = memory->base.shape;
+    int lanes = shape.has_lanes ? READ_TEXEL_WORDS : shape.texel_words;
+    size_t lane_bytes = shape.has_lanes ? (size_t)shape.texel_words : sizeof *words;
+    char *next = (char *)words;
+    for (int texel = 0; shape.texel_words < READ_TEXEL_WORDS && texel < part.width * part.height;
+         texel++)
+        for (int lane = 0; lane < lanes; lane++, next += lane_bytes)
+            memmove(next, &words[texel * READ_TEXEL_WORDS + lane], lane_bytes); // its low end
 }
 
 oc_status oc_gles_read_texture(oc_memory *base, void *data, size_t bytes, oc_error *error) {
     gles_device *device = (gles_device *)base->device;
     int64_t texel_bytes = base->shape.texel_words * (int64_t)sizeof(uint32_t);
+    if (device->compute)
+        oc_gles_barrier(device, GL_FRAMEBUFFER_BARRIER_BIT);
     for (int64_t done = 0, left = (int64_t)bytes; left > 0 && !device->failed_call;) {
         rectangle part = next_rectangle(base->shape, done / texel_bytes,
                                         oc_min(oc_divide_up(left, texel_bytes), READ_TEXELS));

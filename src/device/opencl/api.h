@@ -12,6 +12,7 @@
     X(clCreateBuffer)                                                                              \
     X(clCreateCommandQueue)                                                                        \
     X(clCreateContext)                                                                             \
+    X(clCreateImage2D)                                                                             \
     X(clCreateKernel)                                                                              \
     X(clCreateKernelsInProgram)                                                                    \
     X(clCreateProgramWithBinary)                                                                   \
@@ -19,6 +20,7 @@
     X(clEnqueueCopyBuffer)                                                                         \
     X(clEnqueueCopyBufferRect)                                                                     \
     X(clEnqueueMapBuffer)                                                                          \
+    X(clEnqueueMapImage)                                                                           \
     X(clEnqueueMarker)                                                                             \
     X(clEnqueueNDRangeKernel)                                                                      \
     X(clEnqueueReadBuffer)                                                                         \

@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "device/driver.h"
 #include "device/opencl/opencl.h"
+#include "device/profile.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -47,6 +48,11 @@ static oc_device_info describe(device_search *search, cl_device_id id) {
         .limits.bindings = (int)(NUMBER(size_t, CL_DEVICE_MAX_PARAMETER_SIZE) / pointer_bytes - 1),
         .limits.buffer_bytes = NUMBER(cl_ulong, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
     };
+    if (NUMBER(cl_bool, CL_DEVICE_IMAGE_SUPPORT)) {
+        info.limits.texture_size = (int)oc_min(NUMBER(size_t, CL_DEVICE_IMAGE2D_MAX_WIDTH),
+                                               NUMBER(size_t, CL_DEVICE_IMAGE2D_MAX_HEIGHT));
+        info.limits.texture_layers = 1;
+    }
     const char *version = TEXT(CL_DEVICE_VERSION); // "OpenCL 1.2", then the vendor's own words
     snprintf(info.api, sizeof info.api, "%.10s", version);
     snprintf(info.gpu, sizeof info.gpu, "%s", TEXT(CL_DEVICE_NAME));
@@ -55,6 +61,15 @@ static oc_device_info describe(device_search *search, cl_device_id id) {
     return info;
 #undef TEXT
 #undef NUMBER
+}
+
+static void find_features(device_search *search) {
+    opencl_device *device = search->device;
+    cl_uint images = *(const cl_uint *)property(search, device->id, CL_DEVICE_MAX_READ_IMAGE_ARGS);
+    device->base.has_compute_textures =
+        device->base.info.limits.texture_size > 0 && images >= OC_MAX_BINDINGS - 1;
+    device->base.features.has_byte_dots = oc_lists_extension(
+        property(search, device->id, CL_DEVICE_EXTENSIONS), "cl_arm_integer_dot_product_int8");
 }
 
 static void search_platform(void *context) {
@@ -115,6 +130,7 @@ static void find_and_open(void *context) {
     const found_device *found = pick_device(search);
     device->id = found->id;
     device->base.info = found->info;
+    find_features(search);
 
     cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                           (cl_context_properties)found->platform, 0};
@@ -141,6 +157,7 @@ static void open_lent(void *context) {
     CL_REQUIRE(search, clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context),
                &lent_context, NULL);
     device->base.info = describe(search, device->id);
+    find_features(search);
     CL_REQUIRE(search, clRetainContext, lent_context);
     device->context = lent_context;
     CL_REQUIRE(search, clRetainCommandQueue, queue);

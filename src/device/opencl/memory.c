@@ -17,6 +17,8 @@ static oc_status create_buffer(const oc_memory *base, cl_mem_flags flags, cl_mem
 oc_status oc_opencl_create_memory(oc_memory *base, oc_error *error) {
     opencl_memory *memory = (opencl_memory *)base;
     const opencl_device *device = (opencl_device *)base->device;
+    if (base->shape.width)
+        return oc_opencl_create_texture(base, error);
     oc_status status = create_buffer(base, CL_MEM_READ_WRITE, &memory->buffer, error);
     if (status != OC_OK || (base->use != OC_MEMORY_INPUT && base->use != OC_MEMORY_OUTPUT))
         return status;
@@ -60,6 +62,8 @@ static oc_status watch_staging(opencl_memory *memory, cl_event copy, oc_error *e
 oc_status oc_opencl_write_memory(oc_memory *base, const void *data, size_t bytes, oc_error *error) {
     opencl_memory *memory = (opencl_memory *)base;
     opencl_device *device = (opencl_device *)base->device;
+    if (base->shape.width)
+        return oc_opencl_copy_texture(base, (void *)data, bytes, true, error);
     memory->fetched = false;
     if (base->use != OC_MEMORY_INPUT)
         return CL_CALL(&device->api, error, clEnqueueWriteBuffer, device->queue, memory->buffer,
@@ -91,6 +95,8 @@ oc_status oc_opencl_fetch(oc_memory *base, oc_error *error) {
 oc_status oc_opencl_read_memory(oc_memory *base, void *data, size_t bytes, oc_error *error) {
     opencl_memory *memory = (opencl_memory *)base;
     opencl_device *device = (opencl_device *)base->device;
+    if (base->shape.width)
+        return oc_opencl_copy_texture(base, data, bytes, false, error);
     if (memory->fetched) {
         oc_status status = wait_for_staging(memory, error);
         if (status == OC_OK)

@@ -50,6 +50,10 @@ oc_status oc_opencl_read_memory(oc_memory *base, void *data, size_t bytes, oc_er
 // Starts copying an output to the host.
 oc_status oc_opencl_fetch(oc_memory *base, oc_error *error);
 
+oc_status oc_opencl_create_texture(oc_memory *base, oc_error *error);
+oc_status oc_opencl_copy_texture(oc_memory *base, void *data, size_t bytes, bool writes,
+                                 oc_error *error);
+
 void oc_opencl_build_programs(oc_device *device, oc_program *const *programs, int count);
 oc_blob oc_opencl_save_program(oc_scope *scope, oc_program *base);
 oc_source_build oc_opencl_try_source(oc_scope *scope, oc_device *base, oc_source_kind kind,

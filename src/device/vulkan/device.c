@@ -22,7 +22,7 @@ static VkDevice create_device(oc_scope *scope, vulkan_device *device, const vulk
                                      .queueFamilyIndex = gpu->queue_family,
                                      .queueCount = 1,
                                      .pQueuePriorities = &(float){1}};
-    const char *extensions[5];
+    const char *extensions[6];
     VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &queue,
@@ -40,6 +40,17 @@ static VkDevice create_device(oc_scope *scope, vulkan_device *device, const vulk
         oc_vulkan_request_matrices(&features);
         info.pNext = &features.of_1_2;
         extensions[info.enabledExtensionCount++] = MATRIX_EXTENSION;
+    }
+    VkPhysicalDeviceShaderIntegerDotProductFeatures dots = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES,
+        .shaderIntegerDotProduct = VK_TRUE};
+    if (gpu->features.has_byte_dots) {
+        if (gpu->has_dot_extension)
+            extensions[info.enabledExtensionCount++] =
+                VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME;
+        // A chain may name a feature only once.
+        features.of_1_3.shaderIntegerDotProduct = VK_TRUE;
+        info.pNext = info.pNext ? info.pNext : &dots;
     }
     VkDevice handle;
     VK_REQUIRE(scope, device, vkCreateDevice, gpu->handle, &info, NULL, &handle);
@@ -75,6 +86,7 @@ static void open_gpu(void *context) {
                          : oc_vulkan_find_gpu(&job->scope, device, job->index, job->count);
     device->base.info = gpu.info;
     device->base.matrix = gpu.matrix;
+    device->base.features = gpu.features;
     device->api.vkGetPhysicalDeviceMemoryProperties(gpu.handle, &device->memory);
     device->atom_bytes =
         oc_max((int64_t)gpu.properties.limits.nonCoherentAtomSize, LEAST_ALIGNMENT);

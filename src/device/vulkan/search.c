@@ -191,6 +191,9 @@ static void add_gpu(void *context) {
     gpu.queue_family = family;
     extension_list offered = list_extensions(search, gpu.handle);
     gpu.required_extension = has_extension(offered, PORTABILITY_SUBSET) ? PORTABILITY_SUBSET : NULL;
+    gpu.has_dot_extension =
+        has_extension(offered, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
+    oc_vulkan_find_features(search->device, search->version, &gpu);
     if (oc_min(search->version, gpu.properties.apiVersion) >= VK_API_VERSION_1_3 &&
         has_extension(offered, MATRIX_EXTENSION))
         gpu.matrix = oc_vulkan_find_matrices(search->scope, search->device, gpu.handle);

@@ -79,7 +79,12 @@ typedef struct vulkan_gpu {
     bool has_foreign_family;
     oc_device_info info;
     matrix_unit matrix;
+    device_features features;
+    bool has_dot_extension;
 } vulkan_gpu;
+
+void oc_vulkan_find_features(const vulkan_device *device, uint32_t instance_version,
+                             vulkan_gpu *gpu);
 
 #define MATRIX_EXTENSION "VK_KHR_cooperative_matrix"
 

@@ -2,14 +2,10 @@
 // positions). A tile's groups share their input vectors; slices divide the input channels.
 #include "ops/conv/conv.kernel.h"
 #include "kernel/gather.kernel.h"
+#include "ops/conv/conv_bytes.kernel.h"
 #include "ops/window_position.kernel.h"
 
 #include <ops/conv/conv_usual.h>
-
-typedef struct tap_sources {
-    int position[MAX_TILE_PIXELS];
-    bool inside[MAX_TILE_PIXELS];
-} tap_sources;
 
 // 1 in the lanes of an output vector whose set has that input channel.
 static inline int4 lanes_reading(const channel_span *span, int output_group, int channel) {
@@ -63,12 +59,16 @@ static inline void add_term(const conv_params *p, const tile *t, const tap_sourc
 }
 
 static inline void add_tap(const conv_params *p, const tile *t, const tap_sources *sources, int tap,
-                           float4 sums[MAX_TILE_PIXELS][MAX_TILE_GROUPS]) {
+                           float4 sums[MAX_TILE_PIXELS][MAX_TILE_GROUPS], byte_sums *dots) {
     for (int first = 0; first < p->span.count; first += t->slices * t->unroll) {
         unrolled_for (int turn = 0; turn < t->unroll; turn++) {
             int term = first + turn * t->slices + t->slice;
-            if (term < p->span.count)
-                add_term(p, t, sources, tap, term, sums);
+            if (term < p->span.count) {
+                if (takes_dots(p, t))
+                    add_dots(p, t, sources, tap, term, dots);
+                else
+                    add_term(p, t, sources, tap, term, sums);
+            }
         }
     }
 }
@@ -76,6 +76,9 @@ static inline void add_tap(const conv_params *p, const tile *t, const tap_source
 static inline void gather(const conv_params *p, const tile *t, tile_values *out) {
     const sliding_window *window = &p->window;
     float4 sums[MAX_TILE_PIXELS][MAX_TILE_GROUPS];
+    byte_sums dots;
+    if (takes_dots(p, t))
+        clear_byte_sums(t, &dots);
     int corners[MAX_TILE_PIXELS][3];
     unrolled_for (int i = 0; i < t->pixels; i++) {
         window_corner(window, t->inner[i], corners[i]);
@@ -89,13 +92,14 @@ static inline void gather(const conv_params *p, const tile *t, tile_values *out)
                 unrolled_for (int i = 0; i < t->pixels; i++)
                     sources.inside[i] =
                         locate_tap(window, corners[i], z, y, x, &sources.position[i]);
-                add_tap(p, t, &sources, (z * window->size[1] + y) * window->size[2] + x, sums);
+                add_tap(p, t, &sources, (z * window->size[1] + y) * window->size[2] + x, sums,
+                        &dots);
             }
         }
     }
     unrolled_for (int i = 0; i < t->pixels; i++)
         unrolled_for (int j = 0; j < t->groups; j++)
-            out->at[i][j] = to_bits4(sums[i][j]);
+            out->at[i][j] = to_bits4(takes_dots(p, t) ? total_of_dots(p, &dots, i, j) : sums[i][j]);
 }
 
 static inline uint4 combine(const conv_params *p, uint4 a, uint4 b) {

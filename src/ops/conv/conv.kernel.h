@@ -29,6 +29,12 @@ typedef struct depthwise_params {
     sliding_window window;
 } depthwise_params;
 
+// Where one tap of the window lies for each pixel of a tile.
+typedef struct tap_sources {
+    int position[MAX_TILE_PIXELS];
+    bool inside[MAX_TILE_PIXELS];
+} tap_sources;
+
 typedef struct pack_weights_params {
     tensor weights;
     int offset;

@@ -25,21 +25,17 @@ static inline int term_count(const pointwise_params *p) {
     return p->weights.layout.inner / 4;
 }
 
-static inline float4 part_at(const pointwise_params *p, int outer, int group, int inner) {
-    float4 value = splat(0.0f);
-    if (group < p->part_starts[0])
-        value = load4(&p->input, outer, group, inner);
-    unrolled_for (int k = 0; k < p->part_count; k++) {
-        int own = group - p->part_starts[k];
-        if (own >= 0 && own < group_count(&p->extras[k]))
-            value = load4(&p->extras[k], outer, own, inner);
-    }
-    return value;
+// Part 0 is the input, and any others are the extras.
+static inline int part_start(const pointwise_params *p, int part) {
+    if (part > p->part_count)
+        return term_count(p);
+    return part == 0 ? 0 : p->part_starts[max(part - 1, 0)];
 }
 
-static inline float4 input_at(const pointwise_params *p, int outer, int group, int inner) {
-    if (p->part_count > 0)
-        return part_at(p, outer, group, inner);
+static inline float4 input_at(const pointwise_params *p, int part, int outer, int group,
+                              int inner) {
+    if (part > 0)
+        return load4(&p->extras[part - 1], outer, group - part_start(p, part), inner);
     uint4 value = to_bits4(p->has_window != 0 ? depthwise_at(p, outer, group, inner)
                                               : load4(&p->input, outer, group, inner));
     uint4 kept = value;
@@ -51,10 +47,10 @@ static inline float4 input_at(const pointwise_params *p, int outer, int group, i
     return from_bits4(clear_spare_lanes(&p->input, group, value));
 }
 
-static inline void add_term(const pointwise_params *p, const tile *t, int term,
+static inline void add_term(const pointwise_params *p, const tile *t, int part, int term,
                             float4 sums[MAX_TILE_PIXELS][MAX_TILE_GROUPS]) {
     unrolled_for (int i = 0; i < t->pixels; i++) {
-        float4 value = input_at(p, t->outer[i], term, t->inner[i]);
+        float4 value = input_at(p, part, t->outer[i], term, t->inner[i]);
         unrolled_for (int j = 0; j < t->groups; j++)
             unrolled_for (int lane = 0; lane < 4; lane++)
                 sums[i][j] += load4(&p->weights, 0, t->group[j], term * 4 + lane) * value[lane];
@@ -66,11 +62,17 @@ static inline void gather(const pointwise_params *p, const tile *t, tile_values 
     unrolled_for (int i = 0; i < t->pixels; i++)
         unrolled_for (int j = 0; j < t->groups; j++)
             sums[i][j] = splat(0.0f);
-    for (int first = 0; first < term_count(p); first += t->slices * t->unroll) {
-        unrolled_for (int turn = 0; turn < t->unroll; turn++) {
-            int term = first + turn * t->slices + t->slice;
-            if (term < term_count(p))
-                add_term(p, t, term, sums);
+    // Each part has a loop of its own, since loads that a condition picks wait for each other.
+    int step = t->slices * t->unroll;
+    unrolled_for (int part = 0; part <= p->part_count; part++) {
+        int start = part_start(p, part);
+        int end = part_start(p, part + 1);
+        for (int first = start / step * step; first < end; first += step) {
+            unrolled_for (int turn = 0; turn < t->unroll; turn++) {
+                int term = first + turn * t->slices + t->slice;
+                if (term >= start && term < end)
+                    add_term(p, t, part, term, sums);
+            }
         }
     }
     unrolled_for (int i = 0; i < t->pixels; i++)

@@ -41,6 +41,12 @@ oc_view oc_softmax(oc_builder *builder, oc_view view, unsigned axes);
 oc_view oc_position_of_extreme(oc_builder *builder, int operation, oc_view view, int axis,
                                bool is_last);
 
+// ---- rows.c
+
+// If `use` applies statistics of its input's rows that nothing else reads, gives one step that also
+// computes them. That is fast only in its block form.
+bool oc_join_rows(oc_builder *builder, const oc_step *use, oc_step *joined);
+
 // ---- scan.c
 
 // Each element joined with those before it on the axis, or only those if `is_exclusive`.
