@@ -57,7 +57,7 @@ DEVICE_TEST(buffers_work_without_persistent_mapping) {
 static oc_memory *create_texture(fixture *f, int width, int height, int layers, int texel_words) {
     size_t bytes = sizeof(uint32_t) * width * height * layers * texel_words;
     return oc_memory_create(&f->scope, f->device,
-                            (oc_memory_shape){bytes, width, height, layers, texel_words},
+                            (oc_memory_shape){bytes, width, height, layers, texel_words, false},
                             OC_MEMORY_WORKING);
 }
 

@@ -75,7 +75,7 @@ static oc_status try_memory(fixture *f, oc_memory_shape shape) {
 
 static oc_status try_texture(fixture *f, int width, int height, int layers) {
     return try_memory(
-        f, (oc_memory_shape){(size_t)4 * width * height * layers, width, height, layers, 1});
+        f, (oc_memory_shape){(size_t)4 * width * height * layers, width, height, layers, 1, false});
 }
 
 PROFILE_TEST(texture_size, "gles-fragment", "vivante-gc7000") {

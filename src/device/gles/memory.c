@@ -1,8 +1,10 @@
 // The buffers of compute shaders, and their way to and from the host.
+#include "base/numbers.h"
 #include "device/gles/gles.h"
 
 enum {
-    WAIT_NANOSECONDS = 1000000000
+    WAIT_NANOSECONDS = 1000000000,
+    PIECE_BYTES = 4 << 20 // read at a time outside a run, so that weights are not held three times
 };
 
 // Leaves it bound to GL_COPY_WRITE_BUFFER. A driver goes by `flags` if it has immutable storage.
@@ -69,12 +71,14 @@ void oc_gles_destroy_buffer(oc_memory *base) {
 }
 
 // This is part of every run, so the caller checks for errors, once.
-static void copy_buffer(const gles_device *device, GLuint from, GLuint to, size_t bytes) {
+static void copy_buffer(const gles_device *device, GLuint from, size_t offset, GLuint to,
+                        size_t bytes) {
     const gles_api *gl = &device->gl;
     oc_gles_barrier(device, GL_BUFFER_UPDATE_BARRIER_BIT);
     gl->glBindBuffer(GL_COPY_READ_BUFFER, from);
     gl->glBindBuffer(GL_COPY_WRITE_BUFFER, to);
-    gl->glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, 0, 0, (GLsizeiptr)bytes);
+    gl->glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, (GLintptr)offset, 0,
+                            (GLsizeiptr)bytes);
 }
 
 // glFinish would do by the specification, but on zink it returns early after a glFlush.
@@ -108,7 +112,7 @@ oc_status oc_gles_write_buffer(oc_memory *base, const void *data, size_t bytes, 
         if (status != OC_OK)
             return status;
         oc_copy_mapped(base->device, memory->mapped, data, bytes);
-        copy_buffer(device, memory->staging, memory->name, bytes);
+        copy_buffer(device, memory->staging, 0, memory->name, bytes);
         fence_staging(&device->gl, memory);
         device->gl.glFlush(); // the copy runs while the host issues the dispatches
         oc_gles_check(device, "glCopyBufferSubData");
@@ -123,7 +127,7 @@ oc_status oc_gles_write_buffer(oc_memory *base, const void *data, size_t bytes, 
 void oc_gles_fetch(oc_memory *base) {
     gles_memory *memory = (gles_memory *)base;
     gles_device *device = (gles_device *)base->device;
-    copy_buffer(device, memory->name, memory->staging, base->shape.bytes);
+    copy_buffer(device, memory->name, 0, memory->staging, base->shape.bytes);
     fence_staging(&device->gl, memory);
     memory->fetched = true;
 }
@@ -141,12 +145,16 @@ static oc_status read_by_mapping(gles_device *device, GLuint name, void *data, s
 static oc_status read_through_new_buffer(gles_memory *memory, void *data, size_t bytes,
                                          oc_error *error) {
     gles_device *device = (gles_device *)memory->base.device;
-    GLuint copy = create_readable_buffer(device, bytes);
-    copy_buffer(device, memory->name, copy, bytes);
-    oc_gles_check(device, "glCopyBufferSubData");
-    oc_status status = oc_gles_wait(&device->base, error);
-    if (status == OC_OK)
-        status = read_by_mapping(device, copy, data, bytes, error);
+    GLuint copy = create_readable_buffer(device, oc_min((int64_t)bytes, PIECE_BYTES));
+    oc_status status = OC_OK;
+    for (size_t done = 0; done < bytes && status == OC_OK; done += PIECE_BYTES) {
+        size_t part = oc_min((int64_t)(bytes - done), PIECE_BYTES);
+        copy_buffer(device, memory->name, done, copy, part);
+        oc_gles_check(device, "glCopyBufferSubData");
+        status = oc_gles_wait(&device->base, error);
+        if (status == OC_OK)
+            status = read_by_mapping(device, copy, (char *)data + done, part, error);
+    }
     GL_CALL(device, glDeleteBuffers, 1, &copy);
     return status;
 }

@@ -3,6 +3,10 @@
 
 #include "base/numbers.h"
 
+enum {
+    TEXTURE_UNITS = OC_MAX_BINDINGS - 1
+};
+
 static const GLenum switches[GLES_SAVED_SWITCHES] = {GL_CULL_FACE, GL_DITHER, GL_RASTERIZER_DISCARD,
                                                      GL_SCISSOR_TEST};
 
@@ -36,7 +40,6 @@ static GLint integer(const gles_api *gl, GLenum name) {
 
 void oc_gles_size_state(const gles_api *gl, gles_state *state, int ranges) {
     state->range_count = (int)oc_min(ranges, OC_MAX_BINDINGS);
-    state->unit_count = OC_MAX_BINDINGS - 1;
     state->target_count =
         gl->glColorMaski ? (int)oc_min(integer(gl, GL_MAX_DRAW_BUFFERS), GLES_SAVED_TARGETS) : 0;
     state->has_external = oc_lists_extension((const char *)gl->glGetString(GL_EXTENSIONS),
@@ -110,7 +113,7 @@ static void save_drawing(const gles_api *gl, gles_state *state) {
 
 static void save_units(const gles_api *gl, gles_state *state) {
     state->active_unit = integer(gl, GL_ACTIVE_TEXTURE);
-    for (int unit = state->unit_count - 1; unit >= 0; unit--) {
+    for (int unit = TEXTURE_UNITS - 1; unit >= 0; unit--) {
         gl->glActiveTexture(GL_TEXTURE0 + unit);
         state->array_textures[unit] = integer(gl, GL_TEXTURE_BINDING_2D_ARRAY);
         state->samplers[unit] = integer(gl, GL_SAMPLER_BINDING);
@@ -128,7 +131,7 @@ static void bind_if_alive(const gles_api *gl, GLenum target, GLuint texture) {
 }
 
 static void restore_units(const gles_api *gl, const gles_state *state) {
-    for (int unit = state->unit_count - 1; unit >= 0; unit--) {
+    for (int unit = TEXTURE_UNITS - 1; unit >= 0; unit--) {
         gl->glActiveTexture(GL_TEXTURE0 + unit);
         gl->glBindTexture(GL_TEXTURE_2D_ARRAY, state->array_textures[unit]);
         if (state->samplers[unit])

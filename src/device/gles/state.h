@@ -20,7 +20,6 @@ typedef struct gles_buffer_range {
 
 typedef struct gles_state {
     // How much of each kind there is to save:
-    int unit_count;
     int range_count;
     int target_count; // 0 where colour masks and blending are the same for all targets
     bool has_external;
