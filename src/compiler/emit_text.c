@@ -1,12 +1,14 @@
 #include "compiler/emit_text.h"
 
+#include "base/numbers.h"
+
 #include <fp16.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    LONG_LOOP = 64 // instructions
+    LONG_LOOP = 400 // instructions, once it is unrolled
 };
 
 typedef struct printer {
@@ -205,15 +207,20 @@ static bool is_empty_else(const ir_program *program, ir_value value) {
     return ir_at(program, value)->opcode == IR_END_IF;
 }
 
-// Unrolling such a loop again gains nothing, and takes a fifth of NVIDIA's time to compile.
-static bool is_long_loop(const ir_program *program, ir_value loop) {
-    int length = 0;
-    for (ir_value value = loop + 1, depth = 1; depth > 0 && length < LONG_LOOP; value++) {
-        ir_opcode opcode = ir_at(program, value)->opcode;
-        depth += (opcode == IR_LOOP) - (opcode == IR_END_LOOP);
-        length += opcode > IR_CONSTANT;
+// Up to a little over LONG_LOOP. Moves `value` from the loop's start to its end, unless it is long.
+static int64_t unrolled_length(const ir_program *program, ir_value *value) {
+    int64_t trips = oc_clamp(ir_most_trips(program, ir_at(program, *value)), 1, LONG_LOOP);
+    int64_t length = 0;
+    while (length * trips <= LONG_LOOP && ir_at(program, ++*value)->opcode != IR_END_LOOP) {
+        ir_opcode opcode = ir_at(program, *value)->opcode;
+        length += opcode == IR_LOOP ? unrolled_length(program, value) : opcode > IR_CONSTANT;
     }
-    return length == LONG_LOOP;
+    return length * trips;
+}
+
+// Tiles are unrolled already. More gains nothing, and takes a third of NVIDIA's time to compile.
+static bool is_long_loop(const ir_program *program, ir_value loop) {
+    return unrolled_length(program, &loop) > LONG_LOOP;
 }
 
 void oc_print_body(const ir_program *program, const text_dialect *dialect, oc_text *text) {

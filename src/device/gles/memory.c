@@ -4,6 +4,7 @@
 
 enum {
     WAIT_NANOSECONDS = 1000000000,
+    MOST_DIRECT_BYTES = 16 << 10, // of an output that shaders write straight to the host's memory
     PIECE_BYTES = 4 << 20 // read at a time outside a run, so that weights are not held three times
 };
 
@@ -43,7 +44,8 @@ GLuint oc_gles_create_staging(gles_device *device, size_t bytes, bool is_output,
         return create_buffer(device, bytes, 0, is_output ? GL_STREAM_READ : GL_STREAM_DRAW);
     GLbitfield access = (is_output ? GL_MAP_READ_BIT : GL_MAP_WRITE_BIT) |
                         GL_MAP_PERSISTENT_BIT_EXT | GL_MAP_COHERENT_BIT_EXT;
-    GLuint name = create_buffer(device, bytes, access | GL_CLIENT_STORAGE_BIT_EXT, GL_NONE);
+    GLuint name = create_buffer(
+        device, bytes, access | GL_CLIENT_STORAGE_BIT_EXT | GL_DYNAMIC_STORAGE_BIT_EXT, GL_NONE);
     *mapped = oc_gles_map_buffer(device, name, bytes, access);
     return name;
 }
@@ -54,10 +56,13 @@ oc_status oc_gles_create_buffer(oc_memory *base, oc_error *error) {
     size_t bytes = base->shape.bytes;
     bool input = base->use == OC_MEMORY_INPUT;
     bool output = base->use == OC_MEMORY_OUTPUT;
-    memory->name = create_buffer(device, bytes, GL_DYNAMIC_STORAGE_BIT_EXT,
-                                 input ? GL_DYNAMIC_DRAW : GL_STATIC_DRAW);
     if (output || (input && device->gl.glBufferStorageEXT))
         memory->staging = oc_gles_create_staging(device, bytes, output, &memory->mapped);
+    if (output && memory->mapped && bytes <= MOST_DIRECT_BYTES)
+        memory->name = memory->staging;
+    else
+        memory->name = create_buffer(device, bytes, GL_DYNAMIC_STORAGE_BIT_EXT,
+                                     input ? GL_DYNAMIC_DRAW : GL_STATIC_DRAW);
     return oc_gles_report(device, error);
 }
 
@@ -127,7 +132,10 @@ oc_status oc_gles_write_buffer(oc_memory *base, const void *data, size_t bytes, 
 void oc_gles_fetch(oc_memory *base) {
     gles_memory *memory = (gles_memory *)base;
     gles_device *device = (gles_device *)base->device;
-    copy_buffer(device, memory->name, 0, memory->staging, base->shape.bytes);
+    if (memory->name == memory->staging)
+        oc_gles_barrier(device, GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT_EXT);
+    else
+        copy_buffer(device, memory->name, 0, memory->staging, base->shape.bytes);
     fence_staging(&device->gl, memory);
     memory->fetched = true;
 }
