@@ -147,7 +147,8 @@ static void run(const oc_job *job, const oc_part *part, char *scratch) {
 
 oc_job *prepare_job(const oc_job_request *request) {
     const cascade_params *p = request->call->params;
-    if (!is_settled(request, 1))
+    // A GPU's check has seeded integrals and states, which no image could give.
+    if (!is_settled(request, 1) || request->is_plain)
         return NULL;
     const int *level = p->table.memory.address;
     int rows = 0;
