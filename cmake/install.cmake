@@ -5,7 +5,7 @@ include(GNUInstallDirs)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/ocellus)
 set(libraries ocellus ocellus-static)
 set(modules ocellus)
-set(without_io PATTERN io.h EXCLUDE)
+set(without_io PATTERN io.h EXCLUDE PATTERN camera.h EXCLUDE)
 
 if(OCELLUS_CLI)
   list(APPEND libraries ocellus-io ocellus-io-static)

@@ -2,11 +2,15 @@ include(CheckCSourceCompiles)
 
 # Keeps the core small. Takes its objects, and then the libraries of micro-kernels.
 function(ocellus_keep_small target)
-  set(is_for_use $<NOT:$<CONFIG:Debug,Sanitize>>)
+  set(is_for_use $<OR:$<CONFIG:Release,RelWithDebInfo,None>,$<CONFIG:>>)
   # Code that runs once for each node or object, and that spends its time in what it calls.
-  set(cold "/src/(diagnose|import|ops|passes|device/(gles|opencl|vulkan|openacc))/")
-  # Within those folders, these loop over elements.
-  set(warm "\\.kernel\\.c$|/(constants|elements|seeded|counted/suppress|filter/histogram|tflite/detect|user/host)\\.c$")
+  set(cold "/src/(device|diagnose|import|ops|passes|plan)/")
+  # Within those folders, these loop over elements or variants, or are part of every run.
+  set(warm "\\.kernel\\.c$" "/device/(cpu/|host/|commands|copy|memory)"
+    "/plan/(check|estimate|frames|images|judge|memory|run|transfer|variant)\\."
+    "/(constants|elements|seeded)\\.c$"
+    "/ops/(counted/suppress|filter/histogram|tflite/detect|user/host|vision/warp)\\.c$")
+  list(JOIN warm | warm)
 
   # These micro-kernels unroll by hand and gain nothing from -O3. The others keep the build's level.
   get_target_property(unrolled ${ARGV1} SOURCES)

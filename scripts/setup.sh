@@ -6,8 +6,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build_packages=(
     cmake make gcc libc6-dev pkgconf python3-venv ca-certificates
     libegl-dev libgles-dev opencl-c-headers libvulkan-dev spirv-headers
-    libnanopb-dev libpthreadpool-dev libxxhash-dev libfp16-dev
-    libcjson-dev libjpeg-dev libpng-dev libexif-dev libstb-dev libexpat1-dev libcmocka-dev
+    libnanopb-dev libpthreadpool-dev libxxhash-dev libfp16-dev libstb-dev
+    libcjson-dev libjpeg-dev libpng-dev libexif-dev libexpat1-dev libcmocka-dev
 )
 # Drivers that need no GPU.
 mesa_packages=(libegl-mesa0 libgl1-mesa-dri)

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/numbers.h"
+#include "kernel/sources.h"
 
 #include <fp16.h>
 #include <math.h>
@@ -13,7 +14,7 @@
 
 typedef struct lexer {
     oc_scope *scope;
-    oc_kernel_source own; // with a null text if it is embedded
+    const oc_kernel *own; // if its text is not embedded, that stands in for its path
     oc_map included;
     token_origin origin;
     OC_LIST(token) tokens;
@@ -174,16 +175,14 @@ static token read_text(lexer *state, const char *path, const char *text) {
 }
 
 static token read_file(lexer *state, const token *includer, const char *path) {
-    bool is_own = state->own.text && !strcmp(state->own.path, path);
-    const oc_kernel_source *source = is_own ? &state->own : oc_kernel_sources;
-    while (source->path && strcmp(source->path, path) != 0)
-        source++;
-    if (!source->path)
+    bool is_own = state->own && state->own->text && !strcmp(state->own->path, path);
+    const char *whole = is_own ? state->own->text : oc_kernel_text(path);
+    if (!whole)
         oc_reject_at(state->scope, includer, "there is no kernel file \"%s\"", path);
     void **seen = oc_map_place(state->scope, &state->included, path, strlen(path));
-    const char *text = *seen ? "" : source->text;
+    const char *text = *seen ? "" : whole;
     *seen = state;
-    return read_text(state, source->path, text);
+    return read_text(state, path, text);
 }
 
 static token read_surrounded(lexer *state, const token *start, const oc_kernel *kernel) {
@@ -204,8 +203,7 @@ static token read_surrounded(lexer *state, const token *start, const oc_kernel *
 
 const token *oc_tokenise(oc_scope *scope, const oc_kernel *kernel) {
     const token start = {.path = kernel->path, .line = 1, .column = 1};
-    lexer state = {.scope = scope,
-                   .own = {kernel->path, kernel->surroundings ? NULL : kernel->text}};
+    lexer state = {.scope = scope, .own = kernel->surroundings ? NULL : kernel};
     OC_PUSH(scope, state.tokens,
             kernel->surroundings ? read_surrounded(&state, &start, kernel)
                                  : read_file(&state, &start, kernel->path));

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "kernel/call.h"
+#include "kernel/sources.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -35,9 +36,7 @@ static uint64_t hash_text(uint64_t seed, const char *text) {
 static uint64_t identify(const char *backend, const oc_device_info *info) {
     uint64_t hash = hash_text(hash_text(0, oc_version()), backend);
     hash = hash_text(hash_text(hash_text(hash, info->api), info->gpu), info->driver);
-    for (const oc_kernel_source *source = oc_kernel_sources; source->path; source++)
-        hash = hash_text(hash, source->text);
-    return hash;
+    return hash_text(hash, oc_kernel_sources.hash);
 }
 
 void oc_cache_open(oc_cache *cache, const char *folder, const char *backend,

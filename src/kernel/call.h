@@ -30,14 +30,6 @@ typedef struct oc_kernel {
     const oc_surroundings *surroundings; // set if `text` is a user's
 } oc_kernel;
 
-typedef struct oc_kernel_source {
-    const char *path; // as #include names it
-    const char *text;
-} oc_kernel_source;
-
-// Every *.kernel.c and *.kernel.h of the library; a null path ends the list.
-extern const oc_kernel_source oc_kernel_sources[];
-
 enum {
     OC_MAX_KERNEL_INPUTS = 8,
     OC_MAX_BINDINGS = 1 + OC_MAX_KERNEL_INPUTS + MAX_EPILOGUE_OPERANDS

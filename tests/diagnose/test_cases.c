@@ -1,5 +1,6 @@
 // The library's operator cases.
 #include "diagnose/cases.h"
+#include "kernel/sources.h"
 #include "plan/plan.h"
 #include "support/driver_fixture.h"
 
@@ -68,7 +69,7 @@ static void every_kernel_of_the_library_is_used_by_some_case(void **state) {
     }
     oc_device_close(device);
     int unused = 0;
-    for (const oc_kernel_source *source = oc_kernel_sources; source->path; source++) {
+    for (const oc_embedded_file *source = oc_kernel_sources.files; source->path; source++) {
         bool is_operators = !strncmp(source->path, "ops/", strlen("ops/"));
         if (is_operators && strstr(source->path, ".kernel.c") && !strstr(used, source->path)) {
             print_error("no case uses %s; add one as src/diagnose/cases.h says\n", source->path);

@@ -75,7 +75,7 @@ def crashing_probe(folder):
 
 def other_kernels(folder):
     module = folder / "libocellus-openacc.so"
-    module.write_bytes(module.read_bytes().replace(b"MAX_TILE_PIXELS = ", b"MAX_TILE_PIXELS =1"))
+    module.write_bytes(re.sub(rb"[0-9a-f]{40}\0", b"0" * 40 + b"\0", module.read_bytes()))
 
 
 @pytest.mark.parametrize("device", ["openacc"])

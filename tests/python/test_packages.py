@@ -18,6 +18,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(IS_SANITIZED, reason="it is n
 
 MOST_CORE_BYTES = 2 << 20
 C_LIBRARY = {"libc", "libm", "libdl", "libpthread"}
+IO_HEADERS = {"io.h", "camera.h"}
 USER = ROOT / "tests" / "package"
 
 
@@ -97,7 +98,7 @@ def test_the_core_is_small_and_needs_little(libraries):
 def test_libraries_export_what_the_headers_declare(prefix, libraries, ending, table):
     for name in ("ocellus", "ocellus-io"):
         headers = (prefix / "include" / "ocellus").glob("*.h")
-        text = "".join(h.read_text() for h in headers if (h.name == "io.h") == ("io" in name))
+        text = "".join(h.read_text() for h in headers if (h.name in IO_HEADERS) == ("io" in name))
         declared = set(re.findall(r"(?m)^OC_API [^(;]*?\b(oc_\w+)[(;]", text))
         path = libraries / f"lib{name}.{ending}"
         exported = shell("nm", table, "--defined-only", "--format=just-symbols", path).split()

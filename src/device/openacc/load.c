@@ -71,11 +71,7 @@ static void probe(oc_scope *scope, int index) {
 }
 
 static void check_same_kernels(oc_scope *scope, const char *path, const openacc_module *module) {
-    const oc_kernel_source *ours = oc_kernel_sources;
-    const oc_kernel_source *theirs = module ? module->sources : ours;
-    for (; ours->path && theirs->path && !strcmp(ours->text, theirs->text); theirs++)
-        ours++;
-    if (!module || ours->path || theirs->path)
+    if (!module || strcmp(module->sources->hash, oc_kernel_sources.hash) != 0)
         oc_throw(scope, OC_NO_DEVICE, "%s is from another build of Ocellus", path);
 }
 

@@ -4,6 +4,8 @@
 
 #include "kernel/call.h"
 
+#include "kernel/sources.h"
+
 #include <ocellus/ocellus.h>
 
 enum {
@@ -36,7 +38,7 @@ typedef struct openacc_choice {
 
 // Any of these may end the process unless the probe program has got through them.
 typedef struct openacc_module {
-    const oc_kernel_source *sources; // of its kernels
+    const oc_embedded_sources *sources; // of its kernels
     // Returns how many devices there are. If number `index` is one, chooses and describes it.
     int (*open)(int index, openacc_choice *choice, oc_device_info *info);
     // Makes it the thread's device, as the rest need, and returns the one that the thread had.

@@ -1,5 +1,6 @@
 // What the host knows about the table of operations.
 #include "base/numbers.h"
+#include "kernel/sources.h"
 #include "ops/elementwise/elementwise.h"
 
 #include <string.h>
@@ -42,10 +43,7 @@ int oc_checked_operation(int operation, oc_type type) {
 // From the enum's own text, which the library carries for the kernel compiler.
 const char *oc_operation_name(oc_scope *scope, int operation) {
     static const char start[] = "\nOP_";
-    const oc_kernel_source *source = oc_kernel_sources;
-    while (strcmp(source->path, "kernel/operation_codes.kernel.h") != 0)
-        source++;
-    const char *line = source->text;
+    const char *line = oc_kernel_text("kernel/operation_codes.kernel.h");
     for (int i = 0; i <= operation % WIDE_OPERATION; i++)
         line = strstr(line, start) + strlen(start);
     char *name = oc_format(scope, "%.*s", (int)strcspn(line, ","), line);

@@ -5,8 +5,8 @@
 #include "kernel/job.h"
 #include "simd/bytes.h"
 
-// The one entry of NAME.micro.c.
-oc_prepare_function prepare_job __asm__(OC_MICRO_NAME "_" OC_SET_NAME);
+// The one entry of NAME.micro.c. It runs once a plan, and so is built for size.
+__attribute__((cold)) oc_prepare_function prepare_job __asm__(OC_MICRO_NAME "_" OC_SET_NAME);
 
 // How much a part should keep in the first and in the second cache.
 enum {

@@ -96,7 +96,7 @@ static void read_memory(void *memory, void *data, size_t bytes) {
 }
 
 const openacc_module oc_openacc_module = {
-    .sources = oc_kernel_sources,
+    .sources = &oc_kernel_sources,
     .open = open_device,
     .select = select_device,
     .allocate = allocate,
