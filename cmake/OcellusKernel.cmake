@@ -47,5 +47,7 @@ function(ocellus_add_user_kernel target name file)
   set_source_files_properties("${source}" PROPERTIES
     INCLUDE_DIRECTORIES "${headers}" COMPILE_OPTIONS "${options}" SKIP_UNITY_BUILD_INCLUSION ON)
   target_sources(${target} PRIVATE "${source}")
+  # As properties, which suit either form of target_link_libraries that the project uses.
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES m)
+  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES m)
 endfunction()

@@ -189,6 +189,9 @@ oc_status oc_read_placed(const oc_plan *plan, const oc_storage *storage, void *d
                          oc_error *error);
 oc_status oc_upload_inputs(const oc_plan *plan, oc_error *error); // those that are bound
 oc_status oc_run_steps(const oc_plan *plan, oc_error *error);
+// On the host this also fails if a user's kernel reads outside an input. On seeded inputs, as for
+// timing, that is no mistake.
+oc_status oc_run_callers_steps(const oc_plan *plan, oc_error *error);
 // Null if there is no such input.
 plan_input *oc_unbind_input(oc_plan *plan, int index, oc_error *error);
 // With a null frame these reach the plan's memory, and otherwise that frame's parcels.

@@ -71,7 +71,7 @@ oc_status oc_read_placed(const oc_plan *plan, const oc_storage *storage, void *d
     return OC_OK;
 }
 
-// On the host, a user's kernel that reads outside an input fails the run. Gives the first such.
+// Gives the first, and forgets them all.
 static oc_status report_stray_reads(const oc_plan *plan, oc_error *error) {
     oc_status status = OC_OK;
     for (int i = 0; plan->device->backend->language == OC_LANGUAGE_HOST && i < plan->info.steps;
@@ -83,7 +83,6 @@ static oc_status report_stray_reads(const oc_plan *plan, oc_error *error) {
 
 oc_status oc_run_steps(const oc_plan *plan, oc_error *error) {
     oc_status status = OC_OK;
-    report_stray_reads(plan, NULL); // of steps that were launched alone
     for (int i = 0; i < plan->info.steps && status == OC_OK; i++) {
         const planned_step *planned = &plan->steps[i];
         if (planned->is_on_cpu)
@@ -93,6 +92,12 @@ oc_status oc_run_steps(const oc_plan *plan, oc_error *error) {
         if (status == OC_OK && plan->is_serial)
             status = oc_device_wait(plan->device, error);
     }
+    return status;
+}
+
+oc_status oc_run_callers_steps(const oc_plan *plan, oc_error *error) {
+    report_stray_reads(plan, NULL);
+    oc_status status = oc_run_steps(plan, error);
     return status == OC_OK ? report_stray_reads(plan, error) : status;
 }
 
@@ -208,7 +213,7 @@ oc_status oc_plan_run(oc_plan *plan, oc_error *error) {
     if (status == OC_OK)
         status = oc_upload_inputs(plan, error);
     if (status == OC_OK)
-        status = oc_run_steps(plan, error);
+        status = oc_run_callers_steps(plan, error);
     if (status == OC_OK)
         status = oc_check_guards(plan, NULL, error);
     for (int i = 0; i < plan->output_count && status == OC_OK; i++)

@@ -20,7 +20,7 @@ static oc_status run_frame(const oc_plan *plan, const plan_frame *frame, oc_erro
         status = oc_write_placed(plan, parcel->storage, parcel->copy, parcel->bytes, error);
     }
     if (status == OC_OK)
-        status = oc_run_steps(plan, error);
+        status = oc_run_callers_steps(plan, error);
     if (status == OC_OK)
         status = oc_fill_parcels(plan, frame, error);
     oc_device_leave(plan->device);

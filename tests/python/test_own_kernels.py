@@ -130,6 +130,21 @@ def test_inspect_and_verify_know_the_kernel(device, tmp_path):
     assert re.search(r'kernel.c:6:12: it reads x \("x"\) at \[0, \d, \d, -1]', verify(-1, 2).stderr)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["cpu"])
+def test_only_the_callers_inputs_can_be_out_of_range(device, tmp_path):
+    """Tuning and the race between devices run on seeded values, which are no valid indices."""
+    text = """typedef struct a { input x; input picks; } a;
+        float compute(const a *g, const place *at) {
+            return element(&g->x, (int)element(&g->picks, at->index) - 100); }"""
+    inputs = {"x": random(3), "picks": np.float32([102, 100, 100])}
+    model = make_model([custom("x picks", "y")], inputs)
+    options = kernel_option(tmp_path, "com.example.Mine", text)
+    assert_close(run(model, inputs, "auto", *options).outputs[0], inputs["x"][[2, 0, 0]])
+    onnx.save(model, tmp_path / "model.onnx")
+    ocellus("tune", tmp_path / "model.onnx", "--device", device, "--seconds", 1, *options)
+
+
 @pytest.mark.parametrize(
     ("option", "text", "message"),
     [
