@@ -26,6 +26,7 @@ const oc_value *oc_compose_constant(oc_graph *graph, oc_tensor tensor) {
 const oc_value *oc_compose_node(oc_graph *graph, const char *operator_name,
                                 const oc_value *const *inputs, int input_count) {
     oc_scope *scope = &graph->scope;
+    oc_graph_count_node(graph);
     oc_node node = {.name = oc_format(scope, "%s_%d", operator_name, graph->nodes.count),
                     .operator_name = copy_text(graph, operator_name),
                     .version = NEWEST_VERSION};

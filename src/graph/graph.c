@@ -70,7 +70,15 @@ oc_graph *oc_graph_build(void (*fill)(oc_graph *graph, void *context), void *con
     return graph;
 }
 
+void oc_graph_count_node(oc_graph *graph) {
+    if (++graph->node_count > OC_MAX_NODES)
+        oc_throw(&graph->scope, OC_UNSUPPORTED, "the model has more than %d nodes", OC_MAX_NODES);
+}
+
 oc_value *oc_graph_add_value(oc_graph *graph, oc_tensor tensor) {
+    if (graph->value_count == OC_MAX_VALUES)
+        oc_throw(&graph->scope, OC_UNSUPPORTED, "the model has more than %d tensors",
+                 OC_MAX_VALUES);
     oc_value *value = OC_NEW(&graph->scope, oc_value, 1);
     *value = (oc_value){.tensor = tensor, .index = graph->value_count++};
     return value;

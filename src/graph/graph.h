@@ -2,6 +2,7 @@
 // Data only; sizes may still be open. A graph does not change once it is finished.
 #pragma once
 
+#include "base/bounds.h"
 #include "base/scope.h"
 
 typedef struct oc_bytes {
@@ -74,6 +75,7 @@ struct oc_graph {
     uint64_t identity;       // differs between all graphs of a process
     OC_LIST(oc_bytes) files; // that are mapped
     int value_count;
+    int node_count; // with those of subgraphs
     oc_nodes nodes; // each after those that it reads from
     oc_values inputs;
     oc_values outputs;
@@ -94,6 +96,8 @@ oc_operator_uses oc_count_operators(oc_scope *scope, const char **names, int cou
 void oc_recount_operators(oc_graph *graph);
 // From the number that ONNX gives a type; false if there is no such oc_type.
 bool oc_type_from_onnx(int64_t code, oc_type *type);
+// These two throw past the limits.
+void oc_graph_count_node(oc_graph *graph);
 oc_value *oc_graph_add_value(oc_graph *graph, oc_tensor tensor);
 // Whether `data` lies in one of its files.
 bool oc_graph_maps(const oc_graph *graph, const void *data);

@@ -30,10 +30,8 @@ static const char *map_descriptor(int descriptor, oc_bytes *mapping) {
     if (size == 0)
         return NULL;
     void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (data == MAP_FAILED)
-        return strerror(errno);
     *mapping = (oc_bytes){data, size};
-    return NULL;
+    return data == MAP_FAILED ? strerror(errno) : NULL;
 }
 
 oc_bytes oc_map_file(oc_graph *graph, const char *path) {
@@ -44,7 +42,11 @@ oc_bytes oc_map_file(oc_graph *graph, const char *path) {
     if (descriptor < 0)
         oc_throw(scope, OC_INVALID, "%s", strerror(errno));
     const char *problem = map_descriptor(descriptor, mapping);
+    bool lacks_room = mapping->data == MAP_FAILED && errno == ENOMEM;
     close(descriptor);
+    if (lacks_room)
+        oc_throw(scope, OC_OUT_OF_MEMORY, "its %zu bytes do not fit the process's address space",
+                 mapping->size);
     if (problem)
         oc_throw(scope, OC_INVALID, "%s", problem);
     if (mapping->size == 0)

@@ -1,4 +1,5 @@
 // NumPy's .npy: a signature, a version, the header's length, a Python dictionary, the elements.
+#include "base/bounds.h"
 #include "base/numbers.h"
 #include "io/reader.h"
 #include "io/writer.h"
@@ -157,6 +158,9 @@ void oc_read_npy(oc_reader *reader) {
         oc_throw(scope, OC_INVALID, "the array's shape is too large for any memory");
 
     check_length(reader, tensor->bytes);
+    if (oc_tensor_count(tensor) > OC_MAX_ELEMENTS)
+        oc_throw(scope, OC_UNSUPPORTED, "the array has %" PRId64 " elements, and the limit is %d",
+                 oc_tensor_count(tensor), OC_MAX_ELEMENTS);
     uint8_t *stored = oc_replace_memory(reader, tensor->bytes);
     oc_read_exactly(reader, stored, tensor->bytes);
     if (swapped)

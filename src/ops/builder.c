@@ -4,11 +4,18 @@
 
 #include <string.h>
 
+// One node may unroll to thousands.
+enum {
+    MOST_STORAGES = 1 << 19
+};
+
 tensor_layout oc_plain_layout(int64_t count) {
     return (tensor_layout){1, (int)count, 1};
 }
 
 oc_storage *oc_add_storage(oc_builder *builder, oc_type type, tensor_layout layout, uint64_t key) {
+    if (builder->storage_count == MOST_STORAGES)
+        OC_NOT_SUPPORTED(builder, "the plan needs more than %d steps and constants", MOST_STORAGES);
     oc_storage *storage = OC_NEW(builder->scope, oc_storage, 1);
     *storage = (oc_storage){.type = type,
                             .format = oc_format_of(type),
@@ -23,7 +30,7 @@ oc_storage *oc_add_constant(oc_builder *builder, oc_type type, int64_t count, co
     oc_storage *storage = oc_add_storage(builder, type, oc_plain_layout(count), key);
     storage->is_constant = storage->is_known = true;
     storage->data = data;
-    if (count > 0 && !oc_needs_conversion(type)) {
+    if (count > 0 && !oc_needs_conversion(type) && type != OC_BOOL) {
         storage->lacks_last_lanes = count % 4 != 0;
         return storage;
     }

@@ -2,15 +2,11 @@
 // throws.
 #pragma once
 
+#include "base/bounds.h"
 #include "base/map.h"
 #include "ops/step.h"
 
 #include <pthreadpool.h>
-
-// Keeps every index of every kernel within an int.
-enum {
-    OC_MAX_ELEMENTS = 1 << 28
-};
 
 // See guard.h.
 typedef struct oc_run_guard {

@@ -57,7 +57,10 @@ bool oc_narrow_elements(oc_type type, const void *elements, int64_t count, uint3
     for (int64_t i = 0; i < count; i++) {
         element value = {0};
         memcpy(&value, (const char *)elements + i * size, size);
-        if (type == OC_FLOAT64) {
+        if (type == OC_BOOL) {
+            // Kernels count on 0 or 1, and a mask from elsewhere often has 255.
+            ((uint8_t *)words)[i] = ((const uint8_t *)elements)[i] != 0;
+        } else if (type == OC_FLOAT64) {
             words[i] = fp32_to_bits((float)value.float64);
         } else {
             int64_t integer = integer_of(type, value);

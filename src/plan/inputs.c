@@ -7,14 +7,17 @@
 #include <string.h>
 
 static int find_input(oc_scope *scope, const oc_graph *graph, const char *name, int position) {
-    oc_text names = {0};
-    oc_append(scope, &names, "%s", graph->inputs.count ? "" : "none");
-    for (int i = 0; i < graph->inputs.count; i++) {
-        const char *own = graph->inputs.items[i]->tensor.name;
-        if (name ? !strcmp(own, name) : i == position)
-            return i;
-        oc_append(scope, &names, "%s\"%.80s\"", i ? ", " : "", own);
+    int count = graph->inputs.count;
+    // From its own position on, since most callers keep the model's order.
+    for (int i = 0; i < count; i++) {
+        int index = (position + i) % count;
+        if (name ? !strcmp(graph->inputs.items[index]->tensor.name, name) : index == position)
+            return index;
     }
+    oc_text names = {0};
+    oc_append(scope, &names, "%s", count ? "" : "none");
+    for (int i = 0; i < count; i++)
+        oc_append(scope, &names, "%s\"%.80s\"", i ? ", " : "", graph->inputs.items[i]->tensor.name);
     oc_throw(scope, OC_INVALID, "the model has no input %.200s; it has %s",
              name ? name : oc_format(scope, "number %d", position + 1), names.chars);
 }
@@ -115,7 +118,7 @@ static oc_view add_tensor_input(oc_builder *builder, plan_input *input, const oc
                          oc_type_name(type), given->bytes);
     input->storage = add_input(builder, type, oc_count(shape), given->data);
     input->planned_values = given->data;
-    if (oc_needs_conversion(type))
+    if (oc_needs_conversion(type) || type == OC_BOOL)
         input->staging = OC_NEW(builder->scope, uint32_t, oc_count(shape));
     return oc_whole(input->storage, shape);
 }

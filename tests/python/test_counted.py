@@ -249,3 +249,14 @@ def test_a_detector_filters_suppresses_and_gathers(device):
     inputs = {"x": random(30, 4), "score": random(30)}
     constants = {"front": np.array([0, 1]), "many": np.array([99]), "overlap": np.float32([0.2])}
     check_suppression(make_model(SELECT + nodes, inputs, CONSTANTS | constants), inputs, device)
+
+
+@pytest.mark.parametrize("is_constant", [False, True])
+def test_any_byte_but_zero_is_true(is_constant):
+    mask = {"mask": np.array([255, 0, 2, 1, 0], np.uint8).view(bool)}
+    inputs = {"x": np.arange(5, dtype=np.float32)} | ({} if is_constant else mask)
+    nodes = [node("Compress", "x mask", "kept"), node("Not", "mask", "others")]
+    model = make_model(nodes, inputs, mask if is_constant else {}, ["kept", "others"])
+    kept, others = run(model, inputs, "reference").outputs
+    assert kept.tolist() == [0, 2, 3]
+    assert others.view(np.uint8).tolist() == [0, 1, 0, 0, 1]

@@ -115,6 +115,7 @@ static bool begin_node(oc_onnx_reader *reader, oc_onnx_frame *frame, open_node *
         node->name = oc_format(scope, "%.200s/%s", frame->call->name, node->name);
     scope->subject = oc_format(scope, "node '%s'", node->name);
     oc_onnx_charge(reader, 1, 0);
+    oc_graph_count_node(reader->graph);
     open->callee = oc_onnx_callee(reader, open->message);
     if (!open->callee) {
         read_operator(reader, frame, open->message, node);

@@ -45,7 +45,6 @@ enum {
     COMPOSITE = 206,
     COMPOSITE_SUBGRAPH = 1,
     MAX_NESTING = 8,
-    MAX_TENSORS = 1 << 20, // with those of a composite counted for each use
 };
 
 typedef struct model_reader {
@@ -91,9 +90,9 @@ static subgraph open_subgraph(model_reader *reader, int64_t index, int depth) {
     subgraph opened = {.table = oc_flat_table_at(reader->subgraphs, index), .depth = depth};
     opened.tables = oc_flat_items(opened.table, SUBGRAPH_TENSORS, 4);
     reader->tensor_count += opened.tables.count;
-    if (depth > MAX_NESTING || reader->tensor_count > MAX_TENSORS)
+    if (depth > MAX_NESTING || reader->tensor_count > OC_MAX_VALUES)
         oc_throw(scope, OC_UNSUPPORTED, "the limits are %d tensors, and composites %d deep",
-                 MAX_TENSORS, MAX_NESTING);
+                 OC_MAX_VALUES, MAX_NESTING);
     opened.tensors = OC_NEW(scope, oc_tflite_tensor *, opened.tables.count);
     return opened;
 }

@@ -13,8 +13,10 @@ extern const oc_kernel oc_kernel_search;
 oc_view oc_with_count(oc_builder *builder, oc_view view, int axis, oc_view count) {
     count = oc_cast(builder, count, OC_INT32);
     view.count = NULL;
-    if (count.storage->is_constant)
-        return oc_slice(view, axis, 0, (int)oc_read_ints(builder, count).items[0], 1);
+    if (count.storage->is_constant) {
+        int64_t known = oc_read_ints(builder, count).items[0];
+        return oc_slice(view, axis, 0, (int)oc_clamp(known, 0, view.shape.size[axis]), 1);
+    }
     view.count = oc_arrange(builder, count, oc_plain_layout(1));
     view.counted_axis = axis;
     if (!view.count->capacity || view.count->capacity > view.shape.size[axis])
