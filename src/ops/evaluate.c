@@ -7,6 +7,10 @@
 
 #include <string.h>
 
+enum {
+    LONG_CHAIN = 32
+};
+
 typedef struct intermediate {
     oc_storage *storage;
     int readers; // that have yet to run
@@ -115,10 +119,14 @@ const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scra
     intermediates order = put_in_order(&job, storage);
     for (int i = 0; i < order.count; i++)
         (order.items[i]->storage->data ? take_given : run_producer)(&job, order.items[i]);
-    const void *result = find(&job, storage)->data;
-    if (!storage->data && oc_storage_bytes(storage) <= OC_SMALL_BYTES)
-        storage->data = oc_copy(builder->scope, result, oc_storage_bytes(storage));
-    return result;
+    // A long chain keeps its links too, or each constant that hangs on it would compute it again.
+    for (int i = 0; i < order.count; i++) {
+        oc_storage *made = order.items[i]->storage;
+        if ((made == storage || order.count > LONG_CHAIN) && !made->data &&
+            oc_storage_bytes(made) <= OC_SMALL_BYTES)
+            made->data = oc_copy(builder->scope, order.items[i]->data, oc_storage_bytes(made));
+    }
+    return find(&job, storage)->data;
 }
 
 void oc_keep_result(oc_storage *storage, const void *result, oc_scope *scratch) {
