@@ -67,6 +67,10 @@ foreach(file libocellus-openacc.so ocellus-openacc-probe)
 endforeach()
 add_dependencies(test_support ocellus)
 
+if(OCELLUS_CLI)
+  include(fuzz/fuzz.cmake)
+endif()
+
 if(lacks_a_back_end)
   return()
 endif()

@@ -21,6 +21,14 @@ enum {
 };
 #endif
 
+// The fuzzer sees an overrun of a single byte too.
+#ifdef OC_FUZZING
+#include <sanitizer/asan_interface.h>
+#define FORBID(memory, bytes) __asan_poison_memory_region(memory, bytes)
+#else
+#define FORBID(memory, bytes) (void)0
+#endif
+
 typedef struct oc_scope_block {
     struct oc_scope_block *next;
     char *unused;
@@ -89,8 +97,8 @@ void oc_check(oc_scope *scope, oc_status status) {
         oc_throw(scope, status, "%s", scope->error->message);
 }
 
-static void *allocate_or_null(oc_scope *scope, size_t bytes) {
-    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+static void *allocate_or_null(oc_scope *scope, size_t asked) {
+    size_t bytes = (asked + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     oc_scope_block *block = scope->blocks;
     if (!block || block->unused_bytes < bytes) {
         bool alone = bytes > BLOCK_BYTES / 4;
@@ -104,6 +112,7 @@ static void *allocate_or_null(oc_scope *scope, size_t bytes) {
         block->unused = (char *)(block + 1);
         block->unused += -(uintptr_t)block->unused % ALIGNMENT;
         block->unused_bytes = block->capacity = capacity;
+        FORBID(block->unused + asked, capacity + ALIGNMENT - asked);
         // A block that is full at once goes second, so that the first one's room is still used.
         oc_scope_block **place = alone && scope->blocks ? &scope->blocks->next : &scope->blocks;
         block->next = *place;
