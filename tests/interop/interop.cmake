@@ -11,6 +11,10 @@ target_link_libraries(sharing_driver PRIVATE m -Wl,--no-as-needed -l:libEGL.so.1
 add_dependencies(test_interop_dma_buf sharing_driver)
 target_compile_definitions(test_interop_dma_buf PRIVATE SHARING_DRIVER="$<TARGET_FILE:sharing_driver>")
 
+# The rest differ only in what they ask of a driver.
+if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  return()
+endif()
 foreach(name interop_buffers interop_frames)
   add_test(NAME ${name}_discrete COMMAND test_${name} "*vulkan")
   set_tests_properties(${name}_discrete PROPERTIES

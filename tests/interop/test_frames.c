@@ -55,7 +55,9 @@ APPLICATION_TEST(each_frame_has_its_own_outputs) {
         oc_plan *plan = keep_plan(app, choice % 2 ? app->owner : app->device, graph);
         move_to_cpu(plan, cpu_choices[choice]);
         stream(app, plan, graph);
-        stream(app, plan, graph);
+        oc_fence fence;
+        const float *expected = submit_random(app, plan, graph, &fence); // after a plain run
+        collect(app, plan, fence, expected);
         submit_random(app, plan, graph, NULL); // it is destroyed with this one in flight
     }
 }
@@ -219,7 +221,8 @@ APPLICATION_TEST(submitting_asks_for_no_fence) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ON_ALL_DEVICES(each_frame_has_its_own_outputs),
-        ON_ALL_DEVICES(images_pass_with_gaps_and_odd_rows),
+        ON_DRIVERS(images_pass_with_gaps_and_odd_rows),
+        ON_DEVICE(images_pass_with_gaps_and_odd_rows, "cpu"),
         ON_DEVICE(no_outputs_are_lost, "cpu"),
         ON_DEVICE(no_outputs_are_lost, "gles"),
         ON_DEVICE(faults_and_sizes_belong_to_their_frame, "cpu"),

@@ -7,7 +7,7 @@ import pytest
 from ai_edge_litert.interpreter import OpResolverType
 from PIL import Image
 
-from harness import BINARY, data_file
+from harness import BINARY, RUN_ALL, data_file
 from test_field_cases import PLAIN_ES30, output_of
 from tflite_harness import litert
 
@@ -22,7 +22,7 @@ def litert_mask(model, photo):
     return mask[0, :, :, 0]
 
 
-@pytest.mark.slow
+@pytest.mark.skipif(not RUN_ALL, reason="1080p on a software renderer")
 @pytest.mark.parametrize("device", ["gles"])
 def test_the_benchmark_checks_each_way(device):
     files = data_file("models/selfie_segmentation.tflite"), data_file("images/grace_hopper.jpg")
