@@ -44,6 +44,20 @@ static int padded_columns(int columns) {
     return (int)oc_divide_up(columns, 4) * 4;
 }
 
+// Where the rows lie along a storage's positions, and those go on through the batch, as in a
+// picture whose channels were moved last, they are all one matrix.
+static oc_view join_rows(oc_builder *builder, oc_view matrices) {
+    for (int axis = matrices.shape.rank - 2; axis > 0; axis--) {
+        oc_shape shape = matrices.shape;
+        if (matrices.stride[axis] != 1 || matrices.stride[axis - 1] != shape.size[axis] ||
+            shape.size[axis - 1] == 1)
+            break;
+        shape.size[axis] *= shape.size[axis - 1];
+        matrices = oc_reshape(builder, matrices, oc_without_axis(shape, axis - 1));
+    }
+    return matrices;
+}
+
 oc_view oc_multiply_matrices(oc_builder *builder, oc_view a, oc_view b) {
     int rows = a.shape.size[a.shape.rank - 2];
     int depth = a.shape.size[a.shape.rank - 1];
@@ -57,6 +71,9 @@ oc_view oc_multiply_matrices(oc_builder *builder, oc_view a, oc_view b) {
         return oc_filled(builder, oc_type_of(a), result, 0);
     if (!oc_is_float(oc_type_of(a)))
         return multiply_integers(builder, a, b, result);
+    oc_view joined = b.shape.rank == 2 ? join_rows(builder, a) : a;
+    if (joined.shape.rank < a.shape.rank)
+        return oc_reshape(builder, oc_multiply_matrices(builder, joined, b), result);
     int sets = oc_count(batch_of(b)) == 1 ? 1 : oc_count(batch);
     a = oc_broadcast(builder, a, with_matrix(builder, batch, rows, depth));
     if (sets > 1)
