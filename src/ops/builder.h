@@ -62,6 +62,8 @@ enum {
 
 // The contents of a storage that `is_known`. They last until the subscope `scratch` is released.
 const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scratch);
+// The same, computed in `room` if it is not known already; that has the storage's bytes.
+const void *oc_evaluate_in(oc_builder *builder, oc_storage *storage, oc_scope *scratch, void *room);
 // Saves a result for the next call of oc_evaluate, which takes `scratch` over.
 void oc_keep_result(oc_storage *storage, const void *result, oc_scope *scratch);
 

@@ -15,6 +15,7 @@ typedef struct intermediate {
     oc_storage *storage;
     int readers; // that have yet to run
     const void *data;
+    void *room;      // if the caller has some for it
     oc_scope *scope; // owns `data`, if that is large and was made here
 } intermediate;
 
@@ -67,7 +68,8 @@ static intermediates put_in_order(evaluation *job, oc_storage *wanted) {
 static void *make_room(evaluation *job, intermediate *value) {
     size_t bytes = oc_storage_bytes(value->storage);
     value->scope = bytes > OC_SMALL_BYTES ? oc_subscope(job->scratch) : NULL;
-    void *room = oc_allocate(value->scope ? value->scope : job->scratch, bytes, 1);
+    void *room = value->room ? value->room
+                             : oc_allocate(value->scope ? value->scope : job->scratch, bytes, 1);
     value->data = room;
     return room;
 }
@@ -82,6 +84,7 @@ static void take_given(evaluation *job, intermediate *value) {
     storage->decides_shapes |= storage->is_input;
     value->data = storage->data;
     if (storage->lacks_last_lanes) {
+        value->room = NULL; // whose last lanes would not be zeros
         memcpy(make_room(job, value), storage->data, oc_element_bytes(storage));
         release_file(storage);
     }
@@ -112,10 +115,12 @@ static void forget(void *resource) {
     storage->data = NULL;
 }
 
-const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scratch) {
+const void *oc_evaluate_in(oc_builder *builder, oc_storage *storage, oc_scope *scratch,
+                           void *room) {
     if (storage->keeper)
         oc_defer(scratch, forget, storage);
     evaluation job = {builder, scratch, {0}};
+    find(&job, storage)->room = room;
     intermediates order = put_in_order(&job, storage);
     for (int i = 0; i < order.count; i++)
         (order.items[i]->storage->data ? take_given : run_producer)(&job, order.items[i]);
@@ -127,6 +132,10 @@ const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scra
             made->data = oc_copy(builder->scope, order.items[i]->data, oc_storage_bytes(made));
     }
     return find(&job, storage)->data;
+}
+
+const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scratch) {
+    return oc_evaluate_in(builder, storage, scratch, NULL);
 }
 
 void oc_keep_result(oc_storage *storage, const void *result, oc_scope *scratch) {

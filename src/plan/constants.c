@@ -1,5 +1,6 @@
 // Constants on the device. Plans of one graph share them, so a new input size packs nothing again.
 #include "base/numbers.h"
+#include "device/host/host.h"
 #include "plan/plan.h"
 
 #include <stdlib.h>
@@ -59,9 +60,14 @@ static void fill_constant(oc_plan *plan, upload *job) {
     oc_scope *scope = &plan->scope;
     oc_check(scope, oc_try(&job->constant->scope, create_memory, job, scope->error));
     oc_scope *scratch = oc_subscope(scope);
-    const void *data = oc_evaluate(job->builder, job->storage, scratch);
-    oc_check(scope, oc_memory_write(job->constant->memory, data, oc_storage_bytes(job->storage),
-                                    scope->error));
+    oc_memory *memory = job->constant->memory;
+    void *room = plan->device->backend->language == OC_LANGUAGE_HOST
+                     ? ((oc_host_memory *)memory)->bytes
+                     : NULL;
+    const void *data = oc_evaluate_in(job->builder, job->storage, scratch, room);
+    if (data != room)
+        oc_check(scope,
+                 oc_memory_write(memory, data, oc_storage_bytes(job->storage), scope->error));
     job->constant->checksum =
         oc_hash_weights(plan->device, 0, data, oc_storage_bytes(job->storage));
     oc_scope_release(scratch);
