@@ -193,6 +193,31 @@ def test_moves_and_reductions_of_long_rows(cpu):
         check_with_threads(*net.finish())
 
 
+def test_moves_whose_groups_share_a_table(cpu):
+    for index in range(18):
+        net = Network(draw(1, 2), draw(1, 5), 2 * draw(2, 9), 2 * draw(2, 20))
+        net.convolve([4, 12, 16, 32, 36, 48][index % 6], 1)
+        if index % 3 == 0:
+            net.add("DepthToSpace", blocksize=2, mode=["DCR", "CRD"][index % 2])
+        elif index % 3 == 1:
+            net.add("Pad", np.array([0, 4 * draw(0, 1), *draw(0, 3, 2)] * 2))
+            net.add("SpaceToDepth", blocksize=2)
+        else:
+            net.add("ConvTranspose", random(net.channels, draw(1, 12), 3, 2), strides=[2, 3])
+        net.add("Pad", np.array([0, 0, *draw(0, 3, 2)] * 2), mode="reflect")
+        net.add("MaxPool", kernel_shape=[2, 2])
+        check_with_threads(*net.finish())
+
+
+def test_a_picture_with_its_channels_last_is_one_matrix(cpu):
+    for _ in range(4):
+        net = Network(draw(1, 2), 3, draw(2, 9), draw(2, 9))
+        net.convolve(4 * draw(1, 9), 1)
+        net.add("Transpose", perm=[0, 2, 3, 1])
+        net.add("MatMul", random(net.channels, 4 * draw(1, 40)))
+        check_with_threads(*net.finish())
+
+
 @pytest.mark.parametrize("operator", ["Exp", "Sigmoid", "Tanh", "Erf", "HardSwish"])
 def test_functions_over_their_range(cpu, operator):
     for limit in 1e-3, 1, 20, 200:

@@ -78,6 +78,22 @@ static bool puts_channels_last(const remap_params *p, tensor_layout output) {
            p->map.shape[1] == input.channels && p->map.stride[1] == input.inner;
 }
 
+// Whether the map gives a sum of what the first `inner` positions get and what the rest do. A
+// lookup is no sum, and so must go by only one of the two.
+static bool separates(const index_map *map, int64_t inner, bool is_lookup) {
+    bool moves_within = false;
+    bool moves_beyond = false;
+    int64_t size = 1;
+    for (int axis = map->rank - 1; axis >= 0; size *= map->shape[axis--]) {
+        int64_t next = size * map->shape[axis];
+        if (size < inner && inner < next && (inner % size != 0 || next % inner != 0))
+            return false;
+        moves_within |= size < inner && map->stride[axis] != 0;
+        moves_beyond |= next > inner && map->stride[axis] != 0;
+    }
+    return !(is_lookup && moves_within && moves_beyond);
+}
+
 oc_job *prepare_job(const oc_job_request *request) {
     const remap_params *p = request->call->params;
     tensor_layout layout = request->call->launch.output.layout;
@@ -90,11 +106,15 @@ oc_job *prepare_job(const oc_job_request *request) {
         prepare_epilogue(request, &pixels->ending);
         return &pixels->job;
     }
-    bool is_settled = p->lookup_count == 0 || request->settled >> 2 & 1;
-    for (int k = 0; k < p->lookup_count; k++)
-        if (!is_settled && p->lookups[k].map.stride[p->lookups[k].map.rank - 1] != 0)
-            return NULL;
-    return prepare_runs(request,
-                        (run_finder){locate, p->fill, is_settled,
-                                     keeps_vectors(&p->lanes, layout.channels, layout.inner)});
+    run_finder finder = {.locate = locate,
+                         .fill = p->fill,
+                         .is_settled = p->lookup_count == 0 || request->settled >> 2 & 1,
+                         .keeps_quads = keeps_vectors(&p->lanes, layout.channels, layout.inner),
+                         .is_separable = separates(&p->map, layout.inner, false)};
+    for (int k = 0; k < p->lookup_count; k++) {
+        const index_map *map = &p->lookups[k].map;
+        finder.is_separable &= separates(map, layout.inner, true);
+        finder.is_slow |= map->stride[map->rank - 1] != 0;
+    }
+    return finder.is_slow && !finder.is_settled ? NULL : prepare_runs(request, finder);
 }

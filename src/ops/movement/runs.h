@@ -19,6 +19,9 @@ typedef struct run_finder {
     uint fill;
     bool is_settled;  // it gives the same in every run, so a table can take its place
     bool keeps_quads; // each vector of the output is one of an input
+    // It has one input, and a source's index is a sum of two: for the channel and for the pixel.
+    bool is_separable;
+    bool is_slow; // `locate` looks at each element
 } run_finder;
 
 oc_job *prepare_runs(const oc_job_request *request, run_finder finder) IN_EACH_SET(prepare_runs);

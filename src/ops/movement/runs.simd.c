@@ -1,5 +1,6 @@
 // Each lane of an output vector follows its own run. The usual patterns of four runs have vector
-// loops; where runs are short, a table made beforehand gives each source.
+// loops; where runs are short, a table made beforehand gives each source. Groups share
+// one table where they can.
 #include "ops/movement/runs.h"
 
 #include "ops/micro/epilogue.h"
@@ -9,6 +10,7 @@
 enum {
     CHUNK_QUADS = 1024,
     SHORT_RUN = 12,
+    SHORT_RUN_OF_QUADS = 128, // if the table is shared, and so stays in cache
     SAMPLES = 32,
     MOST_ENTRIES = 4 << 20,
     OFFSET_BITS = 28, // an entry of the table has the input's number above those
@@ -26,8 +28,9 @@ typedef struct runs_job {
     decoder decoders[FILLED + 2];
     uint fills[2][WIDE_LANES];
     bool has_only_words;
-    int width;   // entries for each vector
-    uint *table; // in the order of the output's storage
+    int width;         // entries for each vector
+    uint *table;       // in the order of the output's storage
+    ptrdiff_t *shifts; // if it has only the first group: how many bytes further each one reads
 } runs_job;
 
 // A run as it lies in memory. With a `channel_step` it crosses lanes and groups, and has no `step`.
@@ -136,7 +139,7 @@ INLINED wide load_from(const runs_job *runs, const lane_run *run, ptrdiff_t posi
 #define ZIP_LOW(i) ((i) / 2 + (i) % 2 * WIDE_LANES)
 #define ZIP_HIGH(i) (ZIP_LOW(i) + WIDE_LANES / 2)
 
-// The next three return how many vectors they did. Here the lanes lie side by side.
+// The next four return how many vectors they did. Here the lanes lie side by side.
 static int copy_neighbours(const runs_job *runs, lane_run run, int used, int count, char *target) {
     decoder from = runs->decoders[run.input];
     int4 mask = (int4){0, 1, 2, 3} < used;
@@ -190,11 +193,26 @@ static int mix_lanes(const runs_job *runs, const lane_run lanes[4], int count, c
     return (int)i;
 }
 
+// The lanes are neighbouring pixels, and each runs through the channels.
+static int transpose_lanes(const runs_job *runs, lane_run run, int count, char *target) {
+    ptrdiff_t step = runs->inputs[run.input].layout.inner * QUAD_BYTES;
+    int i = 0;
+    for (; i + 4 <= count; i += 4, run.address += step, target += 4 * QUAD_BYTES) {
+        float4 rows[4];
+        memcpy(rows, run.address, sizeof rows);
+        inline_for (int k = 0; k < 4; k++)
+            store_quad(target + k * QUAD_BYTES,
+                       (float4){rows[0][k], rows[1][k], rows[2][k], rows[3][k]});
+    }
+    return i;
+}
+
 static void copy_lanes(const runs_job *runs, const lane_run lanes[4], int used, int count,
                        char *target) {
     bool are_neighbours = lanes[0].input < FILLED;
     bool are_rows = true;
     bool are_lanes = true;
+    bool are_pixels = used == 4 && runs->decoders[lanes[0].input].element_bytes == 4;
     for (int lane = 0; lane < used; lane++) {
         const lane_run *run = &lanes[lane];
         are_neighbours &=
@@ -202,10 +220,14 @@ static void copy_lanes(const runs_job *runs, const lane_run lanes[4], int used, 
             run->address == lanes[0].address + lane * runs->decoders[run->input].element_bytes;
         are_rows &= run->input >= FILLED || run->step == 1;
         are_lanes &= run->input >= FILLED || run->step == 4;
+        are_pixels &= run->channel_step == 1 && run->channel % 4 == 0 &&
+                      run->input == lanes[0].input &&
+                      run->address == lanes[0].address + lane * QUAD_BYTES;
     }
     int done = are_rows         ? zip_rows(runs, lanes, count, target)
                : are_neighbours ? copy_neighbours(runs, lanes[0], used, count, target)
                : are_lanes      ? mix_lanes(runs, lanes, count, target)
+               : are_pixels     ? transpose_lanes(runs, lanes[0], count, target)
                                 : 0;
     for (int lane = 0; lane < 4 && done < count; lane++)
         copy_elements(runs, lanes[lane], done, count, (uint *)target + lane, 4);
@@ -256,33 +278,42 @@ static void gather_groups(const runs_job *runs, int outer, int group, int count,
     }
 }
 
-INLINED const char *source_of(const runs_job *runs, uint entry) {
-    return runs->starts[entry >> OFFSET_BITS] + entry % (1u << OFFSET_BITS);
+INLINED const char *source_of(const char *const *starts, uint entry) {
+    return starts[entry >> OFFSET_BITS] + entry % (1u << OFFSET_BITS);
 }
 
-INLINED void gather_elements(const runs_job *runs, const uint *entries, int count, int width,
-                             char *target) {
+INLINED void gather_elements(const runs_job *runs, const char *const *starts, const uint *entries,
+                             int count, int width, char *target) {
     bool has_only_words = runs->has_only_words;
     for (ptrdiff_t i = 0; i < count; i++, target += QUAD_BYTES) {
         if (width < 4)
             store_quad(target, (float4){0});
         for (ptrdiff_t lane = 0; lane < width; lane++, entries++)
             decode_element(has_only_words ? WORD_DECODER : runs->decoders[*entries >> OFFSET_BITS],
-                           source_of(runs, *entries), target + 4 * lane);
+                           source_of(starts, *entries), target + 4 * lane);
     }
 }
 
-static void gather_by_table(const runs_job *runs, ptrdiff_t vector, int count, char *target) {
-    const uint *entries = runs->table + vector * runs->width;
-    if (runs->finder.keeps_quads)
+// `plane` counts the groups of every `outer`.
+static void gather_by_table(const runs_job *runs, ptrdiff_t plane, int pixel, int count,
+                            char *target) {
+    const uint *entries =
+        runs->table + ((runs->shifts ? 0 : plane * runs->job.grid.columns) + pixel) * runs->width;
+    const char *starts[FILLED + 2];
+    memcpy(starts, runs->starts, sizeof starts);
+    starts[0] += runs->shifts ? runs->shifts[plane] : 0;
+    if (runs->finder.keeps_quads && runs->has_only_words)
+        for (ptrdiff_t i = 0; i < count; i++)
+            store_quad(target + i * QUAD_BYTES, load_quad(source_of(starts, entries[i])));
+    else if (runs->finder.keeps_quads)
         for (ptrdiff_t i = 0; i < count; i++)
             store_quad(target + i * QUAD_BYTES,
                        decode_quad(runs->decoders[entries[i] >> OFFSET_BITS],
-                                   source_of(runs, entries[i])));
+                                   source_of(starts, entries[i])));
     else if (runs->width == 1)
-        gather_elements(runs, entries, count, 1, target);
+        gather_elements(runs, starts, entries, count, 1, target);
     else
-        gather_elements(runs, entries, count, 4, target);
+        gather_elements(runs, starts, entries, count, 4, target);
 }
 
 static void run(const oc_job *job, const oc_part *part, char *scratch) {
@@ -301,10 +332,8 @@ static void run(const oc_job *job, const oc_part *part, char *scratch) {
                                              pixel * QUAD_BYTES
                                        : scratch;
             if (runs->table)
-                gather_by_table(
-                    runs,
-                    ((ptrdiff_t)part->outer * job->grid.groups + group) * job->grid.columns + pixel,
-                    count, target);
+                gather_by_table(runs, (ptrdiff_t)part->outer * job->grid.groups + group, pixel,
+                                count, target);
             else if (is_along_groups)
                 gather_groups(runs, part->outer, group, count, (uint *)target);
             else
@@ -315,7 +344,7 @@ static void run(const oc_job *job, const oc_part *part, char *scratch) {
     }
 }
 
-static bool has_short_runs(const runs_job *runs, tensor_layout layout) {
+static bool has_short_runs(const runs_job *runs, tensor_layout layout, int length) {
     int line = layout.inner > 1 ? layout.inner : layout.channels;
     int64_t elements = (int64_t)layout.outer * layout.channels * layout.inner;
     int short_ones = 0;
@@ -326,14 +355,44 @@ static bool has_short_runs(const runs_job *runs, tensor_layout layout) {
         if (index + count < elements)
             count = (int)oc_max(count,
                                 find_run(runs, index + count, line - (index + count) % line).count);
-        short_ones += count < SHORT_RUN;
+        short_ones += count < length;
     }
     return short_ones > SAMPLES / 2;
 }
 
+// Null unless each group reads what the first does, a fixed way further on in memory.
+static ptrdiff_t *find_shifts(const runs_job *runs, oc_scope *scope, tensor_layout layout) {
+    const void *params = runs->job.call->params;
+    locate_function *locate = runs->finder.locate;
+    if (!runs->finder.is_separable || layout.inner < SHORT_RUN ||
+        (layout.channels % 4 != 0 && layout.channels > 4 && !runs->finder.keeps_quads))
+        return NULL;
+    int pixel = 0;
+    for (source_run first; (first = locate(params, pixel, layout.inner - pixel)).input < 0;)
+        if ((pixel += first.count) >= layout.inner)
+            return NULL;
+    tensor_layout stored = runs->inputs[0].layout;
+    if (stored.outer > 1 && stored.channels % 4 != 0)
+        return NULL;
+    int64_t period = stored.inner == 1 ? 1 : 4 * (int64_t)stored.inner;
+    ptrdiff_t *shifts = OC_NEW(scope, ptrdiff_t, (size_t)layout.outer * runs->job.grid.groups);
+    for (int row = 0; row < layout.outer * layout.channels; row++) {
+        int channel = row % layout.channels;
+        source_run own = locate(params, row * layout.inner + pixel, 1);
+        source_run first = locate(params, channel % 4 * layout.inner + pixel, 1);
+        ptrdiff_t bytes = (ptrdiff_t)(own.index - first.index) * runs->decoders[0].element_bytes;
+        ptrdiff_t *shift = &shifts[row / layout.channels * runs->job.grid.groups + channel / 4];
+        if (own.input < 0 || first.input < 0 || (own.index - first.index) % period != 0 ||
+            (channel % 4 != 0 && bytes != *shift))
+            return NULL;
+        *shift = bytes;
+    }
+    return shifts;
+}
+
 static void make_table(runs_job *runs, oc_scope *scope, tensor_layout layout) {
     int width = runs->width;
-    ptrdiff_t groups = runs->job.grid.groups;
+    ptrdiff_t groups = (layout.channels + 3) / 4;
     uint *table = OC_NEW(scope, uint, oc_layout_vectors(layout) * width);
     for (ptrdiff_t row = 0; row < layout.outer * groups * 4; row += 4 / width) {
         ptrdiff_t channel = row % (4 * groups);
@@ -353,6 +412,22 @@ static void make_table(runs_job *runs, oc_scope *scope, tensor_layout layout) {
     runs->table = table;
 }
 
+static void consider_table(runs_job *runs, oc_scope *scope, tensor_layout layout) {
+    if (!runs->finder.is_slow && !has_short_runs(runs, layout, SHORT_RUN_OF_QUADS))
+        return;
+    ptrdiff_t *shifts = find_shifts(runs, scope, layout);
+    tensor_layout listed =
+        shifts ? (tensor_layout){1, (int)oc_min(layout.channels, 4), layout.inner} : layout;
+    bool pays = shifts && (runs->finder.is_slow || runs->finder.keeps_quads);
+    if (oc_layout_vectors(listed) * runs->width > MOST_ENTRIES ||
+        !(pays || has_short_runs(runs, layout, SHORT_RUN)))
+        return;
+    make_table(runs, scope, listed);
+    runs->shifts = shifts;
+    runs->job.method = "table";
+    runs->job.cycles *= 2;
+}
+
 oc_job *prepare_runs(const oc_job_request *request, run_finder finder) {
     const oc_kernel_call *call = request->call;
     if (has_halves(call))
@@ -365,8 +440,7 @@ oc_job *prepare_runs(const oc_job_request *request, run_finder finder) {
     tensor_layout layout = call->launch.output.layout;
     runs->width = finder.keeps_quads || layout.channels == 1 ? 1 : 4;
     // It would not pay for a single run.
-    bool may_have_table = finder.is_settled && request->settled != ~0u &&
-                          oc_layout_vectors(layout) * runs->width <= MOST_ENTRIES;
+    bool may_have_table = finder.is_settled && request->settled != ~0u;
     for (int i = 0; i < call->input_count; i++) {
         const tensor *input = &runs->inputs[i];
         runs->starts[i] = input->memory.address;
@@ -381,11 +455,8 @@ oc_job *prepare_runs(const oc_job_request *request, run_finder finder) {
         runs->decoders[FILLED + i] = WORD_DECODER;
     }
     runs->job.call = call;
-    if (may_have_table && has_short_runs(runs, layout)) {
-        make_table(runs, request->scope, layout);
-        runs->job.method = "table";
-        runs->job.cycles *= 2;
-    }
+    if (may_have_table)
+        consider_table(runs, request->scope, layout);
     oc_reserve_scratch(&runs->job, CHUNK_QUADS * QUAD_BYTES);
     prepare_epilogue(request, &runs->ending);
     return &runs->job;
