@@ -1,8 +1,8 @@
 # The instruction sets of src/simd/sets.h, and their flags.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   set(OCELLUS_SETS baseline avx2 avx512)
-  set(OCELLUS_FLAGS_avx2 -mavx2 -mfma)
-  set(OCELLUS_FLAGS_avx512 -mfma -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+  set(OCELLUS_FLAGS_avx2 -mavx2 -mfma -mprfchw)
+  set(OCELLUS_FLAGS_avx512 -mfma -mprfchw -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(OCELLUS_SETS neon neon_dot)
   set(OCELLUS_FLAGS_neon_dot -march=armv8.2-a+dotprod)

@@ -58,6 +58,7 @@ typedef struct oc_job {
     oc_extent multiple;    // where cuts fall best; 0 for anywhere
     bool is_over_pixels;   // the grid is the output's, and a part writes through its own planes
     bool shares_groups;    // threads should divide the groups between them, not the pixels
+    bool keeps_groups;     // each group of the output reads only the same of the first input
     bool is_costly_to_cut; // each part repeats some work
     bool follows_memory;   // it takes its tensors' addresses from the call at each run
     int64_t cycles;        // a rough cost, which keeps a small job on one thread

@@ -71,18 +71,34 @@ INLINED wide_ints transpose_bytes(wide_ints value) {
 #define HAS_SIGNED_DOTS 1
 #endif
 
+// Where the processor has no exact product of bytes, add_dots takes two signed shorts in each lane.
+#if defined(__SSE2__) && !defined(__AVX512VNNI__)
+#define DOTS_TAKE_SHORTS 1
+#else
+#define DOTS_TAKE_SHORTS 0
+#endif
+
+// Of each lane's unsigned bytes 0 and 2, or 1 and 3, less `zero`.
+INLINED wide_ints widen_bytes(wide_ints bytes, int first, int zero) {
+    typedef short shorts __attribute__((vector_size(sizeof(wide))));
+    return (wide_ints)((shorts)((wide_bits)bytes >> 8 * first & 0x00ff00ffu) - (short)zero);
+}
+
 // Adds to each lane the exact dot product of its four bytes in `inputs` and in `weights`.
 INLINED wide_ints add_dots(wide_ints sums, wide_ints inputs, wide_ints weights) {
 #if defined(__AVX512VNNI__)
     // GCC 12 copies the sums around the intrinsic.
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(inputs), "v"(weights));
     return sums;
+#elif defined(__AVX2__)
+    // Left to itself, GCC 12 does all the products first, and spills the sums.
+    wide_ints products;
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+            : "+x"(sums), "=&x"(products)
+            : "x"(inputs), "x"(weights));
+    return sums;
 #elif defined(__SSE2__)
-    typedef long long longs __attribute__((vector_size(sizeof(wide))));
-    longs even = X86(srai_epi16)(X86(slli_epi16)((longs)weights, 8), 8);
-    longs odd = X86(srai_epi16)((longs)weights, 8);
-    return sums + (wide_ints)X86(madd_epi16)((longs)(inputs & 0x00ff00ff), even) +
-           (wide_ints)X86(madd_epi16)(X86(srli_epi16)((longs)inputs, 8), odd);
+    return sums + (wide_ints)_mm_madd_epi16((__m128i)inputs, (__m128i)weights);
 #elif defined(__ARM_FEATURE_DOTPROD)
     return (wide_ints)vdotq_s32((int32x4_t)sums, (int8x16_t)inputs, (int8x16_t)weights);
 #elif defined(__ARM_NEON)

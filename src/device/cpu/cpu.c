@@ -14,6 +14,10 @@ typedef struct movable {
     const oc_host_memory *memory;
 } movable;
 
+enum {
+    MOST_SHARED_ROWS = 10 // one in this many
+};
+
 typedef struct cpu_commands {
     oc_commands base;
     oc_scope scope;
@@ -38,6 +42,18 @@ static void follow_or_pin(cpu_commands *commands, const oc_job *job, const oc_di
     }
 }
 
+// Fetching rows from another core is slow, and a depthwise window has too little arithmetic to hide
+// that. Where many rows would be shared, it and the job that feeds it divide the groups instead.
+static void divide_alike(oc_job *feeder, oc_job *job, int threads) {
+    const tensor *input = job->call->params;
+    if (job->keeps_groups && feeder->is_over_pixels && job->grid.groups >= 4 * threads &&
+        feeder->call->launch.output.memory.address == input->memory.address &&
+        (job->shares_groups ||
+         (int64_t)(job->reach.size - job->reach.stride) * threads * MOST_SHARED_ROWS >
+             (int64_t)job->grid.rows * job->reach.stride))
+        feeder->shares_groups = job->shares_groups = true;
+}
+
 static void prepare_jobs(void *context) {
     cpu_commands *commands = context;
     oc_scope *scope = &commands->scope;
@@ -60,6 +76,8 @@ static void prepare_jobs(void *context) {
     for (int i = 0, taken; i < jobs.count; i += taken)
         jobs.items[count++] =
             oc_chain_jobs(scope, jobs.items + i, steps.items + i, jobs.count - i, &taken);
+    for (int i = 1; i < count; i++)
+        divide_alike(jobs.items[i - 1], jobs.items[i], device->cores.threads);
     commands->team = oc_form_team(scope, device->threads, jobs.items, count);
 }
 

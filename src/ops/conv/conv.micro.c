@@ -1,13 +1,22 @@
-// Direct convolution. A part first copies its input into *sheets*, one for each column of the
-// window and each phase of its rows. They are as wide as the output, so every tap of every pixel
-// lies at a fixed offset, and the rest is a matrix product.
+// Direct convolution. A part first copies its input into *sheets*, one for each phase of the
+// window's rows and of its columns. Every tap of every pixel then lies at a fixed offset, and the
+// rest is a matrix product. Short rows are multiplied as one, which takes a phase for each column.
 #include "ops/conv/product.h"
 #include "ops/micro/patch.h"
 
 enum {
     MOST_PART_PIXELS = 1024,
+    // Weights that are few and little used are turned once, and so held twice.
+    MOST_KEPT_BYTES = 64 << 10,
+    FEW_PIXELS = 256,
     MOST_SCRATCH_BYTES = 64 << 20
 };
+
+// Along an axis, tap i reads the sheets of phase i % count, from their position i / count on.
+typedef struct phases {
+    int count;
+    int extra; // positions beyond the output's
+} phases;
 
 typedef struct conv_job {
     oc_job job;
@@ -17,12 +26,16 @@ typedef struct conv_job {
     void (*multiply)(const product *factors, const sink *into, int groups, int pixels);
     bool sums_bytes;
     bool reads_in_place;
-    int phases;     // window row y reads the sheets of phase y % phases...
-    int extra_rows; // ...from their row y / phases on
+    phases down;
+    phases across;
     int terms;
+    int halves; // into which a term is split
     int set_groups;
     ptrdiff_t pixel_bytes;
     ptrdiff_t sheet_bytes;
+    ptrdiff_t turned_bytes; // of a group's weights
+    char *turned;           // if they are kept
+    int4 *group_starts;
     size_t sheets_at;
     size_t offsets_at;
     size_t weights_at;
@@ -47,20 +60,36 @@ static int weight_zero(const conv_params *p) {
     return p->weights.quantised.zero_point - weight_flip(p);
 }
 
+// The two halves of a sheet get two channels each.
+static void widen_sheet(const conv_job *conv, char *sheet, ptrdiff_t bytes) {
+    int zero = input_zero(conv->params);
+    char *second = sheet + conv->sheet_bytes / 2;
+    for (ptrdiff_t done = 0; done < bytes; done += WIDE_BYTES) {
+        wide_ints pixels = (wide_ints)load_wide(sheet + done);
+        store_wide(sheet + done, (wide)widen_bytes(pixels, 0, zero));
+        store_wide(second + done, (wide)widen_bytes(pixels, 1, zero));
+    }
+}
+
+static ptrdiff_t pitch_of(const conv_job *conv, const oc_part *part) {
+    return (part->size.columns + conv->across.extra) * conv->pixel_bytes;
+}
+
 static void fill_sheets(const conv_job *conv, const oc_part *part, const char *input,
                         char *sheets) {
     const conv_params *p = conv->params;
     const sliding_window *w = &conv->window;
     uint padding = conv->sums_bytes ? (uint8_t)input_zero(p) * 0x01010101u : 0;
-    int count = conv->phases * w->size[2];
-    for (int sheet = 0; sheet < count; sheet++) {
-        int phase = sheet / w->size[2];
-        int y = part->row * w->stride[1] - w->pad[1] + phase * w->dilation[1];
-        int x = part->column * w->stride[2] - w->pad[2] + sheet % w->size[2] * w->dilation[2];
-        int rows = part->size.rows + (w->size[1] - 1 - phase) / conv->phases;
-        patch shape = {axis_of(y, w->stride[1], rows, w->input[1]),
-                       axis_of(x, w->stride[2], part->size.columns, w->input[2]), w->input[2],
-                       part->size.columns * conv->pixel_bytes};
+    for (int sheet = 0; sheet < conv->down.count * conv->across.count; sheet++) {
+        int down = sheet / conv->across.count;
+        int across = sheet % conv->across.count;
+        int y = part->row * w->stride[1] - w->pad[1] + down * w->dilation[1];
+        int x = part->column * w->stride[2] - w->pad[2] + across * w->dilation[2];
+        int rows = part->size.rows + (w->size[1] - 1 - down) / conv->down.count;
+        patch shape = {
+            axis_of(y, w->stride[1], rows, w->input[1]),
+            axis_of(x, w->stride[2], part->size.columns + conv->across.extra, w->input[2]),
+            w->input[2], pitch_of(conv, part)};
         for (ptrdiff_t group = 0; group < p->span.count; group++) {
             char *copy = sheets + (sheet * (ptrdiff_t)p->span.count + group) * conv->sheet_bytes;
             const char *plane = input + group * part->input.group_bytes;
@@ -69,6 +98,8 @@ static void fill_sheets(const conv_job *conv, const oc_part *part, const char *i
             else
                 decode_patch(&shape, copy, plane, decoder_of(&p->input));
             pad_patch(&shape, copy, conv->pixel_bytes, padding);
+            if (DOTS_TAKE_SHORTS && conv->sums_bytes)
+                widen_sheet(conv, copy, rows * shape.pitch);
         }
     }
 }
@@ -76,12 +107,17 @@ static void fill_sheets(const conv_job *conv, const oc_part *part, const char *i
 static void list_offsets(const conv_job *conv, const oc_part *part, ptrdiff_t sheet_bytes,
                          int *offsets) {
     int groups = conv->params->span.count;
+    int count = groups * conv->halves;
+    int step = (int)(sheet_bytes / conv->halves);
     for (int y = 0; y < conv->window.size[1]; y++) {
-        int sheets = conv->window.size[2] * groups;
-        ptrdiff_t start = y % conv->phases * sheet_bytes * sheets +
-                          y / conv->phases * conv->pixel_bytes * part->size.columns;
-        for (int sheet = 0; sheet < sheets; sheet++)
-            *offsets++ = (int)(start + sheet * sheet_bytes);
+        for (int x = 0; x < conv->window.size[2]; x++) {
+            int sheet = y % conv->down.count * conv->across.count + x % conv->across.count;
+            ptrdiff_t start = sheet * sheet_bytes * groups +
+                              y / conv->down.count * pitch_of(conv, part) +
+                              x / conv->across.count * conv->pixel_bytes;
+            for (int i = 0; i < count; i++)
+                *offsets++ = (int)start + i * step;
+        }
     }
 }
 
@@ -121,6 +157,22 @@ static int4 turn_weights(const conv_job *conv, const char *weights, char *turned
     return (total - 4 * conv->terms * weight_zero(p)) * -input_zero(p);
 }
 
+// The same if DOTS_TAKE_SHORTS, into its place among the block's groups.
+static void widen_weights(const conv_job *conv, const char *weights, char *widened) {
+    int flip = weight_flip(conv->params) ^ 128;
+    int zero = conv->params->weights.quantised.zero_point + flip;
+    ptrdiff_t step = TILE_GROUPS * QUAD_BYTES;
+    for (ptrdiff_t term = 0; term < conv->terms; term += WIDE_QUADS) {
+        const char *source = weights + term * QUAD_BYTES;
+        wide bytes = term + WIDE_QUADS <= conv->terms ? load_wide(source) : load_repeated(source);
+        wide_ints turned = transpose_bytes((wide_ints)bytes) ^ (int)(flip * 0x01010101u);
+        inline_for (int half = 0; half < 2; half++)
+            inline_for (int i = 0; i < WIDE_QUADS; i++)
+                store_quad(widened + (2 * (term + i) + half) * step,
+                           quad_at((wide)widen_bytes(turned, half, zero), i));
+    }
+}
+
 static void take_weights(const conv_job *conv, product *factors, stretch block, int groups_left,
                          char *scratch) {
     const tensor *stored = &conv->params->weights;
@@ -132,15 +184,36 @@ static void take_weights(const conv_job *conv, product *factors, stretch block, 
         factors->ahead_bytes = weights.group_bytes * oc_min(groups_left, TILE_GROUPS);
         return;
     }
-    factors->weights = (oc_planes){scratch + conv->weights_at,
-                                   (ptrdiff_t)oc_whole_lines(conv->pixel_bytes * 4 * conv->terms)};
+    if (conv->turned) {
+        factors->weights =
+            (oc_planes){conv->turned + block.group * conv->turned_bytes, conv->turned_bytes};
+        for (int g = 0; g < block.groups; g++)
+            factors->group_starts[g] = conv->group_starts[block.group + g];
+        return;
+    }
+    factors->weights = (oc_planes){scratch + conv->weights_at, conv->turned_bytes};
     for (int g = 0; g < block.groups; g++) {
         const char *source = weights.address + g * weights.group_bytes;
         char *copy = factors->weights.address + g * factors->weights.group_bytes;
-        if (conv->sums_bytes)
+        if (conv->sums_bytes && DOTS_TAKE_SHORTS)
+            widen_weights(conv, source, factors->weights.address + g * QUAD_BYTES);
+        else if (conv->sums_bytes)
             factors->group_starts[g] = turn_weights(conv, source, copy);
         else
             decode_quads(decoder_of(stored), source, copy, 4 * conv->terms);
+    }
+}
+
+static void multiply_rows(const conv_job *conv, const oc_part *part, product factors,
+                          const sink *into, int groups) {
+    ptrdiff_t pitch = pitch_of(conv, part);
+    for (ptrdiff_t row = 0; row < part->size.rows; row++) {
+        sink of_row = sink_from(*into, row * part->size.columns);
+        conv->multiply(&factors, &of_row, groups, part->size.columns);
+        factors.input += pitch;
+        factors.ahead_bytes = 0;
+        if (factors.pixel_starts)
+            factors.pixel_starts += pitch / 4;
     }
 }
 
@@ -158,18 +231,22 @@ static void convolve_set(const conv_job *conv, const oc_part *part, int first, i
     product factors = {.input = is_in_place ? input + block.pixel * conv->pixel_bytes
                                             : scratch + conv->sheets_at,
                        .offsets = offsets,
-                       .terms = conv->terms,
+                       .terms = conv->terms * conv->halves,
                        .lanes = p->input.layout.channels};
     list_offsets(conv, part, is_in_place ? part->input.group_bytes : conv->sheet_bytes, offsets);
     if (!is_in_place)
         fill_sheets(conv, part, input, scratch + conv->sheets_at);
-    if (conv->sums_bytes && weight_zero(p) != 0)
-        start_pixels(conv, &factors, block.count, (int *)(scratch + conv->starts_at));
+    if (!DOTS_TAKE_SHORTS && conv->sums_bytes && weight_zero(p) != 0)
+        start_pixels(conv, &factors, block.count + (part->size.rows - 1) * conv->across.extra,
+                     (int *)(scratch + conv->starts_at));
     for (; block.group < end; block.group += block.groups) {
         block.groups = next_block(end - block.group);
         take_weights(conv, &factors, block, end - block.group - block.groups, scratch);
         sink into = open_sink(&conv->ending, part, block, overruns, scratch + conv->sink_at);
-        conv->multiply(&factors, &into, block.groups, block.count);
+        if (conv->across.extra > 0)
+            multiply_rows(conv, part, factors, &into, block.groups);
+        else
+            conv->multiply(&factors, &into, block.groups, block.count);
         close_sink(&conv->ending, part, block, overruns, scratch + conv->sink_at);
     }
 }
@@ -187,30 +264,56 @@ static void plan_parts(conv_job *conv) {
     oc_job *job = &conv->job;
     const sliding_window *w = &conv->window;
     const conv_params *p = conv->params;
-    int64_t sheets = (int64_t)conv->phases * w->size[2] * p->span.count;
+    int64_t sheets = (int64_t)conv->down.count * conv->across.count * p->span.count;
+    int64_t pixel_bytes = sheets * conv->pixel_bytes * conv->halves;
     int64_t weight_bytes = conv->pixel_bytes * 4 * conv->terms * conv->set_groups;
     // Small weights are cheap to go through again, so the input can stay in the first cache.
     int64_t room = weight_bytes <= NEAR_BYTES ? 2 * NEAR_BYTES : FAR_BYTES;
-    int64_t pixels =
-        oc_clamp(room / (sheets * conv->pixel_bytes), (int64_t)4 * TILE_PIXELS, MOST_PART_PIXELS);
-    if (conv->extra_rows > 0 && sheets * conv->pixel_bytes * w->output[2] * 4 <= FAR_BYTES)
-        pixels = oc_max(pixels, (int64_t)w->output[2] * 2 * conv->extra_rows);
+    int64_t pixels = oc_clamp(room / pixel_bytes, (int64_t)4 * TILE_PIXELS, MOST_PART_PIXELS);
+    if (conv->down.extra > 0 && pixel_bytes * w->output[2] * 4 <= FAR_BYTES)
+        pixels = oc_max(pixels, (int64_t)w->output[2] * 2 * conv->down.extra);
     limit_pixels(job, pixels);
     job->multiple = (oc_extent){TILE_GROUPS, 1, TILE_PIXELS};
     job->is_costly_to_cut = weight_bytes > NEAR_BYTES;
     job->shares_groups = p->span.sets > 1 || 4 * job->grid.groups > w->output[1] * w->output[2];
     int most = job->most.rows * job->most.columns;
+    int64_t copied =
+        (int64_t)(job->most.rows + conv->down.extra) * (job->most.columns + conv->across.extra);
     // An odd number of lines keeps the sheets from meeting in one set of the cache.
-    conv->sheet_bytes = (ptrdiff_t)oc_whole_lines((most + conv->extra_rows * job->most.columns) *
-                                                  conv->pixel_bytes) |
-                        OC_CACHE_LINE;
+    conv->sheet_bytes =
+        conv->halves * ((ptrdiff_t)oc_whole_lines(copied * conv->pixel_bytes) | OC_CACHE_LINE);
+    conv->turned_bytes = (ptrdiff_t)oc_whole_lines(conv->pixel_bytes * 4 * conv->halves *
+                                                   round_up(conv->terms, WIDE_QUADS));
     conv->sheets_at = oc_reserve_scratch(job, sheets * conv->sheet_bytes);
-    conv->offsets_at = oc_reserve_scratch(job, conv->terms * sizeof(int));
-    conv->starts_at = oc_reserve_scratch(job, most * sizeof(int));
+    conv->offsets_at = oc_reserve_scratch(job, sizeof(int) * conv->terms * conv->halves);
+    conv->starts_at = oc_reserve_scratch(job, copied * sizeof(int));
     conv->sink_at = oc_reserve_scratch(job, sink_bytes(TILE_GROUPS, most));
     if (p->weights.format != FORMAT_WORD)
-        conv->weights_at = oc_reserve_scratch(
-            job, TILE_GROUPS * oc_whole_lines(conv->pixel_bytes * 4 * conv->terms));
+        conv->weights_at = oc_reserve_scratch(job, TILE_GROUPS * conv->turned_bytes);
+}
+
+static void keep_turned_weights(conv_job *conv, oc_scope *scope) {
+    oc_planes weights = oc_planes_of(&conv->params->weights, 0);
+    int groups = conv->job.grid.groups;
+    conv->turned = oc_allocate(scope, groups, conv->turned_bytes);
+    conv->group_starts = OC_NEW(scope, int4, groups);
+    for (int g = 0; g < groups; g++)
+        conv->group_starts[g] = turn_weights(conv, weights.address + g * weights.group_bytes,
+                                             conv->turned + g * conv->turned_bytes);
+}
+
+static phases phases_of(const sliding_window *w, int axis, bool shares_sheets) {
+    int count = shares_sheets && w->dilation[axis] == 1
+                    ? (int)oc_min(w->stride[axis], w->size[axis])
+                    : w->size[axis];
+    return (phases){count, (w->size[axis] - 1) / count};
+}
+
+// Whether what a row's last tile wastes is less than the copies that it saves.
+static bool has_long_rows(const sliding_window *w, int groups) {
+    int columns = w->output[2];
+    int wasted = round_up(columns, WIDE_QUADS) - columns + (columns % TILE_PIXELS ? WIDE_QUADS : 0);
+    return columns >= TILE_PIXELS && (int64_t)wasted * w->size[1] * groups <= columns;
 }
 
 oc_job *prepare_job(const oc_job_request *request) {
@@ -239,10 +342,11 @@ oc_job *prepare_job(const oc_job_request *request) {
                      : output->layout.inner == 1 ? multiply_pixel
                                                  : multiply_floats;
     conv->pixel_bytes = conv->sums_bytes ? 4 : QUAD_BYTES;
-    conv->phases = w.dilation[1] == 1 ? (int)oc_min(w.stride[1], w.size[1]) : w.size[1];
-    conv->extra_rows = (w.size[1] - 1) / conv->phases;
+    conv->halves = DOTS_TAKE_SHORTS && conv->sums_bytes ? 2 : 1;
     conv->terms = w.size[1] * w.size[2] * p->span.count;
     conv->set_groups = (p->span.set_outputs + 3) / 4;
+    conv->down = phases_of(&w, 1, true);
+    conv->across = phases_of(&w, 2, has_long_rows(&w, conv->set_groups));
     conv->reads_in_place = is_pointwise && p->input.format == FORMAT_WORD &&
                            conv->set_groups <= 8 * TILE_GROUPS &&
                            QUAD_BYTES * p->span.count * output->layout.inner < INT32_MAX;
@@ -257,5 +361,9 @@ oc_job *prepare_job(const oc_job_request *request) {
     conv->job.reach.is_pointwise = is_pointwise;
     prepare_epilogue(request, &conv->ending);
     plan_parts(conv);
+    if (conv->sums_bytes && !DOTS_TAKE_SHORTS && !request->is_plain && request->settled >> 2 & 1 &&
+        output->layout.inner <= FEW_PIXELS &&
+        conv->turned_bytes <= MOST_KEPT_BYTES / groups_of(output))
+        keep_turned_weights(conv, request->scope);
     return conv->job.scratch_bytes <= MOST_SCRATCH_BYTES ? &conv->job : NULL;
 }

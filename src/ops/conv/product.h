@@ -32,7 +32,9 @@ void multiply_floats(const product *factors, const sink *into, int groups, int p
 // one that overruns.
 void multiply_pixel(const product *factors, const sink *into, int groups, int pixels)
     IN_EACH_SET(multiply_pixel);
-// A term's weights are four bytes for each output. The input may be read a register past its end.
+// A term's weights are four bytes for each output. If DOTS_TAKE_SHORTS, a term is half a group, its
+// weights for all TILE_GROUPS lie together, and there are no starts. The input may be read a
+// register past its end.
 void multiply_bytes(const product *factors, const sink *into, int groups, int pixels)
     IN_EACH_SET(multiply_bytes);
 

@@ -48,6 +48,43 @@ INLINED void multiply_float_tiles(const product *factors, const sink *into, int 
     }
 }
 
+#if DOTS_TAKE_SHORTS
+// Here a register holds neighbouring groups of one pixel, which needs no shuffles until the end.
+INLINED void multiply_byte_tiles(const product *factors, const sink *into, int pixel, int tiles,
+                                 int groups, int wides) {
+    int across = (groups + WIDE_QUADS - 1) / WIDE_QUADS;
+    const int *end = factors->offsets + factors->terms;
+    for (; tiles > 0; tiles--, pixel += wides * WIDE_QUADS) {
+        wide_ints sums[TILE_PIXELS][TILE_GROUPS / WIDE_QUADS] = {0};
+        const char *input = factors->input + (ptrdiff_t)pixel * 4;
+        const char *weights = factors->weights.address;
+        const int *offset = factors->offsets;
+        do {
+            wide values[TILE_GROUPS / WIDE_QUADS];
+            inline_for (int k = 0; k < across; k++)
+                values[k] = load_wide(weights + k * WIDE_BYTES);
+            const char *pixels = opaque(input + *offset);
+            inline_for (ptrdiff_t i = 0; i < (ptrdiff_t)wides * WIDE_QUADS; i++) {
+                int pair;
+                memcpy(&pair, pixels + 4 * i, sizeof pair);
+                inline_for (int k = 0; k < across; k++)
+                    sums[i][k] = add_dots(sums[i][k], splat_ints(pair), (wide_ints)values[k]);
+            }
+            weights += TILE_GROUPS * QUAD_BYTES;
+        } while (++offset < end);
+        wide floats[TILE_GROUPS][MOST_TILE_WIDES];
+        inline_for (int i = 0; i < wides; i++) {
+            wide quads[TILE_GROUPS];
+            inline_for (int k = 0; k < TILE_GROUPS; k++)
+                quads[k] = ints_to_floats(sums[i * WIDE_QUADS + k % WIDE_QUADS][k / WIDE_QUADS]);
+            transpose_quads(quads);
+            inline_for (int g = 0; g < groups; g++)
+                floats[g][i] = quads[g];
+        }
+        pour_tile(into, floats, groups, wides, pixel, WIDE_QUADS);
+    }
+}
+#else
 INLINED void multiply_byte_tiles(const product *factors, const sink *into, int pixel, int tiles,
                                  int groups, int wides) {
     ptrdiff_t group_bytes = factors->weights.group_bytes;
@@ -77,6 +114,7 @@ INLINED void multiply_byte_tiles(const product *factors, const sink *into, int p
         pour_tile(into, floats, groups, wides, pixel, WIDE_QUADS);
     }
 }
+#endif
 
 // clang-format off
 #if WIDE_REGISTERS == 32

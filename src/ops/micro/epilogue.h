@@ -89,6 +89,14 @@ sink open_sink(const epilogue *ending, const oc_part *part, stretch where, bool 
 void close_sink(const epilogue *ending, const oc_part *part, stretch where, bool overruns,
                 const char *buffer) IN_EACH_SET(close_sink);
 
+// The same sink, for pixels that count from `first`.
+static inline sink sink_from(sink into, ptrdiff_t first) {
+    into.target.address += first * (into.steps & HEAD_QUANTISE ? 4 : QUAD_BYTES);
+    if (into.steps & HEAD_RESIDUAL)
+        into.residual.address += first * (into.steps & HEAD_BYTE_RESIDUAL ? 4 : QUAD_BYTES);
+    return into;
+}
+
 static inline size_t sink_bytes(int groups, int count) {
     return (size_t)groups * round_up(count + WIDE_QUADS, WIDE_QUADS) * QUAD_BYTES;
 }

@@ -120,6 +120,15 @@ static void store_run(const char *values, char *target, int count, bool as_bytes
     }
 }
 
+// x * sigmoid(x), which is then one pass over the run.
+static bool spells_swish(const kernel_launch *launch, int index) {
+    const epilogue_stage *stages = &launch->stages[index];
+    return index + 1 < launch->stage_count && stages[0].operation == OP_SIGMOID &&
+           stages[0].keep == KEEP_VALUE && !stages[0].reversed &&
+           stages[1].operation == OP_MULTIPLY && stages[1].operand == OPERAND_KEPT &&
+           stages[1].keep == KEEP_SAME;
+}
+
 static void interpret(const epilogue *ending, int first_stage, run_place at, decoder from,
                       const char *values) {
     const kernel_launch *launch = ending->launch;
@@ -148,10 +157,17 @@ static void interpret(const epilogue *ending, int first_stage, run_place at, dec
             buffers[2][0] = (wide)splat_ints((int)stage->constant);
             other = (argument){(const char *)buffers[2], 0};
         }
+        int operation = stage->operation;
+        if (spells_swish(launch, i)) {
+            buffers[2][0] = splat_wide(1);
+            other = (argument){(const char *)buffers[2], 0};
+            operation = OP_SWISH;
+            i++;
+        }
         char *result = is_direct && i == launch->stage_count - 1
                            ? target
                            : (char *)buffers[kept == (const char *)buffers[0]];
-        apply_to_run(stage->operation, stage->reversed ? other : own, stage->reversed ? own : other,
+        apply_to_run(operation, stage->reversed ? other : own, stage->reversed ? own : other,
                      result, (at.count + WIDE_QUADS - 1) / WIDE_QUADS);
         value = result;
     }

@@ -8,6 +8,8 @@ INLINED void fill_words(char *target, ptrdiff_t bytes, uint word) {
     ptrdiff_t done = 0;
     for (; done + WIDE_BYTES <= bytes; done += WIDE_BYTES)
         store_wide(target + done, (wide)splat_ints((int)word));
+    for (; done + QUAD_BYTES <= bytes; done += QUAD_BYTES)
+        store_quad(target + done, (float4)(uint4){word, word, word, word});
     for (; done < bytes; done += 4)
         memcpy(target + done, &word, 4);
 }

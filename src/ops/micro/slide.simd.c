@@ -6,10 +6,12 @@
 
 enum {
     TILE_ROWS = 4,
-    MOST_SIDE = 5, // of the windows that have loops of their own
+    MOST_SIDE = 7, // of the windows that have loops of their own
     MOST_ROWS_READ = 2 * (TILE_ROWS - 1) + MOST_SIDE,
     PART_PIXELS = 4096,
     MOST_SCRATCH_BYTES = 16 << 20,
+    // The head that most depthwise convolutions have, or have a part of.
+    CLAMPED = HEAD_BIAS | HEAD_FLOOR | HEAD_CEILING,
 };
 
 // One group of a part.
@@ -19,6 +21,8 @@ typedef struct slide_plane {
     const char *input; // of words, and good for the rows that the part reads
     const char *padding;
     const char *weights;
+    ptrdiff_t input_ahead; // to the next group, which is fetched meanwhile; 0 for none
+    ptrdiff_t output_ahead;
 } slide_plane;
 
 typedef void slide_function(const slide_plane *plane, const sink *into);
@@ -29,6 +33,7 @@ typedef struct slide_job {
     const sliding_window *window;
     const tensor *weights;
     slide_function *function;
+    slide_function *usual_function; // for a sink that takes the head, in a group that is not ragged
     const char *padding;
     size_t decoded_at;
     size_t weights_at;
@@ -40,6 +45,7 @@ typedef struct form {
     int side;
     int stride;
     slide_kind kind;
+    unsigned steps; // of the head; 0 for any
 } form;
 
 INLINED wide take_tap(wide total, wide value, wide weight, slide_kind kind) {
@@ -114,6 +120,50 @@ INLINED void slide_square(form how, const char *const *rows, int x, int dilation
                      weights + across, row, totals);
 }
 
+#define ONE_QUAD_ON(i) ((i) + 4)
+#define TWO_QUADS_ON(i) ((i) + 8)
+
+// The same for 3x3 where registers are wide, and so most loads would cross a line of the cache.
+// Each row's is loaded once, and `held` for the next tile, which lies just after unless it `jumps`.
+INLINED void slide_held(form how, const char *const *rows, int x, int width, bool jumps,
+                        const wide *weights, wide *held, wide *totals) {
+#if WIDE_QUADS == 4
+    wide next[TILE_ROWS + 2];
+    if (jumps)
+        inline_for (int row = 0; row < TILE_ROWS + 2; row++)
+            held[row] = load_within(rows[row], x, width, identity_of(how.kind));
+    if (x >= -WIDE_QUADS && x + 2 * WIDE_QUADS <= width)
+        inline_for (int row = 0; row < TILE_ROWS + 2; row++)
+            next[row] = load_wide(rows[row] + x * QUAD_BYTES + WIDE_BYTES);
+    else
+        inline_for (int row = 0; row < TILE_ROWS + 2; row++)
+            next[row] = load_within(rows[row], x + WIDE_QUADS, width, identity_of(how.kind));
+    inline_for (int row = 0; row < TILE_ROWS + 2; row++)
+        take_row(how, held[row], weights, row, totals);
+    inline_for (int row = 0; row < TILE_ROWS + 2; row++)
+        take_row(how, SHUFFLE(held[row], next[row], ONE_QUAD_ON), weights + 1, row, totals);
+    inline_for (int row = 0; row < TILE_ROWS + 2; row++) {
+        take_row(how, SHUFFLE(held[row], next[row], TWO_QUADS_ON), weights + 2, row, totals);
+        held[row] = next[row];
+    }
+#else
+    (void)jumps, (void)held;
+    slide_square(how, rows, x, 1, width, weights, totals);
+#endif
+}
+
+// The same tile of the next group.
+INLINED void fetch_ahead(form how, const slide_plane *plane, const char *const *rows,
+                         ptrdiff_t column, const char *target, ptrdiff_t pitch) {
+    inline_for (int i = 0; i < TILE_ROWS; i++)
+        __builtin_prefetch(target + plane->output_ahead + i * pitch, 1, 2);
+    inline_for (int row = 0; row < TILE_ROWS * how.stride - 1 + (how.side > how.stride); row++)
+        inline_for (ptrdiff_t i = 0; i < how.stride; i++)
+            __builtin_prefetch(rows[row] + plane->input_ahead + column * how.stride * QUAD_BYTES +
+                                   i * WIDE_BYTES,
+                               0, 2);
+}
+
 // The last tile of a row ends with the part, and so may repeat a few pixels.
 INLINED void slide_rows(form how, const slide_plane *plane, const sink *into, const wide *weights,
                         int first, int row_step, int count) {
@@ -129,12 +179,20 @@ INLINED void slide_rows(form how, const slide_plane *plane, const sink *into, co
     int left = plane->part->column * stride - w->pad[2];
     int width = w->input[2];
     int last = (int)oc_max(columns - WIDE_QUADS, 0);
+    wide held[TILE_ROWS + 2] = {0};
     for (int next = 0; next < columns; next += WIDE_QUADS) {
         int column = next < last ? next : last;
         wide tile[1][MOST_TILE_WIDES];
         inline_for (int i = 0; i < count; i++)
             tile[0][i] = identity_of(how.kind);
-        if (how.side)
+        if (how.side && plane->output_ahead)
+            fetch_ahead(how, plane, rows + 1, column,
+                        into->target.address + ((ptrdiff_t)first * columns + column) * QUAD_BYTES,
+                        QUAD_BYTES * row_step * columns);
+        if (how.steps && how.stride == 1 && dilation == 1)
+            slide_held(how, rows, left + column, width, next == 0 || column != next, weights, held,
+                       tile[0]);
+        else if (how.side)
             slide_square(how, rows, left + column * stride, dilation, width, weights, tile[0]);
         else
             slide_any(plane, left + column * stride, y, row_step * w->stride[1], tile[0], count,
@@ -146,6 +204,18 @@ INLINED void slide_rows(form how, const slide_plane *plane, const sink *into, co
 
 // In a dilated window, the rows that share loads lie that far apart.
 INLINED void slide_over(form how, const slide_plane *plane, const sink *into) {
+    // In copies, which no store can change, the head's values stay in registers.
+    float4 bias;
+    epilogue_head head;
+    sink known;
+    if (how.steps) {
+        head = *into->head;
+        bias =
+            into->steps & HEAD_BIAS ? quad_at(values_for(head.bias, into->group), 0) : -(float4){0};
+        head.bias = (channel_values){(const char *)&bias, 0};
+        known = (sink){&head, how.steps, into->target, .ragged_group = -1};
+        into = &known;
+    }
     wide weights[MOST_SIDE * MOST_SIDE];
     inline_for (int tap = 0; tap < how.side * how.side; tap++)
         weights[tap] = how.kind == SLIDE_SUM ? load_repeated(plane->weights + tap * QUAD_BYTES)
@@ -166,14 +236,18 @@ INLINED void slide_over(form how, const slide_plane *plane, const sink *into) {
 // The first of each kind take any window.
 // clang-format off
 #define EACH_FORM(X)                                                                               \
-    X(0, 0, SLIDE_SUM) X(0, 0, SLIDE_MAXIMUM) X(0, 0, SLIDE_INT_MAXIMUM)                           \
-    X(3, 1, SLIDE_SUM) X(3, 2, SLIDE_SUM) X(5, 1, SLIDE_SUM) X(5, 2, SLIDE_SUM)                    \
-    X(2, 2, SLIDE_MAXIMUM) X(3, 2, SLIDE_MAXIMUM) X(3, 2, SLIDE_INT_MAXIMUM) X(5, 1, SLIDE_MAXIMUM)
-#define DEFINE_FORM(side, stride, kind)                                                            \
-    static void slide_##side##_##stride##_##kind(const slide_plane *plane, const sink *into) {     \
-        slide_over((form){side, stride, kind}, plane, into);                                       \
+    X(0, 0, SLIDE_SUM, 0) X(0, 0, SLIDE_MAXIMUM, 0) X(0, 0, SLIDE_INT_MAXIMUM, 0)                  \
+    X(3, 1, SLIDE_SUM, 0) X(3, 1, SLIDE_SUM, CLAMPED)                                              \
+    X(3, 2, SLIDE_SUM, 0) X(3, 2, SLIDE_SUM, CLAMPED)                                              \
+    X(5, 1, SLIDE_SUM, 0) X(5, 2, SLIDE_SUM, 0) X(7, 1, SLIDE_SUM, 0)                              \
+    X(2, 2, SLIDE_MAXIMUM, 0) X(3, 2, SLIDE_MAXIMUM, 0) X(5, 1, SLIDE_MAXIMUM, 0)                  \
+    X(3, 2, SLIDE_INT_MAXIMUM, 0)
+#define DEFINE_FORM(side, stride, kind, steps)                                                     \
+    static void kind##_##side##_##stride##_##steps(const slide_plane *plane, const sink *into) {   \
+        slide_over((form){side, stride, kind, steps}, plane, into);                                \
     }
-#define LIST_FORM(side, stride, kind) {{side, stride, kind}, slide_##side##_##stride##_##kind},
+#define LIST_FORM(side, stride, kind, steps)                                                       \
+    {{side, stride, kind, steps}, kind##_##side##_##stride##_##steps},
 EACH_FORM(DEFINE_FORM)
 // clang-format on
 
@@ -182,13 +256,14 @@ static bool fits(form how, const sliding_window *w, int axis) {
            (w->dilation[axis] == 1 || (how.stride == 1 && w->output[2] >= WIDE_QUADS));
 }
 
-static slide_function *function_for(const sliding_window *w, slide_kind kind) {
+static slide_function *function_for(const sliding_window *w, slide_kind kind, unsigned steps) {
     static const struct {
         form how;
         slide_function *function;
     } forms[] = {EACH_FORM(LIST_FORM)};
-    for (int i = 0; i < OC_COUNT(forms); i++)
-        if (forms[i].how.kind == kind && fits(forms[i].how, w, 1) && fits(forms[i].how, w, 2))
+    for (int i = OC_COUNT(forms) - 1; i >= 0; i--)
+        if ((forms[i].how.steps == steps || !forms[i].how.steps) && forms[i].how.kind == kind &&
+            fits(forms[i].how, w, 1) && fits(forms[i].how, w, 2))
             return forms[i].function;
     return forms[kind].function;
 }
@@ -199,6 +274,15 @@ static const char *as_words(const tensor *stored, const char *plane, ptrdiff_t f
         return plane;
     decode_quads(decoder_of(stored), plane + 4 * first, buffer, count);
     return buffer - first * QUAD_BYTES;
+}
+
+// A chain's buffers have other sizes than the tensors.
+static bool is_far_from_cache(const slide_job *slide, const oc_part *part) {
+    const tensor *input = slide->job.call->params;
+    const tensor *output = &slide->job.call->launch.output;
+    return slide->ending.is_all_head && part->input.group_bytes * groups_of(input) >= FAR_BYTES &&
+           part->input.group_bytes == input->layout.inner * QUAD_BYTES &&
+           part->output.group_bytes == output->layout.inner * QUAD_BYTES;
 }
 
 static void run(const oc_job *job, const oc_part *part, char *scratch) {
@@ -212,6 +296,8 @@ static void run(const oc_job *job, const oc_part *part, char *scratch) {
     bool overruns = part->size.columns < WIDE_QUADS;
     slide_plane plane = {.window = w, .part = part, .padding = slide->padding};
     oc_planes weights = slide->weights ? oc_planes_of(slide->weights, 0) : (oc_planes){0};
+    bool is_far = is_far_from_cache(slide, part);
+    plane.input_ahead = part->input.group_bytes;
     for (; where.group < part->group + part->size.groups; where.group++) {
         plane.input =
             as_words(job->call->params, part->input.address + where.group * part->input.group_bytes,
@@ -222,7 +308,10 @@ static void run(const oc_job *job, const oc_part *part, char *scratch) {
                 as_words(slide->weights, weights.address + where.group * weights.group_bytes, 0,
                          slide->weights->layout.inner, scratch + slide->weights_at);
         sink into = open_sink(&slide->ending, part, where, overruns, scratch + slide->sink_at);
-        slide->function(&plane, &into);
+        bool is_last = where.group + 1 == part->group + part->size.groups;
+        plane.output_ahead = is_far && !is_last ? part->output.group_bytes : 0;
+        bool is_usual = !overruns && where.group != into.ragged_group;
+        (is_usual ? slide->usual_function : slide->function)(&plane, &into);
         close_sink(&slide->ending, part, where, overruns, scratch + slide->sink_at);
     }
 }
@@ -241,7 +330,7 @@ oc_job *prepare_slide(const oc_job_request *request, const sliding_window *w, sl
     *slide = (slide_job){.job = job_over_output(request, "rows", run, taps + 2),
                          .window = w,
                          .weights = weights,
-                         .function = function_for(w, kind),
+                         .function = function_for(w, kind, 0),
                          .padding = (const char *)padding};
     oc_job *job = &slide->job;
     int tile_rows = (int)oc_min((int64_t)TILE_ROWS * w->dilation[1], w->output[1]);
@@ -249,6 +338,7 @@ oc_job *prepare_slide(const oc_job_request *request, const sliding_window *w, sl
     job->grid.columns = w->output[2];
     job->multiple = (oc_extent){1, tile_rows, WIDE_QUADS};
     job->reach = reach_of(w);
+    job->keeps_groups = true;
     bool is_decoded = input->format != FORMAT_WORD;
     int pixels = is_decoded && w->dilation[1] == 1 ? PART_PIXELS / 4 / w->stride[1] : PART_PIXELS;
     limit_pixels(job, w->output[2] > PART_PIXELS
@@ -261,5 +351,6 @@ oc_job *prepare_slide(const oc_job_request *request, const sliding_window *w, sl
     slide->weights_at = oc_reserve_scratch(job, taps * QUAD_BYTES);
     slide->sink_at = oc_reserve_scratch(job, sink_bytes(1, job->most.rows * job->most.columns));
     prepare_epilogue(request, &slide->ending);
+    slide->usual_function = function_for(w, kind, slide->ending.head.steps | CLAMPED);
     return job->scratch_bytes <= MOST_SCRATCH_BYTES ? job : NULL;
 }
