@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import TensorProto, helper
 
 Array = NDArray[Any]
 FORMATS = ["rgb", "bgr", "rgba", "bgra", "grey", "grey_alpha", "nv12", "nv21", "i420", "yuyv"]
@@ -59,6 +60,10 @@ class Detections(ctypes.Structure):
         return fields.reshape(-1, 5)[:, :4]
 
 
+class Stage(ctypes.Structure):
+    _fields_ = (("pipeline", c_void_p), ("value", c_void_p))
+
+
 class DeviceParams(ctypes.Structure):
     _fields_ = (("name", c_char_p), ("threads", c_int), ("rest", c_void_p * 16))
 
@@ -81,6 +86,7 @@ class Device:
         self.library = ctypes.CDLL(str(folder / "libocellus.so"))
         self.files = ctypes.CDLL(str(folder / "libocellus-io.so"))
         self.error = Error()
+        self.plans: list[c_void_p] = []
         self.library.oc_device_open.restype = self.files.oc_cascade_load.restype = c_void_p
         params = ctypes.byref(DeviceParams(name.encode(), threads))
         self.handle = c_void_p(self.checked(self.library.oc_device_open, params))
@@ -98,6 +104,8 @@ class Device:
         self, name: str, image: Image, params: bytes | None
     ) -> tuple[Array, Callable[[], None]]:
         """The result of oc_image_NAME, and a function that makes and frees it again."""
+        if name == "photo" and params:
+            return self.photo_call(image, params)
         kind = RESULTS.get(name, Image)
         function = self.library[f"oc_image_{name}"]
         function.restype = POINTER(kind)
@@ -108,5 +116,39 @@ class Device:
         destroy(first)
         return value, lambda: destroy(self.checked(function, *arguments))
 
+    def photo_call(self, image: Image, params: bytes) -> tuple[Array, Callable[[], None]]:
+        """The same for the way into a network of 224x224 that gives its input back."""
+        ends = [
+            [helper.make_tensor_value_info(x, TensorProto.FLOAT, [1, 3, 224, 224])] for x in "xy"
+        ]
+        graph = helper.make_graph([helper.make_node("Identity", "x", "y")], "", ends[0], ends[1])
+        data = helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", 17)]
+        ).SerializeToString()
+        own = self.library
+        own.oc_graph_load_memory.restype = own.oc_plan_create.restype = c_void_p
+        own.oc_pipeline_finish_in_network.restype = c_void_p
+        own.oc_pipeline_begin.restype = Stage
+        own.oc_plan_output.restype = POINTER(Tensor)
+        model = c_void_p(self.checked(own.oc_graph_load_memory, data, c_size_t(len(data))))
+        stage = own.oc_pipeline_begin(ctypes.byref(image))
+        whole = c_void_p(self.checked(own.oc_pipeline_finish_in_network, stage, model, params))
+        plan = c_void_p(self.checked(own.oc_plan_create, self.handle, whole, None))
+        self.plans.append(plan)
+        own.oc_graph_destroy(whole)
+        own.oc_graph_destroy(model)
+
+        def run() -> None:
+            error = ctypes.byref(self.error)
+            if own.oc_plan_bind_image(plan, 0, ctypes.byref(image), error) or own.oc_plan_run(
+                plan, error
+            ):
+                raise RuntimeError(self.error.message.decode())
+
+        run()
+        return own.oc_plan_output(plan, 0).contents.value(), run
+
     def close(self) -> None:
+        for plan in self.plans:
+            self.library.oc_plan_destroy(plan)
         self.library.oc_device_close(self.handle)

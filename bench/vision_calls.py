@@ -10,6 +10,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from library import FORMATS, Array, Device, describe
 
@@ -37,7 +38,7 @@ class Call:
     peer: Callable[[Array], Any]
     levels: float = 0  # by which the results may differ
     formats: tuple[str, ...] = tuple(COLOURS)
-    tidy: Callable[[Any], Any] = np.asarray  # the peer's result, untimed
+    expected: Callable[[Array], Any] | None = None  # if that is not the peer's result
 
 
 def picture(width: int, height: int, channels: int) -> Array:
@@ -125,6 +126,19 @@ def colour() -> Iterator[Call]:
         lambda x: cv2.dnn.blobFromImage(x, 1 / 64, mean=(128, 128, 128)),
         formats=("grey", "rgb"),
     )
+    # OpenCV's nearest to this antialiased filter is its area filter; Pillow's is the same.
+    size = 224, 224
+    yield Call(
+        "Photo to tensor",
+        "photo",
+        pack("5i7f2i", *[0] * 5, 0, 0, 0, 1, 1, 1, 0, 0, 0),
+        lambda x: cv2.dnn.blobFromImage(cv2.resize(x, size, interpolation=cv2.INTER_AREA)),
+        1.1,
+        ("rgb",),
+        lambda x: np.moveaxis(
+            np.array(Image.fromarray(x).resize(size, Image.Resampling.BILINEAR)), 2, 0
+        ),
+    )
 
 
 def morphology(name: str, side: int, shape: int = cv2.MORPH_RECT) -> Call:
@@ -167,16 +181,16 @@ def filters() -> Iterator[Call]:
     yield Call("CLAHE", "clahe", bytes(12), cv2.createCLAHE().apply, 1, grey)
 
 
-def cascades(device: Device) -> Iterator[Call]:
-    for title, path in CASCADES.items():
-        yield Call(
-            title,
-            "detect",
-            pack("Pd6i", device.load_cascade(path), *[0] * 7),
-            cv2.CascadeClassifier(path).detectMultiScale,
-            formats=("grey",),
-            tidy=lambda boxes: np.array(sorted(boxes, key=lambda box: (box[1], box[0], box[2]))),
-        )
+def cascade(device: Device, title: str) -> Call:
+    peer = cv2.CascadeClassifier(CASCADES[title]).detectMultiScale
+    return Call(
+        title,
+        "detect",
+        pack("Pd6i", device.load_cascade(CASCADES[title]), *[0] * 7),
+        peer,
+        formats=("grey",),
+        expected=lambda x: sorted(peer(x), key=lambda box: (box[1], box[0], box[2])),
+    )
 
 
 def least_time(function: Callable[[], object]) -> float:
@@ -201,7 +215,7 @@ def race(ours: Callable[[], object], theirs: Callable[[], object], rests: bool) 
 def measure(device: Device, call: Call, pixels: Array, *frame_of: Any) -> list[float] | None:
     """None if the result is wrong."""
     actual, again = device.call(call.name, describe(pixels, *frame_of), call.params)
-    expected = call.tidy(call.peer(pixels)).astype(actual.dtype).ravel()
+    expected = np.asarray((call.expected or call.peer)(pixels)).astype(actual.dtype).ravel()
     if actual.size != expected.size:
         return None
     errors = np.maximum(actual.ravel(), expected) - np.minimum(actual.ravel(), expected)
@@ -215,7 +229,7 @@ def compare(folder: Path, name: str, threads: int, only: str, sizes: list[str], 
     cv2.ocl.setUseOpenCL(False)
     cv2.setNumThreads(threads)
     device = Device(folder, name, threads)
-    detectors = [] if photo is None else [*cascades(device)]
+    detectors = [] if photo is None else [cascade(device, title) for title in CASCADES]
     rows: dict[str, list[str]] = {}
     ratios: dict[str, list[float]] = {}
     wrong = 0
