@@ -18,6 +18,13 @@ function(ocellus_keep_small target)
   set_property(SOURCE ${unrolled} APPEND PROPERTY COMPILE_OPTIONS
     "$<${is_for_use}:-O2;$<$<C_COMPILER_ID:GNU>:-ftree-vectorize>>")
 
+  # Of x86-64's three sets, this one runs only where there is no AVX2.
+  if(avx2 IN_LIST OCELLUS_SETS)
+    get_target_property(micro_kernels ocellus_baseline SOURCES)
+    set_property(SOURCE ${micro_kernels} APPEND PROPERTY COMPILE_OPTIONS
+      $<$<AND:${is_for_use},$<STREQUAL:$<TARGET_PROPERTY:NAME>,ocellus_baseline>>:-Os>)
+  endif()
+
   get_target_property(sources ${target} SOURCES)
   foreach(file IN LISTS sources)
     set(level -O2)
