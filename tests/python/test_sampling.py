@@ -118,3 +118,11 @@ def test_corners_aligned_with_a_fractional_length(opset, last):
     attributes = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
     model = single_node("Resize", {"x": x}, constants, opset=opset, **attributes)
     np.testing.assert_allclose(run(model, {"x": x}, "reference").outputs[0], [[1, last]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(0, 2, 3), (2, 0, 3)])
+def test_resize_beside_an_empty_axis(shape):
+    inputs = {"x": random(*shape)}
+    constants = {"roi": None, "scales": np.float32([2])}
+    model = single_node("Resize", inputs, constants, opset=19, axes=[2], mode="linear")
+    assert run(model, inputs, "reference").outputs[0].shape == (*shape[:2], 6)

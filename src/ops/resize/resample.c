@@ -169,6 +169,14 @@ static oc_view resample_pair(oc_builder *builder, oc_view view, const oc_resize 
 }
 
 oc_view oc_resample(oc_builder *builder, oc_view view, const oc_resize *resize) {
+    if (oc_count(view.shape) == 0) {
+        int64_t sizes[OC_MAX_RANK] = {0};
+        for (int axis = 0; axis < view.shape.rank; axis++)
+            sizes[axis] =
+                resize->axes[axis].centres ? resize->axes[axis].size : view.shape.size[axis];
+        return oc_filled(builder, oc_type_of(view), oc_make_shape(builder, view.shape.rank, sizes),
+                         0);
+    }
     oc_resize left = *resize;
     if (view.shape.rank == 1) {
         left.axes[1] = left.axes[0];
