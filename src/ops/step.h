@@ -49,11 +49,12 @@ typedef struct oc_step_traits {
     // kernels that set them gain from tiles.
     int pixel_loads;
     int group_loads;
-    int group_multiple;   // if set, tile_groups must divide it
-    bool has_matrix_form; // for its first two inputs in halves
-    bool any_layout;      // the parameters do not depend on the output's layout
-    bool keeps_values;    // each element of the output is one of those of its inputs
-    bool runs_every_time; // even if all that it reads is constant
+    int group_multiple;     // if set, tile_groups must divide it
+    bool has_matrix_form;   // for its first two inputs in halves
+    bool any_layout;        // the parameters do not depend on the output's layout
+    bool keeps_values;      // each element of the output is one of those of its inputs
+    bool takes_exponential; // of its input, as a softmax does
+    bool runs_every_time;   // even if all that it reads is constant
     // If set, the binding that has the output's channels and whose scale is the output's scale.
     int scaled_binding;
     // Set if the output's groups run along an image's rows, as its threads then should: the bytes

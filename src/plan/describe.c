@@ -13,7 +13,7 @@ static const char *kernel_text(oc_scope *scope, const oc_kernel_call *call) {
 }
 
 static bool ends_in_exponential(const oc_step *step) {
-    bool has_one = false;
+    bool has_one = step->traits.takes_exponential;
     for (int i = 0; i < step->call.launch.stage_count; i++) {
         int operation = step->call.launch.stages[i].operation;
         has_one |= operation == OP_EXP || operation == OP_SIGMOID;

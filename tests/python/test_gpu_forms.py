@@ -131,3 +131,16 @@ def test_a_norm_is_one_step(name, device, tmp_path):
     kernels = [step["kernel"].split("+")[0] for step in steps_of(model, tmp_path, device, *mali)]
     assert (kernels.count("rows"), kernels.count("reduce")) == (1, 0)
     check_strictly(model, inputs, device, *mali)
+
+
+@pytest.mark.parametrize("device", ["vulkan"])
+def test_a_softmax_in_one_step_still_widens_the_tolerance(device, tmp_path):
+    inputs = {"x": random(1, 32, 1)}
+    nodes = [node("Conv", "x w", "a"), node("Softmax", "a", "y", axis=1)]
+    onnx.save(make_model(nodes, inputs, {"w": random(40, 32, 1)}), tmp_path / "model.onnx")
+    options = ["--device", device, "--precision", "fp16", "--limits", "mali-g610", "--runs", 1]
+    report = json.loads(
+        ocellus("bench", tmp_path / "model.onnx", *options, "--steps", "--json").stdout
+    )
+    assert any(step["kernel"].startswith("rows") for step in report["step_list"])
+    assert report["tolerance"] == pytest.approx(0.1)

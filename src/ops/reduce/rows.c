@@ -140,6 +140,7 @@ bool oc_join_rows(oc_builder *builder, const oc_step *use, oc_step *joined) {
     }
     joined->traits = (oc_step_traits){
         .turns = found.count + 1,
+        .takes_exponential = params.statistics[found.count - 1].reduction.term == TERM_EXP,
         .blocks = (int)oc_divide_up(oc_layout_vectors(layout) / terms, params.block_rows),
         .block_threads = BLOCK_THREADS,
         .finishes_blocks = true};
