@@ -259,7 +259,7 @@ oc_status oc_tune(oc_device *device, const oc_graph *graph, const oc_plan_params
         return oc_fail(error, OC_INVALID, "a tuner's time cannot be %g seconds",
                        job.params.seconds);
     job.params.seconds = job.params.seconds > 0 ? job.params.seconds : default_seconds;
-    oc_error why;
+    oc_error why = {0};
     // A GPU that loses a race untuned is the very one to tune.
     device = device ? oc_device_retain(device) : oc_device_open(NULL, &why);
     job.plan = device ? oc_plan_create(device, graph, plan_params, &why) : NULL;

@@ -169,7 +169,7 @@ INLINED void slide_rows(form how, const slide_plane *plane, const sink *into, co
                         int first, int row_step, int count) {
     const sliding_window *w = plane->window;
     int y = (plane->part->row + first) * w->stride[1] - w->pad[1];
-    const char *rows[MOST_ROWS_READ];
+    const char *rows[MOST_ROWS_READ] = {0};
     int rows_read = (TILE_ROWS - 1) * how.stride + how.side;
     inline_for (int row = 0; row < rows_read; row++)
         rows[row] = row_at(plane, y + row * row_step);
