@@ -114,6 +114,8 @@ static void fill(attempt *job, size_t rarity) {
             made->shape[made->rank] = given->shape[made->rank];
         size_t size = oc_type_size(made->type);
         made->bytes = oc_tensor_count(made) * size;
+        // The cpu device reads inputs where they lie.
+        fence(job->values[i], made->bytes, sizeof job->values[i]);
         for (size_t at = 0; at < made->bytes; at += size) {
             char *element = (char *)job->values[i] + at;
             int64_t whole = given->role == DATA && !given->tame ? (int64_t)choose(9) : given->tame;

@@ -8,6 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, bytes) ((void)(memory), (void)(bytes))
+#define ASAN_UNPOISON_MEMORY_REGION ASAN_POISON_MEMORY_REGION
+#endif
+
 static unsigned short state[3];
 
 void seed_choices(uint64_t seed) {
@@ -46,10 +53,18 @@ void make_awkward(oc_type type, void *element) {
         memcpy(element, &bits, size);
 }
 
+void fence(void *memory, size_t used, size_t capacity) {
+    ASAN_POISON_MEMORY_REGION(memory, capacity);
+    ASAN_UNPOISON_MEMORY_REGION(memory, used);
+}
+
 static oc_status create_exactly(oc_memory *memory, oc_error *error) {
-    return posix_memalign(&((oc_host_memory *)memory)->bytes, 64, memory->shape.bytes) == 0
-               ? OC_OK
-               : oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
+    oc_status status = oc_host_create_memory(memory, error);
+    // The allocation is rounded up to whole cache lines.
+    if (status == OC_OK)
+        fence(((oc_host_memory *)memory)->bytes, memory->shape.bytes,
+              (memory->shape.bytes + 63) / 64 * 64);
+    return status;
 }
 
 oc_device *open_fenced(const char *name, oc_backend *backend) {

@@ -13,6 +13,8 @@ float awkward_float(void);
 // Overwrites one element, which may be unaligned.
 void make_awkward(oc_type type, void *element);
 
+// Has the sanitizer report any access past the first `used` bytes.
+void fence(void *memory, size_t used, size_t capacity);
 // A host device on one thread, whose buffers are small and end where the sanitizer sees it.
 // `backend` must outlive it, and may be changed afterwards.
 oc_device *open_fenced(const char *name, oc_backend *backend);
