@@ -8,7 +8,7 @@
 //     oc_graph *graph = oc_pipeline_finish(&y, 1, &error);
 //
 // Every call copies what it is given. After a mistake the later calls do nothing, and
-// oc_pipeline_finish reports it. Shapes and attributes are checked when the graph is planned.
+// oc_pipeline_finish reports it. Shapes and attributes' values are checked in planning.
 #pragma once
 
 #include <ocellus/vision.h>
@@ -31,8 +31,8 @@ OC_API oc_stage oc_then_operator(oc_stage first, const char *name, const oc_stag
 // One more output of the node that gave `stage`, as Split and TopK have.
 OC_API oc_stage oc_build_next_output(oc_stage stage);
 
-// These give an attribute to the node that gave `stage`, or replace one. As in a model's file, an
-// attribute that the operator does not have is passed over.
+// These give an attribute to the node that gave `stage`, or replace one. It is a mistake if the
+// operator has no attribute of that name, or if the newest operator set has made it an input.
 OC_API void oc_build_int(oc_stage stage, const char *name, int64_t value);
 OC_API void oc_build_ints(oc_stage stage, const char *name, const int64_t *values, int count);
 OC_API void oc_build_float(oc_stage stage, const char *name, float value);

@@ -102,6 +102,15 @@ static void make_mistake(int which, oc_stage x, oc_stage foreign) {
     case 6:
         oc_build_input(x, &(oc_tensor){.rank = 7});
         break;
+    case 7:
+        oc_build_int(oc_then_operator(x, "Conv", NULL, 0), "stride", 2);
+        break;
+    case 8:
+        oc_build_int(oc_then_operator(x, "ReduceMean", NULL, 0), "axes", 1);
+        break;
+    case 9:
+        oc_build_float(y, "alpha", 0.1F);
+        break;
     default:
         oc_build_name(y, NULL);
     }
@@ -117,6 +126,9 @@ static void the_first_mistake_is_reported_at_the_end(void **state) {
         "an input or a constant has no attributes",
         "Relu_0: its attribute axes is null",
         "input 1: a tensor's type or rank is out of range",
+        "it has no attribute stride; Conv has auto_pad, dilations, group,",
+        "it has no attribute axes; ReduceMean has keepdims, noop_with_empty_axes",
+        "Relu_0: it has no attribute alpha; Relu has none",
         "a name is null or empty",
     };
     oc_stage foreign = oc_build_begin(&(oc_tensor){0});

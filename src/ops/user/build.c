@@ -1,4 +1,5 @@
 // The calls of builder.h. They check what the caller gives, as the readers of files do.
+#include "ops/user/user.h"
 #include "ops/vision/pipeline.h"
 
 #include <ocellus/builder.h>
@@ -182,6 +183,7 @@ static void add_attribute(void *context) {
     const build_job *job = context;
     oc_node *node = producer(job);
     oc_attribute added = copy_attribute(job);
+    oc_check_attribute_name(scope_of(job), node, added.name);
     for (int i = 0; i < node->attributes.count; i++) {
         if (!strcmp(node->attributes.items[i].name, added.name)) {
             node->attributes.items[i] = added;

@@ -291,8 +291,13 @@ static void lower_user_kernel(const oc_lowering *op) {
     oc_scope_release(scratch);
 }
 
+static const oc_operator row = {"ocellus.Kernel", lower_user_kernel, {0}};
+
+bool oc_runs_user_kernel(const oc_node *node) {
+    return node->own_operator == &row;
+}
+
 void oc_give_kernel(oc_scope *scope, oc_node *node, const oc_user_kernel *kernel, bool is_settled) {
-    static const oc_operator row = {"ocellus.Kernel", lower_user_kernel, {0}};
     if (!kernel || !kernel->text)
         oc_throw(scope, OC_INVALID, "the kernel, or its text, is null");
     const char *path = oc_format(scope, "%.1000s", kernel->path ? kernel->path : "kernel");

@@ -15,6 +15,7 @@
 // Makes the node one that runs a copy of the kernel. Unless `is_settled`, the type and shape of its
 // output are only what a file states.
 void oc_give_kernel(oc_scope *scope, oc_node *node, const oc_user_kernel *kernel, bool is_settled);
+bool oc_runs_user_kernel(const oc_node *node);
 
 // The first read outside an input since the last report.
 typedef struct oc_stray_read {
@@ -32,6 +33,12 @@ typedef struct oc_user_step {
     const char *input_names[OC_MAX_KERNEL_INPUTS];
     oc_stray_read stray;
 } oc_user_step;
+
+// ---- attributes.c
+
+// Throws unless the node's operator has an attribute of that name. A kernel's numbers are known
+// only once it is planned.
+void oc_check_attribute_name(oc_scope *scope, const oc_node *node, const char *name);
 
 // ---- host.c
 
