@@ -446,6 +446,7 @@ typedef struct oc_tuning {
 
 // Searches for the fastest variant of each step, and puts the result in the cache, where later
 // plans find it. A variant is checked before it may win, and stays only if the whole plan gains.
+// A null device is the best GPU, or else the CPU, opened as `plan_params->devices` says.
 OC_API oc_status oc_tune(oc_device *device, const oc_graph *graph,
                          const oc_plan_params *plan_params, const oc_tune_params *params,
                          oc_tuning *result, oc_error *error);

@@ -261,7 +261,10 @@ oc_status oc_tune(oc_device *device, const oc_graph *graph, const oc_plan_params
     job.params.seconds = job.params.seconds > 0 ? job.params.seconds : default_seconds;
     oc_error why = {0};
     // A GPU that loses a race untuned is the very one to tune.
-    device = device ? oc_device_retain(device) : oc_device_open(NULL, &why);
+    oc_device_params devices =
+        plan_params && plan_params->devices ? *plan_params->devices : (oc_device_params){0};
+    devices.name = NULL;
+    device = device ? oc_device_retain(device) : oc_device_open(&devices, &why);
     job.plan = device ? oc_plan_create(device, graph, plan_params, &why) : NULL;
     oc_device_close(device);
     if (!job.plan)

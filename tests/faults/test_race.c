@@ -144,19 +144,19 @@ static void another_driver_is_measured_again(void **state) {
     check_race(usual, "cpu", "measured");
 }
 
+// With no device, the tuner takes the GPU and the cache that the race would.
 static void a_new_tuning_is_measured_again(void **state) {
     (void)state;
     world.cpu_ms = 10;
     check_race(usual, "cpu", "measured");
-    oc_device *gpu = oc_device_open(&(oc_device_params){.name = "gles", .cache_folder = "."}, NULL);
+    oc_plan_params params = {.devices = &(oc_device_params){.name = "cpu", .cache_folder = "."}};
     oc_graph *graph = compose_graph(compose_convolution, &(int){9});
     oc_tuning tuning;
     oc_error error;
-    assert_ok(oc_tune(gpu, graph, NULL, &(oc_tune_params){.seconds = 0.01}, &tuning, &error),
+    assert_ok(oc_tune(NULL, graph, &params, &(oc_tune_params){.seconds = 0.01}, &tuning, &error),
               error);
     oc_tuning_release(&tuning);
     oc_graph_destroy(graph);
-    oc_device_close(gpu);
     check_race(usual, "cpu", "measured");
 }
 
