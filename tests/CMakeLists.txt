@@ -52,6 +52,9 @@ target_link_libraries(faulty_driver PRIVATE ocellus ${CMAKE_DL_LIBS})
 # And this, which stands in for the kernel's V4L2 interface.
 add_library(mock_camera MODULE cli/mock_camera.c)
 target_link_libraries(mock_camera PRIVATE ${CMAKE_DL_LIBS})
+if(TARGET test_io_camera)
+  target_sources(test_io_camera PRIVATE cli/mock_camera.c)
+endif()
 
 target_sources(test_compiler_language PRIVATE compiler/language.kernel.c)
 ocellus_name_kernel(${CMAKE_CURRENT_SOURCE_DIR}/compiler/language.kernel.c ${CMAKE_CURRENT_SOURCE_DIR})

@@ -16,6 +16,7 @@
 enum {
     WANTED_BUFFERS = 6,
     MOST_DAMAGED = 100, // in a row; cameras do start with a few
+    USEFUL_WAIT = 100,  // milliseconds; in less, a fresh frame may not come
 };
 
 // A buffer as either kind of device has described it.
@@ -293,8 +294,11 @@ static void read_frame(void *context) {
             oc_throw(&camera->scope, OC_DEVICE_FAILED, "the camera has stopped");
         // A driver whose buffers are full drops the new frames, so even the last of those is old.
         // Some keep one buffer back, and one was lent.
-        if (camera->lent >= 0 && is_first && count >= oc_max(camera->buffer_count - 2, 2))
+        bool is_old = camera->lent >= 0 && is_first && count >= oc_max(camera->buffer_count - 2, 2);
+        // A slow caller who does not wait would never see any other.
+        if (is_old && (!camera->is_starved || job->milliseconds >= USEFUL_WAIT))
             drop(camera, take_back_lent(camera), false);
+        camera->is_starved = is_old || (camera->is_starved && camera->lent < 0);
         if (camera->lent >= 0 && camera->is_jpeg && decode(camera, &camera->frame.image) != OC_OK)
             drop(camera, take_back_lent(camera), true);
         job->has_frame = camera->lent >= 0;

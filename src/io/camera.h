@@ -41,6 +41,7 @@ struct oc_camera {
     int dropped;      // since then
     int damaged;
     int64_t counted_early; // damaged ones that were newer than that frame
+    bool is_starved;       // old frames were dropped, and no fresh one has been given since
     oc_error damage;       // the latest
 };
 
