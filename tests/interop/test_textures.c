@@ -102,7 +102,22 @@ APPLICATION_TEST(flips_and_transforms_are_followed) {
     follow_flips(app, create_immutable_texture(GL_RGBA8, WIDTH, HEIGHT));
 }
 
-APPLICATION_TEST(one_output_takes_each_format_in_turn) {
+// Mesa stores to an incomplete texture, but the specification says that this has no effect.
+static void bind_complete_image(GLuint unit, GLuint texture, GLint level, GLboolean is_layered,
+                                GLint layer, GLenum access, GLenum format) {
+    if (texture && format != GL_RGBA8 && format != GL_RGBA16F) {
+        GLenum target = is_layered ? GL_TEXTURE_2D_ARRAY : GL_TEXTURE_2D;
+        GLint shrinking, growing;
+        glBindTexture(target, texture);
+        glGetTexParameteriv(target, GL_TEXTURE_MIN_FILTER, &shrinking);
+        glGetTexParameteriv(target, GL_TEXTURE_MAG_FILTER, &growing);
+        assert_int_equal(shrinking, GL_NEAREST);
+        assert_int_equal(growing, GL_NEAREST);
+    }
+    glBindImageTexture(unit, texture, level, is_layered, layer, access, format);
+}
+
+static void write_each_format(application *app) {
     static const GLenum formats[] = {GL_R32F, GL_R8, GL_RGBA16F, GL_RGBA8, GL_RGBA32F};
     const uint8_t *rgba = random_bytes(app, PIXELS * 4);
     oc_resource input = create_texture(GL_RGBA8, WIDTH, HEIGHT, rgba);
@@ -118,6 +133,14 @@ APPLICATION_TEST(one_output_takes_each_format_in_turn) {
             assert_float_equal((oc_tensor_element(&drawn, 4 * pixel) * (has_bytes ? 1 : 255)),
                                rgba[4 * (pixel + WIDTH - 1 - 2 * (pixel % WIDTH))], 0.13);
     }
+}
+
+APPLICATION_TEST(one_output_takes_each_format_in_turn) {
+    write_each_format(app);
+    gles_device *device = (gles_device *)app->device;
+    device->filters_floats = false;
+    device->gl.glBindImageTexture = bind_complete_image;
+    write_each_format(app);
 }
 
 // More words than one row of work-groups packs, or one layer holds.
@@ -197,6 +220,9 @@ APPLICATION_TEST(mistakes_are_named) {
     glBindTexture(GL_TEXTURE_2D, other.gl);
     glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8UI, WIDTH, HEIGHT);
     assert_refused(BIND(output, &other), OC_INVALID, "holds integers");
+    other = create_texture(GL_RGBA8, WIDTH, HEIGHT, NULL);
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_BASE_LEVEL, 1);
+    assert_refused(BIND(input, &other), OC_INVALID, "has the base level 1");
     assert_refused(oc_plan_run(plan, &app->error), OC_INVALID, "nothing is bound");
 
     plan = keep_plan(app, app->device,

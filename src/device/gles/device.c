@@ -104,6 +104,8 @@ oc_status oc_gles_describe(gles_device *device, oc_error *error) {
         (strstr(info->gpu, "Adreno") || strstr(info->gpu, "NVIDIA")) &&
         oc_lists_extension((const char *)device->gl.glGetString(GL_EXTENSIONS),
                            "GL_OES_EGL_image_external_essl3");
+    device->filters_floats = oc_lists_extension((const char *)device->gl.glGetString(GL_EXTENSIONS),
+                                                "GL_OES_texture_float_linear");
     oc_gles_load_extensions(&device->gl, &device->egl, &device->base);
     if (device->gl.glMaxShaderCompilerThreadsKHR && !device->base.lent)
         GL_CALL(device, glMaxShaderCompilerThreadsKHR,

@@ -18,6 +18,7 @@ typedef struct gles_device {
     bool compute;
     bool flushes_barriers;
     bool computes_from_external; // its compute shaders can be trusted to sample such textures
+    bool filters_floats;         // textures of 32-bit floats are complete with any filter
     egl_api egl;
     gles_api gl;
     gles_context context; // of a lent one, only the display and the handle
@@ -87,6 +88,9 @@ oc_status oc_gles_read_buffer(oc_memory *base, void *data, size_t bytes, oc_erro
 // Starts copying an output to the host. The caller checks for errors.
 void oc_gles_fetch(oc_memory *base);
 
+// For the bound texture. With the default ones a texture of integers is incomplete, and so can be
+// neither fetched from nor stored to.
+void oc_gles_turn_off_filters(gles_device *device, GLenum target);
 oc_status oc_gles_create_texture(oc_memory *base, oc_error *error);
 void oc_gles_destroy_texture(oc_memory *base);
 oc_status oc_gles_write_texture(oc_memory *base, const void *data, size_t bytes, oc_error *error);

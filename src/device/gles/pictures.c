@@ -55,7 +55,11 @@ static void detach(const gles_device *device) {
 static void check_size(preparation *job) {
     const gles_api *gl = &job->device->gl;
     const oc_resource *given = &job->port->base.resource;
-    GLint width = 0, height = 0;
+    GLint width = 0, height = 0, base_level = 0;
+    gl->glGetTexParameteriv(GL_TEXTURE_2D, GL_TEXTURE_BASE_LEVEL, &base_level);
+    if (base_level != 0)
+        oc_throw(&job->scope, OC_INVALID, "texture %u has the base level %d, which hides level 0",
+                 given->gl, base_level);
     if (!gl->glGetTexLevelParameteriv)
         return;
     gl->glGetTexLevelParameteriv(GL_TEXTURE_2D, 0, GL_TEXTURE_WIDTH, &width);
@@ -112,6 +116,7 @@ static void create_halfway(preparation *job) {
     GL_CALL(device, glDeleteTextures, 1, &port->halfway); // of an attempt that failed
     GL_CALL(device, glGenTextures, 1, &port->halfway);
     GL_CALL(device, glBindTexture, target, port->halfway);
+    oc_gles_turn_off_filters(device, target);
     if (port->base.is_output) {
         int64_t rows = oc_divide_up((int64_t)port->base.bytes / 4, HALFWAY_SIDE);
         int layers = (int)oc_divide_up(rows, HALFWAY_SIDE);
@@ -128,7 +133,8 @@ static void create_halfway(preparation *job) {
     oc_check(&job->scope, oc_gles_report(device, job->scope.error));
 }
 
-// An image unit takes only immutable textures, in a few formats. The texture is bound.
+// An image unit takes only immutable textures, in a few formats, and stores nothing to one that its
+// own filters make incomplete. The application may change those at any time. The texture is bound.
 static bool prepare_storing(preparation *job) {
     static const struct {
         GLint format;
@@ -140,6 +146,8 @@ static bool prepare_storing(preparation *job) {
     GLint is_immutable = GL_FALSE, format = GL_NONE;
     gl->glGetTexParameteriv(GL_TEXTURE_2D, GL_TEXTURE_IMMUTABLE_FORMAT, &is_immutable);
     gl->glGetTexLevelParameteriv(GL_TEXTURE_2D, 0, GL_TEXTURE_INTERNAL_FORMAT, &format);
+    if ((format == GL_R32F || format == GL_RGBA32F) && !job->device->filters_floats)
+        return false;
     for (int i = 0; i < OC_COUNT(storable) && is_immutable; i++) {
         if (storable[i].format != format)
             continue;

@@ -54,6 +54,11 @@ static rectangle next_rectangle(oc_memory_shape shape, int64_t first, int64_t co
     return part;
 }
 
+void oc_gles_turn_off_filters(gles_device *device, GLenum target) {
+    GL_CALL(device, glTexParameteri, target, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+    GL_CALL(device, glTexParameteri, target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+}
+
 oc_status oc_gles_create_texture(oc_memory *base, oc_error *error) {
     gles_memory *memory = (gles_memory *)base;
     gles_device *device = (gles_device *)base->device;
@@ -68,8 +73,7 @@ oc_status oc_gles_create_texture(oc_memory *base, oc_error *error) {
     }
     GL_CALL(device, glGenTextures, 1, &memory->name);
     GL_CALL(device, glBindTexture, GL_TEXTURE_2D_ARRAY, memory->name);
-    GL_CALL(device, glTexParameteri, GL_TEXTURE_2D_ARRAY, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
-    GL_CALL(device, glTexParameteri, GL_TEXTURE_2D_ARRAY, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+    oc_gles_turn_off_filters(device, GL_TEXTURE_2D_ARRAY);
     GL_CALL(device, glTexStorage3D, GL_TEXTURE_2D_ARRAY, 1, format_of(shape).storage, shape.width,
             shape.height, shape.layers);
     return oc_gles_report(device, error);
