@@ -85,6 +85,20 @@ APPLICATION_TEST(images_pass_with_gaps_and_odd_rows) {
     }
 }
 
+// They are written once, and a plan that is not checked has not run before its first frame.
+APPLICATION_TEST(the_spare_lanes_of_an_input_are_kept) {
+    const oc_graph *graph = small_network(app);
+    oc_plan *plan = keep_plan(app, app->device, graph);
+    oc_memory *memory = placement_of(plan, plan->inputs[0].storage)->memory;
+    float values[NETWORK_VALUES + 1] = {[NETWORK_VALUES] = 7};
+    must(oc_memory_write(memory, values, sizeof values, &app->error));
+    oc_fence fence;
+    const float *expected = submit_random(app, plan, graph, &fence);
+    collect(app, plan, fence, expected);
+    must(oc_memory_read(memory, values, sizeof values, &app->error));
+    assert_float_equal(values[NETWORK_VALUES], 7, 0);
+}
+
 APPLICATION_TEST(no_outputs_are_lost) {
     const oc_graph *graph = small_network(app);
     oc_plan *plan = keep_plan(app, app->device, graph);
@@ -220,6 +234,7 @@ APPLICATION_TEST(submitting_asks_for_no_fence) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
+        ON_DEVICE(the_spare_lanes_of_an_input_are_kept, "vulkan"),
         ON_ALL_DEVICES(each_frame_has_its_own_outputs),
         ON_DRIVERS(images_pass_with_gaps_and_odd_rows),
         ON_DEVICE(images_pass_with_gaps_and_odd_rows, "cpu"),

@@ -138,6 +138,12 @@ static void record_copy(const oc_port *port, VkCommandBuffer commands) {
     // What a step on the CPU has handed over may not have left the mirror.
     bool is_mirrored =
         port->is_output && memory->base.use == OC_MEMORY_INPUT && memory->mirror.handle;
+    // The strips leave out the spare lanes, whose zeros may not have left it either.
+    if (!port->is_output && memory->mirror.handle && memory->mirror_is_newer) {
+        device_of(port)->api.vkCmdCopyBuffer(commands, memory->mirror.handle, memory->buffer.handle,
+                                             1, &(VkBufferCopy){.size = memory->base.shape.bytes});
+        separate(device_of(port), commands);
+    }
     if (!port->is_output) {
         memory->mirror_is_newer = false;
         memory->mirror_is_older = true;
