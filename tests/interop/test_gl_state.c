@@ -181,6 +181,9 @@ static void disturb(void) {
     glSampleCoverage(0, GL_FALSE);
     glScissor(1, 1, 1, 1);
     glViewport(3, 4, 5, 6);
+    if (oc_lists_extension((const char *)glGetString(GL_EXTENSIONS), "GL_EXT_clip_control"))
+        ((PFNGLCLIPCONTROLEXTPROC)eglGetProcAddress("glClipControlEXT"))(GL_UPPER_LEFT_EXT,
+                                                                         GL_ZERO_TO_ONE_EXT);
     glColorMask(GL_FALSE, GL_FALSE, GL_FALSE, GL_TRUE);
     for (int unit = 0; unit < UNITS; unit++) {
         glActiveTexture(GL_TEXTURE0 + unit);
@@ -213,15 +216,35 @@ static int count_objects(void) {
     return count;
 }
 
+enum {
+    WIDTH = 13,
+    HEIGHT = 6
+};
+
+// It has a tensor between two steps, which some GPUs keep in a texture.
+static const oc_graph *mirroring_twice(application *app, const oc_image *image) {
+    oc_stage stage =
+        oc_then_turn(oc_pipeline_begin(image), &(oc_turn_params){.flip = OC_FLIP_LEFT_RIGHT});
+    stage = oc_then_turn(stage, &(oc_turn_params){.flip = OC_FLIP_TOP_BOTTOM});
+    return keep_graph(app, oc_pipeline_finish(&stage, 1, &app->error));
+}
+
+static bool has_texture(const oc_plan *plan) {
+    bool found = false;
+    for (int i = 0; i < plan->storage_count; i++)
+        found |= plan->placements[i].texture.has_lanes;
+    return found;
+}
+
 // Its whole life: opening, planning with the check, each kind of run, a failure and closing.
-static void live(application *app, bool disturbs) {
-    oc_image image = {OC_PIXELS_RGBA, 13, 6, .bytes = sizeof(char[6][13][4])};
+static void live(application *app, bool disturbs, const char *limits) {
+    oc_image image = {OC_PIXELS_RGBA, WIDTH, HEIGHT, .bytes = sizeof(char[HEIGHT][WIDTH][4])};
     image.data = random_bytes(app, image.bytes);
-    const oc_graph *graph = mirroring(app, image);
+    const oc_graph *graph = mirroring_twice(app, &image);
     const void *expected = expected_from(app, graph, &image, NULL);
-    oc_resource input = as_external(create_texture(GL_RGBA8, 13, 6, image.data));
-    oc_resource output = disturbs ? create_texture(GL_RGBA8, 13, 6, NULL)
-                                  : create_immutable_texture(GL_RGBA8, 13, 6);
+    oc_resource input = as_external(create_texture(GL_RGBA8, WIDTH, HEIGHT, image.data));
+    oc_resource output = disturbs ? create_texture(GL_RGBA8, WIDTH, HEIGHT, NULL)
+                                  : create_immutable_texture(GL_RGBA8, WIDTH, HEIGHT);
     if (disturbs)
         disturb();
     query_list queries = list_queries(app);
@@ -235,9 +258,10 @@ static void live(application *app, bool disturbs) {
     } while (0)
     oc_device *device;
     oc_plan *plan;
-    KEEPS_STATE(
-        device = oc_device_open_in_egl(&(oc_device_params){.name = app->device->info.name}, NULL));
+    KEEPS_STATE(device = oc_device_open_in_egl(
+                    &(oc_device_params){.name = app->device->info.name, .limits = limits}, NULL));
     KEEPS_STATE(plan = plan_graph(device, graph, (plan_advice){0}));
+    assert_int_equal(has_texture(plan), limits != NULL);
     must(oc_plan_bind_image(plan, 0, &image, &app->error));
     KEEPS_STATE(must(oc_plan_run(plan, &app->error)));
     assert_memory_equal(oc_plan_output(plan, 0)->data, expected, image.bytes);
@@ -266,11 +290,15 @@ static void live(application *app, bool disturbs) {
 }
 
 APPLICATION_TEST(a_new_context_is_left_as_it_was) {
-    live(app, false);
+    live(app, false, NULL);
 }
 
 APPLICATION_TEST(a_busy_context_is_left_as_it_was) {
-    live(app, true);
+    live(app, true, NULL);
+}
+
+APPLICATION_TEST(tensors_in_textures_leave_it_so_too) {
+    live(app, true, "adreno-640");
 }
 
 APPLICATION_TEST(a_pending_error_stays_the_applications) {
@@ -299,6 +327,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ON_GL(a_new_context_is_left_as_it_was),
         ON_GL(a_busy_context_is_left_as_it_was),
+        ON_DEVICE(tensors_in_textures_leave_it_so_too, "gles"),
         ON_GL(a_pending_error_stays_the_applications),
         ON_GL(the_context_must_be_current),
     };

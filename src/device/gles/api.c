@@ -102,6 +102,8 @@ oc_status oc_gles_load_for_lent(gles_api *gl, const egl_api *egl, EGLDisplay dis
     static const char *const ext[] = {"glColorMaskiEXT", "glDisableiEXT", "glEnableiEXT", NULL};
     const char *version = (const char *)gl->glGetString(GL_VERSION);
     const char *list = (const char *)gl->glGetString(GL_EXTENSIONS);
+    if (oc_lists_extension(list, "GL_EXT_clip_control"))
+        gl->glClipControlEXT = (PFNGLCLIPCONTROLEXTPROC)egl->eglGetProcAddress("glClipControlEXT");
     if (is_at_least(version, "OpenGL ES 3.1") &&
         bind_core(&gl->glDispatchCompute, es31_names, egl, display, error) != OC_OK)
         return OC_NO_DEVICE;

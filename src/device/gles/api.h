@@ -142,6 +142,7 @@ typedef struct gles_api {
     PFNGLCOLORMASKIEXTPROC glColorMaski;
     PFNGLDISABLEIEXTPROC glDisablei;
     PFNGLENABLEIEXTPROC glEnablei;
+    PFNGLCLIPCONTROLEXTPROC glClipControlEXT; // set only in an application's context that has it
 } gles_api;
 
 oc_status oc_egl_load(egl_api *egl, oc_error *error);

@@ -82,6 +82,9 @@ static void set_drawing(const gles_api *gl, const gles_state *state, bool is_res
         (is_restoring ? gl->glEnablei : gl->glDisablei)(GL_BLEND, 0);
     else if (state->blends)
         (is_restoring ? gl->glEnable : gl->glDisable)(GL_BLEND);
+    if (state->flips_y)
+        gl->glClipControlEXT(is_restoring ? GL_UPPER_LEFT_EXT : GL_LOWER_LEFT_EXT,
+                             integer(gl, GL_CLIP_DEPTH_MODE_EXT));
     for (int i = 0; i < oc_max(state->target_count, 1); i++) {
         const GLint *mask = is_restoring ? state->masks[i] : all;
         if (is_unmasked(state->masks[i]))
@@ -101,6 +104,7 @@ static void save_drawing(const gles_api *gl, gles_state *state) {
     for (int i = 0; i < GLES_SAVED_SWITCHES; i++)
         state->switches[i] = gl->glIsEnabled(switches[i]);
     state->blends = gl->glIsEnabled(GL_BLEND);
+    state->flips_y = gl->glClipControlEXT && integer(gl, GL_CLIP_ORIGIN_EXT) == GL_UPPER_LEFT_EXT;
     gl->glGetIntegerv(GL_COLOR_WRITEMASK, state->masks[0]);
     for (int i = 1; i < state->target_count; i++)
         gl->glGetIntegeri_v(GL_COLOR_WRITEMASK, i, state->masks[i]);

@@ -29,6 +29,7 @@ typedef struct gles_state {
     bool pauses_feedback;
     GLboolean switches[GLES_SAVED_SWITCHES];
     GLboolean blends;
+    bool flips_y; // by GL_EXT_clip_control
     GLint masks[GLES_SAVED_TARGETS][4];
     GLint buffers[GLES_SAVED_BUFFERS];
     GLint pixel_stores[GLES_SAVED_PIXEL_STORES];
