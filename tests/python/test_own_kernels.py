@@ -71,6 +71,22 @@ def test_an_onnx_operator_between_others(device, tmp_path):
     assert_close(result.outputs[0], np.maximum(expected, 0))
 
 
+@pytest.mark.parametrize("device", ["gles", pytest.param("opencl", marks=pytest.mark.slow)])
+def test_a_kernel_between_textures_of_halves(device, tmp_path):
+    inputs = {"x": random(1, 8, 9, 10)}
+    constants = {"w": random(8, 8, 1, 1), "gains": random(8)}
+    mine = custom("c gains", "m", bias=0.25, shift=0)
+    model = make_model(
+        [node("Conv", "x w", "c"), mine, node("Conv", "m w", "y")], inputs, constants
+    )
+    options = kernel_option(tmp_path, "com.example.Mine", BLEND)
+    result = run(model, inputs, device, *options, "--limits", "adreno-640", "--precision", "fp16")
+    weights = constants["w"][:, :, 0, 0]
+    middle = np.einsum("oi,nihw,o->nohw", weights, inputs["x"], constants["gains"]) + 0.25
+    expected = np.einsum("oi,nihw->nohw", weights, middle)
+    np.testing.assert_allclose(result.outputs[0], expected, atol=2**-8 * np.abs(expected).max())
+
+
 @also_on("gles")
 def test_a_kernel_gives_its_own_size_inside_a_branch(device, tmp_path):
     inputs = {"x": random(1, 2, 3, 5)}
