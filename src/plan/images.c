@@ -14,14 +14,20 @@ static size_t stored_row_bytes(const oc_storage *storage) {
 // As when a result is fed back.
 static bool lies_in_an_output(const oc_plan *plan, const plan_input *input) {
     uintptr_t start = (uintptr_t)input->bound;
+    size_t bytes = input->image ? input->image->bytes : input->tensor.bytes;
     for (int i = 0; i < plan->output_count; i++) {
         const oc_host_memory *memory =
             (oc_host_memory *)placement_of(plan, plan->outputs[i].storage)->memory;
         if (memory && start < (uintptr_t)memory->bytes + memory->base.shape.bytes &&
-            start + input->image->bytes > (uintptr_t)memory->bytes)
+            start + bytes > (uintptr_t)memory->bytes)
             return true;
     }
     return false;
+}
+
+bool oc_is_direct(const oc_plan *plan, const plan_input *input) {
+    return placement_of(plan, input->storage)->memory && plan->device->backend->has_micro_kernels &&
+           !plan->frames && !lies_in_an_output(plan, input);
 }
 
 oc_status oc_upload_image(const oc_plan *plan, plan_frame *frame, const plan_input *input,
@@ -39,8 +45,7 @@ oc_status oc_upload_image(const oc_plan *plan, plan_frame *frame, const plan_inp
                     given.at[i].stride == stored.at[i].stride &&
                     given.at[i].stride == given.at[i].row_bytes;
     oc_memory *memory = placement_of(plan, storage)->memory;
-    bool is_direct = memory && plan->device->backend->has_micro_kernels && !plan->frames &&
-                     !lies_in_an_output(plan, input);
+    bool is_direct = oc_is_direct(plan, input);
     if (is_direct && is_alike && input->image->bytes == oc_storage_bytes(storage) &&
         oc_host_lend(memory, input->bound))
         return OC_OK;

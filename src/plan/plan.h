@@ -217,6 +217,8 @@ void oc_release_frames(oc_plan *plan);
 
 // ---- images.c
 
+// Whether steps may read what is bound where it lies.
+bool oc_is_direct(const oc_plan *plan, const plan_input *input);
 oc_status oc_upload_image(const oc_plan *plan, plan_frame *frame, const plan_input *input,
                           oc_error *error);
 // Gives the elements of a storage in the row layout with no gaps. They need room for all of it.

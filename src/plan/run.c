@@ -116,6 +116,10 @@ oc_status oc_upload_input(const oc_plan *plan, plan_frame *frame, const plan_inp
         return OC_OK;
     if (input->image)
         return oc_upload_image(plan, frame, input, error);
+    const placement *place = placement_of(plan, input->storage);
+    if (!input->staging && !place->host && described->bytes == oc_storage_bytes(input->storage) &&
+        oc_is_direct(plan, input) && oc_host_lend(place->memory, input->bound))
+        return OC_OK;
     const void *data = input->staging ? input->staging : input->bound;
     if (input->staging && !oc_narrow_elements(described->type, input->bound,
                                               oc_storage_count(input->storage), input->staging))

@@ -90,11 +90,40 @@ static void what_only_the_cpu_does_agrees(void **state) {
         check_in_each_set(&cases[i]);
 }
 
+static void compose_turn(oc_graph *graph, void *context) {
+    (void)context;
+    oc_compose_output(graph, OC_NODE(graph, "Transpose", FLOAT_INPUT(graph, 6, 6)));
+}
+
+// It is read where it lies, unless the run would write there.
+static void an_input_may_move_or_be_the_last_output(void **state) {
+    (void)state;
+    oc_error error;
+    oc_device *device = oc_device_open(&(oc_device_params){.name = "cpu"}, &error);
+    oc_graph *graph = compose_graph(compose_turn, NULL);
+    oc_plan *plan = plan_graph(device, graph, (plan_advice){0});
+    float values[37];
+    for (int i = 0; i < OC_COUNT(values); i++)
+        values[i] = (float)i;
+    for (int turn = 0; turn < 3; turn++) {
+        const void *input = turn < 2 ? values + turn : oc_plan_output(plan, 0)->data;
+        assert_ok(oc_plan_bind_input(plan, 0, input, sizeof(float[36]), &error), error);
+        assert_ok(oc_plan_run(plan, &error), error);
+        for (int i = 0; i < 36; i++)
+            assert_int_equal((int)oc_tensor_element(oc_plan_output(plan, 0), i),
+                             turn < 2 ? turn + i % 6 * 6 + i / 6 : 1 + i);
+    }
+    oc_plan_destroy(plan);
+    oc_graph_destroy(graph);
+    oc_device_close(device);
+}
+
 int main(int count, char **arguments) {
     expected_set = count > 1 ? arguments[1] : NULL;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_operator_case_agrees),
         cmocka_unit_test(what_only_the_cpu_does_agrees),
+        cmocka_unit_test(an_input_may_move_or_be_the_last_output),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

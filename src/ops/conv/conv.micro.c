@@ -358,6 +358,8 @@ oc_job *prepare_job(const oc_job_request *request) {
                                    (conv->terms * conv->pixel_bytes / 8 + 4) / WIDE_QUADS,
                          .is_over_pixels = true,
                          .reach = reach_of(&w)};
+    if (conv->multiply == multiply_pixel) // it waits for its weights
+        conv->job.cycles *= WIDE_QUADS;
     conv->job.reach.is_pointwise = is_pointwise;
     prepare_epilogue(request, &conv->ending);
     plan_parts(conv);

@@ -316,8 +316,17 @@ static void gather_by_table(const runs_job *runs, ptrdiff_t plane, int pixel, in
         gather_elements(runs, starts, entries, count, 4, target);
 }
 
+static void find_inputs(runs_job *runs) {
+    for (int i = 0; i < runs->job.call->input_count; i++) {
+        runs->starts[i] = runs->inputs[i].memory.address;
+        runs->ends[i] = oc_planes_of(&runs->inputs[i], runs->inputs[i].layout.outer).address;
+    }
+}
+
 static void run(const oc_job *job, const oc_part *part, char *scratch) {
-    const runs_job *runs = (const runs_job *)job;
+    runs_job own = *(const runs_job *)job;
+    find_inputs(&own);
+    const runs_job *runs = &own;
     const kernel_launch *launch = &job->call->launch;
     bool is_along_groups = launch->output.layout.inner == 1;
     bool is_verbatim = launch->stage_count == 0 && launch->output.format == FORMAT_WORD &&
@@ -390,26 +399,35 @@ static ptrdiff_t *find_shifts(const runs_job *runs, oc_scope *scope, tensor_layo
     return shifts;
 }
 
+// The entries of `count` elements from `first` on, or with a negative one as many for zeros.
+static void list_sources(const runs_job *runs, int first, int count, uint *entries,
+                         ptrdiff_t step) {
+    for (int done = 0; done < count;) {
+        lane_run run = {FILLED + 1, count, runs->starts[FILLED + 1], 0, 0, 0};
+        if (first >= 0)
+            run = find_run(runs, first + done, count - done);
+        for (int i = 0; i < run.count; i++, done++)
+            entries[done * step] =
+                (uint)run.input << OFFSET_BITS |
+                (uint)(run.address - runs->starts[run.input] +
+                       offset_in(runs, &run, i) * runs->decoders[run.input].element_bytes);
+    }
+}
+
 static void make_table(runs_job *runs, oc_scope *scope, tensor_layout layout) {
     int width = runs->width;
-    ptrdiff_t groups = (layout.channels + 3) / 4;
-    uint *table = OC_NEW(scope, uint, oc_layout_vectors(layout) * width);
-    for (ptrdiff_t row = 0; row < layout.outer * groups * 4; row += 4 / width) {
-        ptrdiff_t channel = row % (4 * groups);
-        uint *entries = table + row / 4 * layout.inner * width + row % 4;
-        int first = (int)(row / (4 * groups) * layout.channels + channel) * layout.inner;
-        for (int done = 0; done < layout.inner;) {
-            lane_run run = {FILLED + 1, layout.inner, runs->starts[FILLED + 1], 0, 0, 0};
-            if (channel < layout.channels)
-                run = find_run(runs, first + done, layout.inner - done);
-            for (int i = 0; i < run.count; i++, done++)
-                entries[(ptrdiff_t)done * width] =
-                    (uint)run.input << OFFSET_BITS |
-                    (uint)(run.address - runs->starts[run.input] +
-                           offset_in(runs, &run, i) * runs->decoders[run.input].element_bytes);
-        }
+    ptrdiff_t lanes = round_up(layout.channels, 4);
+    runs->table = OC_NEW(scope, uint, oc_layout_vectors(layout) * width);
+    for (ptrdiff_t row = 0, rows; row < layout.outer * lanes; row += rows) {
+        int channel = (int)(row % lanes);
+        bool is_used = channel < layout.channels;
+        int first = is_used ? (int)(row / lanes * layout.channels + channel) * layout.inner : -1;
+        uint *entries = runs->table + row / 4 * layout.inner * width + row % 4;
+        bool is_in_order = is_used && layout.inner == 1 && width == 4;
+        rows = is_in_order ? layout.channels : 4 / width;
+        list_sources(runs, first, is_in_order ? layout.channels : layout.inner, entries,
+                     is_in_order ? 1 : width);
     }
-    runs->table = table;
 }
 
 static void consider_table(runs_job *runs, oc_scope *scope, tensor_layout layout) {
@@ -439,12 +457,14 @@ oc_job *prepare_runs(const oc_job_request *request, run_finder finder) {
                        .has_only_words = true};
     tensor_layout layout = call->launch.output.layout;
     runs->width = finder.keeps_quads || layout.channels == 1 ? 1 : 4;
+    runs->job.call = call;
+    // An epilogue keeps its operands' addresses.
+    runs->job.follows_memory = oc_call_binding_count(call) == 1 + call->input_count;
+    find_inputs(runs);
     // It would not pay for a single run.
     bool may_have_table = finder.is_settled && request->settled != ~0u;
     for (int i = 0; i < call->input_count; i++) {
         const tensor *input = &runs->inputs[i];
-        runs->starts[i] = input->memory.address;
-        runs->ends[i] = oc_planes_of(input, input->layout.outer).address;
         runs->decoders[i] = decoder_of(input);
         runs->has_only_words &= input->format == FORMAT_WORD;
         may_have_table &= runs->ends[i] - runs->starts[i] < 1 << OFFSET_BITS;
@@ -454,7 +474,6 @@ oc_job *prepare_runs(const oc_job_request *request, run_finder finder) {
         runs->starts[FILLED + i] = (const char *)runs->fills[i];
         runs->decoders[FILLED + i] = WORD_DECODER;
     }
-    runs->job.call = call;
     if (may_have_table)
         consider_table(runs, request->scope, layout);
     oc_reserve_scratch(&runs->job, CHUNK_QUADS * QUAD_BYTES);
