@@ -12,6 +12,7 @@ enum {
 };
 
 void oc_gles_note_failure(gles_device *device, const char *call, GLenum code) {
+    device->shortages += code == GL_OUT_OF_MEMORY;
     if (!device->failed_call) {
         device->failed_call = call;
         device->failure = code;

@@ -27,6 +27,8 @@ typedef struct gles_device {
     // The first failure since the last report:
     const char *failed_call;
     GLenum failure;
+    // How often memory has run out, after which any buffer may have been overwritten.
+    unsigned shortages;
     // For reading textures; made with the first one.
     GLuint read_framebuffer;
     uint32_t *read_texels;

@@ -8,6 +8,7 @@
 typedef struct gles_frame {
     oc_frame base;
     GLsync end;
+    unsigned shortages; // the device's, when it was sent
 } gles_frame;
 
 static gles_device *device_of(const oc_port *port) {
@@ -187,6 +188,7 @@ static oc_status send_out(oc_frame *base, oc_port *const *ports, int count, oc_e
     oc_status status = move_all(device, ports, count, "copying the outputs", error);
     if (status != OC_OK)
         return status;
+    frame->shortages = device->shortages;
     device->gl.glDeleteSync(frame->end);
     frame->end = device->gl.glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
     device->gl.glFlush();
@@ -199,8 +201,14 @@ static bool is_done(oc_frame *frame) {
     return gl->glClientWaitSync(((gles_frame *)frame)->end, 0, 0) != GL_TIMEOUT_EXPIRED;
 }
 
-static oc_status wait_for_frame(oc_frame *frame, oc_error *error) {
-    return oc_gles_wait_for_fence((gles_device *)frame->device, &((gles_frame *)frame)->end, error);
+static oc_status wait_for_frame(oc_frame *base, oc_error *error) {
+    gles_frame *frame = (gles_frame *)base;
+    gles_device *device = (gles_device *)base->device;
+    bool is_spoilt = frame->end && frame->shortages != device->shortages;
+    oc_status status = oc_gles_wait_for_fence(device, &frame->end, error);
+    return status == OC_OK && is_spoilt
+               ? oc_gles_fail(GL_OUT_OF_MEMORY, "a call during the frame", error)
+               : status;
 }
 
 static void destroy_frame(oc_frame *frame) {

@@ -167,7 +167,8 @@ void oc_gles_stage_texture(const oc_memory *base, GLuint buffer, size_t bytes, b
     int64_t texels = oc_divide_up((int64_t)bytes, texel_bytes);
     GL_CALL(device, glBindBuffer, target, buffer);
     GL_CALL(device, glBindTexture, GL_TEXTURE_2D_ARRAY, memory->name);
-    for (int64_t done = 0; done < texels;) {
+    // With no buffer bound, the driver would take the offsets for addresses.
+    for (int64_t done = 0; done < texels && !device->failed_call;) {
         rectangle part = next_rectangle(base->shape, done, texels - done);
         // NOLINTNEXTLINE(performance-no-int-to-ptr): an offset in the bound buffer
         void *offset = (void *)(uintptr_t)(done * (is_output ? READ_TEXEL_BYTES : texel_bytes));
