@@ -1,5 +1,7 @@
 #include "import/file.h"
 
+#include "base/file_status.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -40,7 +42,7 @@ oc_bytes oc_map_file(oc_graph *graph, const char *path) {
     // Without O_NONBLOCK, opening a pipe would wait for its writer.
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
-        oc_throw(scope, OC_INVALID, "%s", strerror(errno));
+        oc_throw(scope, oc_file_status(), "%s", strerror(errno));
     const char *problem = map_descriptor(descriptor, mapping);
     bool lacks_room = mapping->data == MAP_FAILED && errno == ENOMEM;
     close(descriptor);
@@ -59,7 +61,7 @@ oc_bytes oc_map_file(oc_graph *graph, const char *path) {
 static char *resolve(oc_scope *scope, const char *path) {
     char resolved[PATH_MAX];
     if (!realpath(path, resolved))
-        oc_throw(scope, OC_INVALID, "%s", strerror(errno));
+        oc_throw(scope, oc_file_status(), "%s", strerror(errno));
     return oc_format(scope, "%s", resolved);
 }
 

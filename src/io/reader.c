@@ -1,6 +1,8 @@
 // Opens a file and hands it to the decoder that its first byte asks for.
 #include "io/reader.h"
 
+#include "base/file_status.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +26,7 @@ static void close_stream(void *stream) {
 
 static FILE *keep_open(oc_scope *scope, FILE *stream) {
     if (!stream)
-        oc_throw(scope, OC_INVALID, "cannot be opened: %s", strerror(errno));
+        oc_throw(scope, oc_file_status(), "cannot be opened: %s", strerror(errno));
     oc_defer(scope, close_stream, stream);
     return stream;
 }
@@ -39,7 +41,7 @@ FILE *oc_open_for_reading(oc_scope *scope, const char *path) {
 size_t oc_read_up_to(oc_scope *scope, FILE *stream, void *data, size_t bytes) {
     size_t got = fread(data, 1, bytes, stream);
     if (ferror(stream))
-        oc_throw(scope, OC_INVALID, "cannot be read: %s", strerror(errno));
+        oc_throw(scope, oc_file_status(), "cannot be read: %s", strerror(errno));
     return got;
 }
 

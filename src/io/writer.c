@@ -1,5 +1,7 @@
 #include "io/writer.h"
 
+#include "base/file_status.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -25,7 +27,7 @@ typedef struct write_job {
 
 static void require(oc_scope *scope, bool succeeded) {
     if (!succeeded)
-        oc_throw(scope, OC_INVALID, "cannot be written: %s", strerror(errno));
+        oc_throw(scope, oc_file_status(), "cannot be written: %s", strerror(errno));
 }
 
 // Not mkstemp, whose files only their owner can read.

@@ -39,7 +39,7 @@ oc_image *oc_image_equalise(oc_device *device, const oc_image *image, oc_error *
 oc_image *oc_image_warp_perspective(oc_device *device, const oc_image *image,
                                     const oc_warp_params *params, oc_error *error) {
     oc_stage input = oc_begin_call(image);
-    if (input.pipeline && device)
+    if (input.value && device)
         input.pipeline->has_micro_kernels = device->backend->has_micro_kernels;
     return oc_call_for_image(device, oc_then_warp_perspective(input, params), error);
 }

@@ -108,7 +108,8 @@ static void find_devices(device_search *search) {
         oc_try(scope, search_platform, search, &why);
     }
     if (search->found.count == 0)
-        oc_throw(scope, OC_NO_DEVICE, "%s", why.message);
+        oc_throw(scope, why.status == OC_OUT_OF_MEMORY ? why.status : OC_NO_DEVICE, "%s",
+                 why.message);
 }
 
 static const found_device *pick_device(device_search *search) {

@@ -224,7 +224,8 @@ static void find_gpus(gpu_search *search) {
         oc_try(scope, add_gpu, search, &why);
     }
     if (search->found.count == 0)
-        oc_throw(scope, OC_NO_DEVICE, "%s", why.message);
+        oc_throw(scope, why.status == OC_OUT_OF_MEMORY ? why.status : OC_NO_DEVICE, "%s",
+                 why.message);
 }
 
 typedef enum gpu_rank {

@@ -70,9 +70,11 @@ static void place_pipeline(oc_graph *graph, void *context) {
 }
 
 oc_stage oc_begin_empty(bool is_call) {
+    // It has failed already, so nothing writes to it or frees it.
+    static const oc_pipeline unmade = {.error = {OC_OUT_OF_MEMORY, "out of memory"}};
     oc_stage stage = {0};
     if (!oc_graph_build(place_pipeline, &stage, NULL))
-        return (oc_stage){0};
+        return (oc_stage){(oc_pipeline *)&unmade, NULL};
     stage.pipeline->is_call = is_call;
     return stage;
 }
@@ -207,7 +209,7 @@ oc_stage oc_stage_output(oc_stage stage, int index) {
 
 oc_graph *oc_pipeline_end(oc_pipeline *pipeline, oc_error *error) {
     if (!pipeline) {
-        oc_fail(error, OC_INVALID, "there is no pipeline: it was never begun, or memory ran out");
+        oc_fail(error, OC_INVALID, "there is no pipeline: it was never begun");
         return NULL;
     }
     if (pipeline->error.status == OC_OK)
