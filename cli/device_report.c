@@ -86,9 +86,14 @@ static const cJSON *read_report(const char *path) {
     fclose(file);
     if (problem || bytes > MAX_FILE_BYTES)
         refuse(path, problem ? problem : "a profile has at most 4 MiB");
-    const cJSON *report = cJSON_ParseWithOpts(text, NULL, true);
-    if (!report)
-        refuse(path, "it is not JSON in UTF-8, or it is cut short");
+    const char *end = text;
+    const cJSON *report = cJSON_ParseWithOpts(text, &end, true);
+    if (!report) {
+        int line = 1;
+        for (const char *at = text; at < end; at++)
+            line += *at == '\n';
+        refuse(path, formatted("it is not JSON in UTF-8, or it is cut short; see line %d", line));
+    }
     if (cJSON_GetNumberValue(cJSON_GetObjectItem(report, "format")) != FORMAT ||
         !cJSON_IsArray(cJSON_GetObjectItem(report, "devices")))
         refuse(path, formatted("a profile has \"format\": %d and a list of \"devices\"", FORMAT));

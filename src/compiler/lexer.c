@@ -51,7 +51,8 @@ static bool skip(cursor *at, const char *text) {
 
 static void move_to(cursor *at, const char *end) {
     while (at->next < end) {
-        if (*at->next++ == '\n') {
+        char passed = *at->next++;
+        if (passed == '\n' || (passed == '\r' && *at->next != '\n')) {
             at->line++;
             at->line_start = at->next;
         }
@@ -63,7 +64,7 @@ static void skip_blanks(lexer *state, cursor *at) {
         move_to(at, at->next + strspn(at->next, " \t\r\n\f"));
         token start = token_at(at);
         if (skip(at, "//")) {
-            at->next += strcspn(at->next, "\n");
+            at->next += strcspn(at->next, "\r\n");
         } else if (skip(at, "/*")) {
             const char *end = strstr(at->next, "*/");
             if (!end)
@@ -132,6 +133,9 @@ static void read_token(lexer *state, cursor *at) {
     size_t length = is_number ? number_length(text, is_hexadecimal) : strspn(text, NAME_LETTERS);
     found.kind = length ? TOKEN_NAME : TOKEN_SIGN;
     length = length ? length : sign_length(text);
+    if (!length && !strncmp(text, "\xc2\xa0", 2))
+        oc_reject_at(state->scope, &found,
+                     "this is a no-break space, as text from a web page has; use plain spaces");
     if (!length)
         oc_reject_at(state->scope, &found, "a kernel cannot hold the character 0x%02x here",
                      (unsigned char)*text);
@@ -158,7 +162,7 @@ static void read_directive(lexer *state, cursor *at) {
                      "a kernel has no directives but #include and #pragma once; "
                      "use an enum for a constant");
     }
-    at->next += strcspn(at->next, "\n");
+    at->next += strcspn(at->next, "\r\n");
 }
 
 static token read_text(lexer *state, const char *path, const char *text) {

@@ -50,6 +50,7 @@ def one_device(**fields):
     [
         (None, "takes mali-t628, mali-g71"),
         (one_device()[:-3], "not JSON"),
+        ('{\r\n"format": 1,\r\n// a note\r\n"devices": []}', "see line 3"),
         ('{"format": 2, "devices": []}', '"format": 1'),
         ('{"format": 1, "devices": [3]}', '"name"'),
         (one_device(gpu=None), '"gpu"'),
