@@ -323,6 +323,23 @@ def test_names_stay_text():
     assert "\x1b" not in failure("run", model, name)
 
 
+def test_names_stay_out_of_shaders_and_reports():
+    name = '*/\n#error \x1b[2J"%s\\'
+    np.save("x.npy", LOGITS)
+    model = make_model([node("Relu", [name], [name + "y"], name=name)], {name: LOGITS})
+    arguments = [save(model, labels="\x1b[2J\n" * 7), "x.npy"]
+    for device in ["gles", "gles-fragment"]:
+        found = report("inspect", arguments[0], "--device", device, "--source", "0")
+        assert "#error" not in found["source"]
+    for command in [["run"], ["verify"], ["bench", "--steps", "--runs", "1"]]:
+        text = ocellus(*command, *arguments, *ON_CPU).stdout
+        assert r"\x1b[2J" in text
+        assert text.replace("\n", "").isprintable()
+    assert report("verify", *arguments, *ON_CPU)["steps"][0]["name"] == name
+    model.graph.node[0].op_type = name
+    assert "\x1b" not in failure("run", save(model), "x.npy", *ON_CPU, status=3)
+
+
 def test_a_driver_cannot_print_into_the_results():
     finished = ocellus("run", *passing_on(LOGITS), "--json", environment=faulty_driver())
     assert json.loads(finished.stdout)["device"] == "reference"

@@ -1,0 +1,21 @@
+add_library(soak_workloads OBJECT soak/workloads.c)
+target_link_libraries(soak_workloads PUBLIC test_support)
+target_link_libraries(test_soak_threads PRIVATE soak_workloads)
+target_link_options(test_soak_threads PRIVATE
+  LINKER:--wrap=pthreadpool_parallelize_1d,--wrap=pthreadpool_parallelize_1d_tile_1d)
+if(NOT TARGET test_soak_refusals)
+  return()
+endif()
+
+add_library(soak_ledger OBJECT soak/ledger.c soak/heap.c soak/drivers.c)
+target_link_libraries(soak_ledger PUBLIC test_support)
+set(wrapped malloc calloc aligned_alloc strdup free mmap munmap newlocale freelocale fopen
+  pthread_create pthreadpool_create pthreadpool_destroy oc_allocate oc_defer oc_library_bind)
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+target_link_options(soak_ledger INTERFACE ${wrapped})
+target_link_libraries(test_soak_refusals PRIVATE ocellus_io_objects)
+foreach(name soak_refusals soak_long_runs)
+  target_link_libraries(test_${name} PRIVATE soak_ledger soak_workloads)
+  # The ledger finds the library's leaks. Validating every attempt would take minutes.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
+endforeach()
