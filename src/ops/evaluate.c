@@ -138,10 +138,6 @@ const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scra
     return oc_evaluate_in(builder, storage, scratch, NULL);
 }
 
-const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scratch) {
-    return oc_evaluate_in(builder, storage, scratch, NULL);
-}
-
 void oc_keep_result(oc_storage *storage, const void *result, oc_scope *scratch) {
     if (storage->data) {
         oc_scope_release(scratch);
