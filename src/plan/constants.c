@@ -12,6 +12,7 @@ typedef struct oc_shared_constant {
     int references;
     oc_scope scope;
     oc_memory *memory;
+    bool is_filled; // a plan may try again after a failure halfway
     uint64_t checksum;
 } oc_shared_constant;
 
@@ -35,8 +36,9 @@ static uint64_t key_of(const oc_storage *constant, bool has_lanes) {
 }
 
 bool oc_is_uploaded(oc_device *device, const oc_storage *constant) {
-    return *find_link(device, key_of(constant, false)) ||
-           *find_link(device, key_of(constant, true));
+    const oc_shared_constant *plain = *find_link(device, key_of(constant, false));
+    const oc_shared_constant *in_lanes = *find_link(device, key_of(constant, true));
+    return (plain && plain->is_filled) || (in_lanes && in_lanes->is_filled);
 }
 
 static void release_constant(void *resource) {
@@ -58,7 +60,8 @@ static void create_memory(void *context) {
 // One constant is on the host at a time.
 static void fill_constant(oc_plan *plan, upload *job) {
     oc_scope *scope = &plan->scope;
-    oc_check(scope, oc_try(&job->constant->scope, create_memory, job, scope->error));
+    if (!job->constant->memory)
+        oc_check(scope, oc_try(&job->constant->scope, create_memory, job, scope->error));
     oc_scope *scratch = oc_subscope(scope);
     oc_memory *memory = job->constant->memory;
     void *room = plan->device->backend->language == OC_LANGUAGE_HOST
@@ -70,6 +73,7 @@ static void fill_constant(oc_plan *plan, upload *job) {
                  oc_memory_write(memory, data, oc_storage_bytes(job->storage), scope->error));
     job->constant->checksum =
         oc_hash_weights(plan->device, 0, data, oc_storage_bytes(job->storage));
+    job->constant->is_filled = true;
     oc_scope_release(scratch);
 }
 
@@ -87,7 +91,7 @@ static void place_constant(oc_plan *plan, oc_builder *builder, oc_storage *stora
     oc_shared_constant *constant = *link;
     constant->references++;
     oc_defer(scope, release_constant, constant);
-    if (!constant->memory)
+    if (!constant->is_filled)
         fill_constant(plan, &(upload){builder, storage, oc_memory_shape_of(storage, place->texture),
                                       constant});
     place->memory = constant->memory;

@@ -85,14 +85,14 @@ static bool recall(settling *job) {
         plan->is_recalled = true;
         plan->takes_binaries = !job->verdict.distrusts_binaries;
         oc_begin_trial(&plan->scope, plan->device, OC_STORED_FORM);
-        oc_try(&plan->scope, arrange_and_confirm, job,
-               NULL); // the full check meets any error again
+        // The full check meets any lasting error again.
+        oc_status status = oc_try(&plan->scope, arrange_and_confirm, job, NULL);
         oc_end_trial(plan->device);
         if (job->is_confirmed) {
             oc_clear_strikes(plan->device, OC_STORED_FORM);
             return true;
         }
-        if (job->is_arranged)
+        if (job->is_arranged && status != OC_OUT_OF_MEMORY)
             oc_try(&plan->scope, find_suspect, job, NULL);
     }
     start_afresh(plan);

@@ -15,6 +15,7 @@ typedef struct sweep {
     const char *device;
     bool is_long; // only for OCELLUS_TEST_ALL
     const char *model;
+    int last; // if set, just so many are refused, at the end
 } sweep;
 
 static void save_and_load(session *work, int part, const char *path) {
@@ -89,6 +90,8 @@ static const char *fault_of(const sweep *plan, const session *work, const sessio
         return "a wrong result";
     if (work->has_unclear_failure)
         return "a failure with no error";
+    if (plan->kind == ALLOCATIONS && work->blames_driver)
+        return "the driver was blamed";
     if (plan->kind == ALLOCATIONS && work->failures &&
         work->first_failure.status != OC_OUT_OF_MEMORY)
         return "a status other than OC_OUT_OF_MEMORY";
@@ -128,7 +131,7 @@ static void fails_cleanly(void **state) {
 
     int refused = 0, errors = 0, faults = 0;
     for (int turn = 0; turn < requests; turn++) {
-        if (!is_chosen(request_at(turn)))
+        if (plan->last ? turn < requests - plan->last : !is_chosen(request_at(turn)))
             continue;
         attempt(plan, &work, plan->device, turn);
         if (!refused_request())
@@ -186,6 +189,7 @@ int main(int count, char **arguments) {
         SWEEP(ALLOCATIONS, published_model, "cpu", .model = "mnist_8.onnx"),
         SWEEP(ALLOCATIONS, published_model, "cpu", .model = "mobilenet_v1_0.25_128_uint8.tflite",
               LONG),
+        SWEEP(ALLOCATIONS, cached_network, "vulkan", .last = 64), // the warm start
         ON_DRIVERS(DRIVER_CALLS, network, QUICK),
         ON_DRIVERS(DRIVER_CALLS, cached_network, LONG),
         ON_DRIVERS(DRIVER_CALLS, single_calls, LONG),

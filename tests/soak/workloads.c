@@ -99,6 +99,7 @@ static bool bind_frame(session *work, oc_plan *plan, float values[NETWORK_INPUTS
 
 void run_frame(session *work, oc_plan *plan, int part) {
     float values[NETWORK_INPUTS];
+    work->blames_driver |= oc_plan_describe(plan)->notice != NULL;
     if (bind_frame(work, plan, values, part) &&
         went_well(work, oc_plan_run(plan, &work->error) == OC_OK))
         note_tensor(work, part, oc_plan_output(plan, 0));

@@ -15,6 +15,7 @@ typedef struct session {
     bool has_result[MOST_RESULTS];
     int failures;
     bool has_unclear_failure; // with no status or no message
+    bool blames_driver;       // a plan has a notice
     oc_error error;           // for the call in hand
     oc_error first_failure;
 } session;
