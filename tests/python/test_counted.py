@@ -260,3 +260,9 @@ def test_any_byte_but_zero_is_true(is_constant):
     kept, others = run(model, inputs, "reference").outputs
     assert kept.tolist() == [0, 2, 3]
     assert others.view(np.uint8).tolist() == [0, 1, 0, 0, 1]
+
+
+def test_a_counted_input_that_the_result_does_not_follow():
+    inputs = {"x": random(3), "scalar": random()}
+    model = make_model([node("NonZero", "x", "found"), node("Relu", "scalar found", "y")], inputs)
+    assert "its result has no such axis" in refusal(model, inputs, 3)

@@ -30,9 +30,14 @@ oc_view oc_carry_lower(const oc_carry *job) {
 }
 
 void oc_give_count(const oc_carry *job, int axis, oc_view count) {
-    for (int i = 0; i < job->op.output_count; i++)
-        if (job->op.outputs[i].storage)
-            job->op.outputs[i] = oc_with_count(job->builder, job->op.outputs[i], axis, count);
+    for (int i = 0; i < job->op.output_count; i++) {
+        oc_view *output = &job->op.outputs[i];
+        if (!output->storage)
+            continue;
+        oc_carry_require(job, axis >= 0 && axis < output->shape.rank,
+                         "its result has no such axis");
+        *output = oc_with_count(job->builder, *output, axis, count);
+    }
 }
 
 static double within_type(oc_type type, double value) {
