@@ -25,7 +25,32 @@ typedef struct xml_job {
     int elements;
     bool is_too_large;
     bool has_declarations;
+    const char *piece; // the name or the text that is to be kept
+    int piece_length;
+    oc_error failure;
 } xml_job;
+
+static void keep_piece(xml_job *job, void (*keep)(void *job), const char *piece, int length) {
+    job->piece = piece;
+    job->piece_length = length;
+    if (job->failure.status != OC_OK || oc_try(job->scope, keep, job, &job->failure) != OC_OK)
+        XML_StopParser(job->parser, XML_FALSE);
+}
+
+static void keep_element(void *context) {
+    xml_job *job = context;
+    oc_element *element = OC_NEW(job->scope, oc_element, 1);
+    *element = (oc_element){.name = oc_copy(job->scope, job->piece, job->piece_length),
+                            .line = (long)XML_GetCurrentLineNumber(job->parser),
+                            .parent = job->open};
+    OC_PUSH(job->scope, job->open->children, element);
+    job->open = element;
+}
+
+static void keep_text(void *context) {
+    xml_job *job = context;
+    oc_append(job->scope, &job->open->text, "%.*s", job->piece_length, job->piece);
+}
 
 static void begin_element(void *context, const char *name, const char **attributes) {
     (void)attributes;
@@ -34,19 +59,15 @@ static void begin_element(void *context, const char *name, const char **attribut
         job->is_too_large = true;
         XML_StopParser(job->parser, XML_FALSE);
     }
-    oc_element *element = OC_NEW(job->scope, oc_element, 1);
-    *element = (oc_element){.name = oc_copy(job->scope, name, strlen(name)),
-                            .line = (long)XML_GetCurrentLineNumber(job->parser),
-                            .parent = job->open};
-    OC_PUSH(job->scope, job->open->children, element);
-    job->open = element;
+    keep_piece(job, keep_element, name, (int)strlen(name));
 }
 
 static void end_element(void *context, const char *name) {
     (void)name;
     xml_job *job = context;
     job->depth--;
-    job->open = job->open->parent;
+    if (job->failure.status == OC_OK)
+        job->open = job->open->parent;
 }
 
 static void add_text(void *context, const char *text, int length) {
@@ -55,7 +76,7 @@ static void add_text(void *context, const char *text, int length) {
     while (!job->open->text.chars && blank < length && strchr(spaces, text[blank]))
         blank++;
     if (blank < length)
-        oc_append(job->scope, &job->open->text, "%.*s", length - blank, text + blank);
+        keep_piece(job, keep_text, text + blank, length - blank);
 }
 
 static void refuse_doctype(void *context, const char *name, const char *system_id,
@@ -91,6 +112,8 @@ const oc_element *oc_read_xml(oc_scope *scope, const char *path) {
         if (total > OC_MAX_TEXT_BYTES)
             oc_throw(scope, OC_INVALID, "is larger than %d MiB", OC_MAX_TEXT_BYTES >> 20);
         enum XML_Status status = XML_Parse(job.parser, chunk, (int)got, got < CHUNK_BYTES);
+        if (job.failure.status != OC_OK)
+            oc_throw(scope, job.failure.status, "out of memory");
         if (job.is_too_large)
             oc_throw(scope, OC_INVALID, "has more than %d elements, or nests more than %d deep",
                      MOST_ELEMENTS, DEEPEST);

@@ -19,3 +19,5 @@ foreach(name soak_refusals soak_long_runs)
   # The ledger finds the library's leaks. Validating every attempt would take minutes.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
 endforeach()
+# With no driver loaded, the leak checker can watch the decoders' own memory too.
+add_test(NAME soak_refusals_files COMMAND test_soak_refusals "*file*")
