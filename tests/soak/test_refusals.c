@@ -109,7 +109,11 @@ static bool is_chosen(request asked) {
 static void fails_cleanly(void **state) {
     const sweep *plan = *state;
     const char *data = getenv("OCELLUS_TEST_DATA");
-    if ((plan->is_long && !is_thorough()) || (plan->model && !data))
+    bool is_long = plan->is_long;
+#ifdef __SANITIZE_ADDRESS__
+    is_long |= strcmp(plan->device, "cpu") != 0; // compiling a kernel is slow there
+#endif
+    if ((is_long && !is_thorough()) || (plan->model && !data))
         skip();
     char path[4096];
     if (plan->model)
