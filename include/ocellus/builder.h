@@ -9,6 +9,8 @@
 //
 // Every call copies what it is given. After a mistake the later calls do nothing, and
 // oc_pipeline_finish reports it. Shapes and attributes' values are checked in planning.
+//
+// Threads. As in vision.h: one thread at a time builds a network.
 #pragma once
 
 #include <ocellus/vision.h>

@@ -1,5 +1,7 @@
 // A trained cascade of Haar or LBP features, as plain data. oc_cascade_load in io.h reads one from
 // OpenCV's XML, and oc_image_detect in features.h runs it.
+//
+// Threads. Ocellus only reads a cascade, so threads may share one.
 #pragma once
 
 #include <ocellus/ocellus.h>

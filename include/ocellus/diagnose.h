@@ -1,5 +1,7 @@
 // Finding out where a result goes wrong, and what is wrong with a driver. Errors, defaults and
 // ownership are as in ocellus.h.
+//
+// Threads. As in ocellus.h. oc_verify uses its plan, as a run does; the graph may be shared.
 #pragma once
 
 #include <ocellus/ocellus.h>

@@ -7,6 +7,9 @@
 //
 // A plan has room for a fixed number of findings, its `capacity`. Nothing is dropped in silence: a
 // single call plans again with more room, and reading a plan that found too many is an error.
+//
+// Threads. As in vision.h. Findings are only read, so threads may share them. Reading them from a
+// plan is a use of that plan.
 #pragma once
 
 #include <ocellus/cascade.h>

@@ -1,5 +1,7 @@
 // Integral images, morphology, blurs, thresholds and histograms: stages and single calls as in
 // vision.h. They take 8-bit, 16-bit and float images of 1 to 4 channels unless they say otherwise.
+//
+// Threads. As in vision.h.
 #pragma once
 
 #include <ocellus/vision.h>

@@ -11,6 +11,9 @@
 //     oc_plan_submit(plan, NULL, &error); // for each frame; later GL calls see the mask
 //
 // No header of GL, OpenCL or Vulkan is needed. Errors, defaults and ownership are as in ocellus.h.
+//
+// Threads. As in ocellus.h: submitting and waiting are uses of the plan. A device in the caller's
+// EGL context works only on the thread where that context is current.
 #pragma once
 
 #include <ocellus/ocellus.h>

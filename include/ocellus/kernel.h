@@ -16,6 +16,9 @@
 // docs/own-kernels.md describes what a kernel may use. Its text is compiled when a plan is made,
 // and a mistake in it is OC_INVALID, with file, line and column. Every call copies what it is
 // given.
+//
+// Threads. As in vision.h, and threads may share a kernel. oc_graph_define_operator needs its graph
+// to itself.
 #pragma once
 
 #include <ocellus/builder.h>

@@ -5,6 +5,8 @@
 //     const oc_objects *found = oc_detector_read(detector, &error);
 //
 // Errors, defaults and ownership are as in ocellus.h.
+//
+// Threads. A detector and its plan are used by one thread at a time.
 #pragma once
 
 #include <ocellus/ocellus.h>

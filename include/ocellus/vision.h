@@ -17,6 +17,9 @@
 //
 // Results and defaults are those of OpenCV 4, and 8-bit results are the same on every device.
 // Errors, defaults and ownership are as in ocellus.h.
+//
+// Threads. One thread at a time builds a pipeline. Any thread may make single calls, and those on
+// one device take turns. Input images are only read, so threads may share them.
 #pragma once
 
 #include <ocellus/ocellus.h>
