@@ -55,6 +55,15 @@ def test_a_network_runs_and_verifies(device):
     assert (report.ok, report.first_wrong, len(report.steps)) == (True, None, info.steps)
 
 
+def test_with_no_device_a_plan_chooses_and_says_why():
+    x = random(1, 3, 9, 7)
+    model = convolution(x)
+    network = network_of(model, None)
+    assert_close(network.run(x)[0], oracle(model, {"x": x})[0])
+    assert network.plan(x).choice
+    assert network.verify(x).ok
+
+
 def test_verify_names_a_tensor_that_differs():
     x = random(1, 3, 9, 7)
     model = convolution(x)

@@ -8,6 +8,11 @@ from ._library import Error, FilePath, call, chars, ffi, lib, owned, text
 from .types import DeviceInfo
 
 
+def check_process(opener: int) -> None:
+    if opener != os.getpid():
+        raise Error("this device was opened before a fork, which its threads did not survive")
+
+
 class Device:
     """A GPU through one API, or the CPU. Calls that reach it from several threads take turns.
 
@@ -33,8 +38,7 @@ class Device:
         return f"<ocellus.Device {self.info.name}: {self.info.gpu}>"
 
     def _usable(self) -> Any:
-        if self._process != os.getpid():
-            raise Error("this device was opened before a fork, which its threads did not survive")
+        check_process(self._process)
         return self._handle
 
 

@@ -1,6 +1,7 @@
 """Loading, planning, running and verifying a model."""
 
 import functools
+import os
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from ._arrays import (
     row_type,
     view_tensor,
 )
-from ._device import Device, default_device
+from ._device import Device, check_process
 from ._images import Image, describe_image
 from ._library import FilePath, InvalidError, call, chars, ffi, lib, numbers, owned, text
 
@@ -71,7 +72,8 @@ class Network:
 
     Inputs are given in the model's order, or as one mapping by name. Each is an array of the type
     that the model takes, or an Image, which is resized and normalised on the device. The first call
-    with new shapes makes a plan, and the latest KEPT_PLANS are kept.
+    with new shapes makes a plan, and the latest KEPT_PLANS are kept. With no device, or "auto", each
+    plan takes the one that runs it fastest; `plan()` says which.
     """
 
     def __init__(
@@ -84,7 +86,9 @@ class Network:
         strict: bool = False,
         tuning: str | None = None,
     ) -> None:
-        self.device = Device(device) if isinstance(device, str) else device or default_device()
+        named = None if device == "auto" else device
+        self.device = Device(named) if isinstance(named, str) else named
+        self._process = os.getpid()
         self._model = model  # the graph borrows it
         if isinstance(model, bytes):
             graph = call(lib.oc_graph_load_memory, ffi.from_buffer(model), len(model))
@@ -168,14 +172,15 @@ class Network:
         for tensor, (name, array) in zip(tensors, kept, strict=True):
             tensor.name = name
             describe_tensor(tensor, array)
-        plan = self._make_plan(prepared, unchecked=True)
+        device = self.device or Device(self.plan(*inputs).device.name)
+        plan = self._make_plan(prepared, device, unchecked=True)
         plan.bind(prepared)
         report = call(lib.oc_verify, plan.handle, self._graph, tensors, len(kept))
         with ffi.gc(report, lib.oc_report_destroy):
             return types.Report._read(report)
 
     def _prepare(self, inputs: tuple[Any, ...]) -> list[_Prepared]:
-        self.device._usable()
+        check_process(self._process)
         if len(inputs) == 1 and not isinstance(inputs[0], np.ndarray | Image):
             inputs = self._in_order(inputs[0]) if isinstance(inputs[0], Mapping) else inputs
         if len(inputs) != len(self.inputs):
@@ -205,12 +210,14 @@ class Network:
             ]
         )
         plan = self._plans.pop(key, None)
-        plan = self._plans[key] = plan or self._make_plan(inputs)
+        plan = self._plans[key] = plan or self._make_plan(inputs, self.device)
         if len(self._plans) > KEPT_PLANS:
             del self._plans[next(iter(self._plans))]
         return plan
 
-    def _make_plan(self, inputs: list[_Prepared], *, unchecked: bool = False) -> _Plan:
+    def _make_plan(
+        self, inputs: list[_Prepared], device: Device | None, *, unchecked: bool = False
+    ) -> _Plan:
         given = ffi.new("oc_input_params[]", len(inputs))
         photos = []
         for each, declared, (image, array) in zip(given, self.inputs, inputs, strict=True):
@@ -226,7 +233,9 @@ class Network:
                 )
         params = ffi.new("oc_plan_params *", self._options)
         params.inputs, params.input_count, params.unchecked = given, len(inputs), unchecked
-        handle = call(lib.oc_plan_create, self.device._usable(), self._graph, params)
+        handle = call(
+            lib.oc_plan_create, device._usable() if device else ffi.NULL, self._graph, params
+        )
         return _Plan(handle, len(self.outputs))
 
 
