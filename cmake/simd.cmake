@@ -1,4 +1,4 @@
-# The instruction sets of src/simd/sets.h, and their flags.
+# The instruction sets of src/kernel/cpu_sets.h, and their flags.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   set(OCELLUS_SETS baseline avx2 avx512)
   set(OCELLUS_FLAGS_avx2 -mavx2 -mfma -mprfchw)

@@ -28,7 +28,7 @@ __attribute__((flatten)) static void run_blocks(const kernel_launch *launch, con
 #endif
 
 #ifdef OC_KERNEL_HAS_MICRO
-#include "simd/micro_list.h"
+#include "kernel/micro_list.h"
 #else
 #define MICRO_KERNELS NULL
 #endif

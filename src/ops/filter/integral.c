@@ -4,7 +4,7 @@
 
 #define OC_KERNEL_NAME "integral_whole"
 #include "base/numbers.h"
-#include "simd/micro_list.h"
+#include "kernel/micro_list.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/filter/filter.h"
 #include "ops/filter/integral.kernel.h"

@@ -4,7 +4,7 @@
 
 #define OC_KERNEL_NAME "large_box"
 #include "base/numbers.h"
-#include "simd/micro_list.h"
+#include "kernel/micro_list.h"
 
 #include <float.h>
 #include <string.h>

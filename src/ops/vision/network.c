@@ -1,6 +1,6 @@
 // From images to tensors: normalising, and the way into a network.
 #define OC_KERNEL_NAME "normalise"
-#include "simd/micro_list.h"
+#include "kernel/micro_list.h"
 #include "ops/resize/photo.h"
 #include "ops/vision/colour.h"
 #include "ops/vision/pipeline.h"

@@ -2,7 +2,7 @@
 // share a plan.
 #define OC_KERNEL_NAME "warp"
 #include "base/numbers.h"
-#include "simd/micro_list.h"
+#include "kernel/micro_list.h"
 #include "ops/vision/colour.h"
 #include "ops/vision/pipeline.h"
 #include "ops/vision/warp.kernel.h"

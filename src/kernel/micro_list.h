@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel/call.h"
-#include "simd/sets.h"
+#include "kernel/cpu_sets.h"
 
 #define DECLARE_FOR_SET(set, is_present)                                                           \
     struct oc_job *prepare_##set(const struct oc_job_request *request) __asm__(                    \
