@@ -53,8 +53,11 @@ function(ocellus_keep_small target)
     target_link_options(${target} PUBLIC LINKER:-z,pack-relative-relocs)
   endif()
 
-  # Nothing unwinds through the library, and debuggers get the same tables from -g.
+  # Nothing unwinds through the library, and debuggers get the same tables from -g. Only loops gain
+  # from being aligned.
   foreach(part ${target} ${ARGN})
+    target_compile_options(${part} PRIVATE
+      "$<$<C_COMPILER_ID:GNU>:-falign-functions=1;-falign-jumps=1;-freorder-blocks-algorithm=simple>")
     target_compile_options(${part} PRIVATE
       "$<$<CONFIG:Release,MinSizeRel>:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
   endforeach()
