@@ -25,10 +25,12 @@ static const text_dialect opencl = {
     .bits4_from_float4 = "as_uint4",
     .cast_open = "(",
     .cast_close = ")",
-    .keep_loop = "#pragma unroll 1\n",
 };
 
+// The guards let a back end join several programs in one text.
 static const char half_helpers[] =
+    "#ifndef HALVES\n"
+    "#define HALVES\n"
     "uint4 widen(uint2 pair) { return (uint4)(pair.x, pair.y, 0u, 0u); }\n"
     "uint pack_halves(float low, float high) {\n"
     "  ushort pair[2];\n"
@@ -39,7 +41,14 @@ static const char half_helpers[] =
     "float unpack_half(uint pair, int which) {\n"
     "  ushort bits = (ushort)(pair >> (16 * which));\n"
     "  return vload_half(0, (const __private half *)&bits);\n"
-    "}\n";
+    "}\n"
+    "#endif\n";
+static const char sampler[] =
+    "#ifndef SAMPLER\n"
+    "#define SAMPLER\n"
+    "__constant sampler_t nearest =\n"
+    "    CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;\n"
+    "#endif\n";
 
 void oc_emit_opencl(const ir_program *program, oc_text *text) {
     static const char *const items[] = {"uint", "uint", "uint2", NULL, "uint4"};
@@ -48,10 +57,7 @@ void oc_emit_opencl(const ir_program *program, oc_text *text) {
         oc_append(scope, text,
                   "#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable\n");
     if (program->has_opcode[IR_READ_TEXTURE])
-        oc_append(
-            scope, text,
-            "__constant sampler_t nearest =\n"
-            "    CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;\n");
+        oc_append(scope, text, "%s", sampler);
     if (ir_uses_halves(program))
         oc_append(scope, text, "%s", half_helpers);
     // No reqd_work_group_size: with it some drivers fail the build instead of stating their limit.

@@ -1,15 +1,9 @@
 #include "compiler/emit_text.h"
 
-#include "base/numbers.h"
-
 #include <fp16.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-enum {
-    LONG_LOOP = 400 // instructions, once it is unrolled
-};
 
 typedef struct printer {
     const ir_program *program;
@@ -207,22 +201,6 @@ static bool is_empty_else(const ir_program *program, ir_value value) {
     return ir_at(program, value)->opcode == IR_END_IF;
 }
 
-// Up to a little over LONG_LOOP. Moves `value` from the loop's start to its end, unless it is long.
-static int64_t unrolled_length(const ir_program *program, ir_value *value) {
-    int64_t trips = oc_clamp(ir_most_trips(program, ir_at(program, *value)), 1, LONG_LOOP);
-    int64_t length = 0;
-    while (length * trips <= LONG_LOOP && ir_at(program, ++*value)->opcode != IR_END_LOOP) {
-        ir_opcode opcode = ir_at(program, *value)->opcode;
-        length += opcode == IR_LOOP ? unrolled_length(program, value) : opcode > IR_CONSTANT;
-    }
-    return length * trips;
-}
-
-// Tiles are unrolled already. More gains nothing, and takes a third of NVIDIA's time to compile.
-static bool is_long_loop(const ir_program *program, ir_value loop) {
-    return unrolled_length(program, &loop) > LONG_LOOP;
-}
-
 void oc_print_body(const ir_program *program, const text_dialect *dialect, oc_text *text) {
     const printer state = {program, dialect, text};
     print_variables(&state);
@@ -232,8 +210,6 @@ void oc_print_body(const ir_program *program, const text_dialect *dialect, oc_te
         if (opcode == IR_NOTHING || is_inlined(program, value) || is_empty_else(program, value))
             continue;
         depth -= opcode == IR_ELSE || opcode == IR_END_IF || opcode == IR_END_LOOP;
-        if (opcode == IR_LOOP && dialect->keep_loop && is_long_loop(program, value))
-            PRINT(&state, "%s", dialect->keep_loop);
         PRINT(&state, "%*s", 2 * depth, "");
         bool makes_value = opcode < IR_WRITE_BUFFER;
         if (makes_value)

@@ -17,7 +17,6 @@ typedef struct text_dialect {
     const char *bits4_from_float4;
     const char *cast_open; // around a type's name, to convert or to construct
     const char *cast_close;
-    const char *keep_loop; // a line that stops the driver unrolling the next loop, or null
 } text_dialect;
 
 // The variables and the statements, without the function's braces.

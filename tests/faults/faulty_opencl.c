@@ -12,6 +12,7 @@ typedef struct held_launch {
 } held_launch;
 
 static const char arm_dots[] = "cl_arm_integer_dot_product_int8";
+static const char of_nvidia[] = "cl_nv_compiler_options";
 static bool has_failed_unseen;
 static held_launch held;
 
@@ -30,6 +31,8 @@ EXPORTED cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t
         return answer(alias, strlen(alias) + 1, value, written);
     if (name == CL_DEVICE_EXTENSIONS && is_fault("arm_dots"))
         return answer(arm_dots, sizeof arm_dots, value, written);
+    if (name == CL_DEVICE_EXTENSIONS && is_fault("serial_compiler"))
+        return answer(of_nvidia, sizeof of_nvidia, value, written);
     if (alias && name == CL_DEVICE_TYPE)
         return answer(&(cl_device_type){CL_DEVICE_TYPE_GPU}, sizeof(cl_device_type), value,
                       written);

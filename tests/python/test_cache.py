@@ -153,3 +153,18 @@ def test_turning_it_off_and_its_default_place(tmp_path, device, monkeypatch):
     board.cache = None
     board.run()
     assert len(contents(tmp_path / "xdg" / "ocellus")) == 5
+
+
+@pytest.mark.parametrize("device", ["opencl"])
+def test_programs_that_are_built_together_are_stored_once(device, tmp_path):
+    board = Board(tmp_path, device)
+    board.fault = "serial_compiler"
+    options = ["--limits", "adreno-640", "--precision", "fp16", "--strict"]
+    programs = board.report("bench", "--runs", 1, *options)["programs"]
+    assert 0 < board.compilations() < programs
+    assert board.report("bench", "--runs", 1, *options)["checked"]
+    assert board.compilations() == 0
+    # Members whose batch has been trimmed from the cache are built again.
+    max(board.cache.iterdir(), key=lambda entry: entry.stat().st_size).unlink()
+    assert board.report("bench", "--runs", 1, *options)["checked"]
+    assert board.compilations() > 0

@@ -46,6 +46,7 @@
     X(clReleaseProgram)                                                                            \
     X(clRetainCommandQueue)                                                                        \
     X(clRetainContext)                                                                             \
+    X(clRetainProgram)                                                                             \
     X(clSetKernelArg)                                                                              \
     X(clWaitForEvents)
 

@@ -68,8 +68,10 @@ static void find_features(device_search *search) {
     cl_uint images = *(const cl_uint *)property(search, device->id, CL_DEVICE_MAX_READ_IMAGE_ARGS);
     device->base.has_compute_textures =
         device->base.info.limits.texture_size > 0 && images >= OC_MAX_BINDINGS - 1;
-    device->base.features.has_byte_dots = oc_lists_extension(
-        property(search, device->id, CL_DEVICE_EXTENSIONS), "cl_arm_integer_dot_product_int8");
+    const char *extensions = property(search, device->id, CL_DEVICE_EXTENSIONS);
+    device->base.features.has_byte_dots =
+        oc_lists_extension(extensions, "cl_arm_integer_dot_product_int8");
+    device->builds_in_batches = oc_lists_extension(extensions, "cl_nv_compiler_options");
 }
 
 static void search_platform(void *context) {

@@ -17,7 +17,8 @@ typedef struct opencl_device {
     cl_context context;
     cl_command_queue queue;
     cl_command_queue side_queue; // for frames' transfers; made with the first
-    uint64_t waits;              // how often the queue has been drained
+    bool builds_in_batches;
+    uint64_t waits; // how often the queue has been drained
     // Some drivers report a failure only on the command's event. The next wait looks at these.
     cl_event watched[OPENCL_WATCHED_EVENTS];
     int watched_count;
@@ -33,9 +34,15 @@ typedef struct opencl_memory {
     bool fetched;        // `mapped` holds the contents, or will once it is not busy
 } opencl_memory;
 
+typedef struct opencl_batch_member {
+    uint64_t key;    // of the batch's binary in the cache
+    uint64_t number; // from 1; it ends the kernel's name
+} opencl_batch_member;
+
 typedef struct opencl_program {
     oc_program base;
     cl_program handle;
+    opencl_batch_member batch; // all zero if it was built alone
 } opencl_program;
 
 typedef struct opencl_commands {
@@ -54,6 +61,13 @@ oc_status oc_opencl_create_texture(oc_memory *base, oc_error *error);
 oc_status oc_opencl_copy_texture(oc_memory *base, void *data, size_t bytes, bool writes,
                                  oc_error *error);
 
+// A built program, or null.
+cl_program oc_opencl_load_binary(const opencl_device *device, oc_blob binary);
+// Gives a handle to each of the programs that it can load or build as part of a batch.
+void oc_opencl_build_batches(opencl_device *device, oc_program *const *programs, int count);
+// What the program should store in place of its batch's binary.
+oc_blob oc_opencl_save_member(oc_scope *scope, opencl_program *program);
+oc_blob oc_opencl_binary_of(oc_scope *scope, const opencl_program *program);
 void oc_opencl_build_programs(oc_device *device, oc_program *const *programs, int count);
 oc_blob oc_opencl_save_program(oc_scope *scope, oc_program *base);
 oc_source_build oc_opencl_try_source(oc_scope *scope, oc_device *base, oc_source_kind kind,

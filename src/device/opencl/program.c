@@ -2,13 +2,17 @@
 #include "base/numbers.h"
 #include "device/opencl/opencl.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 oc_status oc_opencl_create_kernel(const oc_program *base, cl_kernel *kernel, oc_error *error) {
     const opencl_device *device = (opencl_device *)base->device;
     cl_int code;
-    *kernel = device->api.clCreateKernel(((const opencl_program *)base)->handle, "run", &code);
+    const opencl_program *program = (const opencl_program *)base;
+    char name[32];
+    snprintf(name, sizeof name, "run%.0d", (int)program->batch.number);
+    *kernel = device->api.clCreateKernel(program->handle, name, &code);
     return oc_opencl_check(code, "clCreateKernel", error);
 }
 
@@ -63,26 +67,22 @@ static oc_status ask_thread_limit(oc_program *program, oc_error *error) {
     return status;
 }
 
-static bool load_binary(opencl_program *program) {
-    const opencl_device *device = (opencl_device *)program->base.device;
-    const unsigned char *data = program->base.binary.data;
-    if (!data)
-        return false;
+cl_program oc_opencl_load_binary(const opencl_device *device, oc_blob binary) {
+    const unsigned char *data = binary.data;
     cl_int code;
-    program->handle = device->api.clCreateProgramWithBinary(
-        device->context, 1, &device->id, &program->base.binary.bytes, &data, NULL, &code);
-    if (code == CL_SUCCESS &&
-        device->api.clBuildProgram(program->handle, 1, &device->id, "", NULL, NULL) == CL_SUCCESS &&
-        ask_thread_limit(&program->base, NULL) == OC_OK)
-        return true;
-    oc_opencl_destroy_program(&program->base);
-    program->handle = NULL;
-    return false;
+    cl_program handle =
+        data ? device->api.clCreateProgramWithBinary(device->context, 1, &device->id, &binary.bytes,
+                                                     &data, NULL, &code)
+             : NULL;
+    if (!handle || device->api.clBuildProgram(handle, 1, &device->id, "", NULL, NULL) == CL_SUCCESS)
+        return handle;
+    device->api.clReleaseProgram(handle);
+    return NULL;
 }
 
-oc_blob oc_opencl_save_program(oc_scope *scope, oc_program *base) {
-    const opencl_api *api = &((opencl_device *)base->device)->api;
-    cl_program handle = ((opencl_program *)base)->handle;
+oc_blob oc_opencl_binary_of(oc_scope *scope, const opencl_program *program) {
+    const opencl_api *api = &((opencl_device *)program->base.device)->api;
+    cl_program handle = program->handle;
     size_t bytes = 0;
     if (api->clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL) !=
         CL_SUCCESS)
@@ -93,11 +93,24 @@ oc_blob oc_opencl_save_program(oc_scope *scope, oc_program *base) {
     return (oc_blob){data, bytes};
 }
 
+oc_blob oc_opencl_save_program(oc_scope *scope, oc_program *base) {
+    opencl_program *program = (opencl_program *)base;
+    return program->batch.number ? oc_opencl_save_member(scope, program)
+                                 : oc_opencl_binary_of(scope, program);
+}
+
 static void build_program(void *programs, size_t index) {
     oc_program *program = ((oc_program **)programs)[index];
-    program->is_from_binary = load_binary((opencl_program *)program);
-    if (program->is_from_binary)
+    opencl_program *own = (opencl_program *)program;
+    if (!own->handle && program->binary.bytes > sizeof own->batch) {
+        own->handle = oc_opencl_load_binary((opencl_device *)program->device, program->binary);
+        program->is_from_binary = true;
+    }
+    if (own->handle && ask_thread_limit(program, NULL) == OC_OK)
         return;
+    oc_opencl_destroy_program(program);
+    *own = (opencl_program){.base = *program};
+    program->is_from_binary = false;
     oc_error why;
     if (compile((opencl_program *)program, &why) != OC_OK ||
         ask_thread_limit(program, &why) != OC_OK)
@@ -105,6 +118,8 @@ static void build_program(void *programs, size_t index) {
 }
 
 void oc_opencl_build_programs(oc_device *device, oc_program *const *programs, int count) {
+    if (((opencl_device *)device)->builds_in_batches)
+        oc_opencl_build_batches((opencl_device *)device, programs, count);
     pthreadpool_parallelize_1d(device->threads, build_program, (void *)programs, count,
                                PTHREADPOOL_FLAG_YIELD_WORKERS);
 }
