@@ -57,7 +57,7 @@ function(ocellus_keep_small target)
   # from being aligned.
   foreach(part ${target} ${ARGN})
     target_compile_options(${part} PRIVATE
-      "$<$<C_COMPILER_ID:GNU>:-falign-functions=1;-falign-jumps=1;-freorder-blocks-algorithm=simple>")
+      "$<$<C_COMPILER_ID:GNU>:-falign-functions=1;-falign-jumps=1>")
     target_compile_options(${part} PRIVATE
       "$<$<CONFIG:Release,MinSizeRel>:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
   endforeach()
