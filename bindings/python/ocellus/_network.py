@@ -72,8 +72,8 @@ class Network:
 
     Inputs are given in the model's order, or as one mapping by name. Each is an array of the type
     that the model takes, or an Image, which is resized and normalised on the device. The first call
-    with new shapes makes a plan, and the latest KEPT_PLANS are kept. With no device, or "auto", each
-    plan takes the one that runs it fastest; `plan()` says which.
+    with new shapes makes a plan, and the latest KEPT_PLANS are kept. With no device, or "auto",
+    each plan takes the one that runs it fastest; `plan()` says which.
     """
 
     def __init__(
@@ -172,7 +172,8 @@ class Network:
         for tensor, (name, array) in zip(tensors, kept, strict=True):
             tensor.name = name
             describe_tensor(tensor, array)
-        device = self.device or Device(self.plan(*inputs).device.name)
+        chosen = None if self.device else self.plan(*inputs).device
+        device = Device(chosen.name) if chosen else self.device
         plan = self._make_plan(prepared, device, unchecked=True)
         plan.bind(prepared)
         report = call(lib.oc_verify, plan.handle, self._graph, tensors, len(kept))

@@ -35,8 +35,8 @@ static inline uint4 gather_vector(const rows_params *p, int outer, int group, in
 #include "kernel/entry_vector.kernel.h"
 
 // The threads of a row share out its terms. Neighbouring threads read neighbouring vectors.
-static inline void run_block(const kernel_launch *launch, const void *params, int block,
-                             int thread) {
+static out_of_line void run_block(const kernel_launch *launch, const void *params, int block,
+                                  int thread) {
     const rows_params *p = params;
     const tensor *input = &p->input;
     int threads = launch->variant.group_threads;
