@@ -78,7 +78,10 @@ def outcome(name, device):
             return "refused", message
         if finished.returncode != 0:
             return "wrong", f"exit status {finished.returncode}: {message}"
-        outputs = json.loads(finished.stdout)["outputs"]
+        report = json.loads(finished.stdout)
+        if report["notice"]:
+            return "wrong", f"the check blames a sound driver: {report['notice']}"
+        outputs = report["outputs"]
         try:
             for output, expected in zip(
                 outputs, tensors(name, "output", len(graph.output)), strict=True

@@ -91,6 +91,11 @@ def test_dynamic_quantise(x):
     check(single_node("DynamicQuantizeLinear", {"x": x}, outputs="y s z"), {"x": x}, "reference")
 
 
+def test_a_computed_zero_point_passes_the_check(device):
+    x = {"x": random(50, low=-3, high=5)}
+    check(single_node("DynamicQuantizeLinear", x, outputs=("y", "scale", "zero")), x, device)
+
+
 def test_computed_scales_divide_as_ieee_does(device):
     scale = random(4000, low=1e-3, high=50)
     halves = np.floor(random(4000, low=-128, high=127)) + f32(0.5)

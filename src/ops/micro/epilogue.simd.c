@@ -23,7 +23,8 @@ typedef struct run_place {
 INLINED wide quantise_wide(wide level, wide zero_point, float lowest) {
     wide_ints rounded = round_to_ints(lower(higher(level, splat_wide(-4e6f)), splat_wide(4e6f)));
     wide shifted = higher(ints_to_floats(rounded) + zero_point, splat_wide(lowest));
-    return (wide)round_to_ints(lower(shifted, splat_wide(lowest + 255)));
+    // Cut off as the kernel does, since the check of a plan seeds zero points with fractions.
+    return (wide) __builtin_convertvector(lower(shifted, splat_wide(lowest + 255)), wide_ints);
 }
 
 static wide apply_to_lanes(int operation, wide a, wide b) {
