@@ -57,20 +57,24 @@ static void create_memory(void *context) {
         oc_memory_create(&constant->scope, constant->device, job->shape, OC_MEMORY_CONSTANT);
 }
 
+static oc_memory *memory_for(oc_scope *scope, upload *job) {
+    if (!job->constant->memory)
+        oc_check(scope, oc_try(&job->constant->scope, create_memory, job, scope->error));
+    return job->constant->memory;
+}
+
 // One constant is on the host at a time.
 static void fill_constant(oc_plan *plan, upload *job) {
     oc_scope *scope = &plan->scope;
-    if (!job->constant->memory)
-        oc_check(scope, oc_try(&job->constant->scope, create_memory, job, scope->error));
     oc_scope *scratch = oc_subscope(scope);
-    oc_memory *memory = job->constant->memory;
+    // A driver may touch new memory at once, so a GPU's comes after the file's pages have gone.
     void *room = plan->device->backend->language == OC_LANGUAGE_HOST
-                     ? ((oc_host_memory *)memory)->bytes
+                     ? ((oc_host_memory *)memory_for(scope, job))->bytes
                      : NULL;
     const void *data = oc_evaluate_in(job->builder, job->storage, scratch, room);
     if (data != room)
-        oc_check(scope,
-                 oc_memory_write(memory, data, oc_storage_bytes(job->storage), scope->error));
+        oc_check(scope, oc_memory_write(memory_for(scope, job), data,
+                                        oc_storage_bytes(job->storage), scope->error));
     job->constant->checksum =
         oc_hash_weights(plan->device, 0, data, oc_storage_bytes(job->storage));
     job->constant->is_filled = true;

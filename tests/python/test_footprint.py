@@ -15,9 +15,9 @@ pytestmark = pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="ASan keeps
 SLACK = 6 << 20  # for the library's code, steps and activations
 
 
-def footprint(path):
+def footprint(path, device="reference"):
     """Bytes at the peak and after planning."""
-    command = [BINARY.parent / "tests" / "footprint", path, "reference"]
+    command = [BINARY.parent / "tests" / "footprint", path, device]
     return [1024 * int(kib) for kib in subprocess.check_output(command, text=True).split()]
 
 
@@ -67,6 +67,15 @@ def test_weights_are_held_twice_at_most_and_then_once(tmp_path, form, dtype, cou
     weights = count * side * side * held
     assert peak < 2 * weights + SLACK
     assert weights - SLACK / 2 < after < weights + SLACK
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["gles"])
+def test_a_driver_does_not_make_a_third_copy(tmp_path, device):
+    """What stays after planning is one copy and the driver's own code."""
+    weights = np.ones((4001, 4001), np.float32)
+    peak, after = footprint(save_onnx(tmp_path, [weights]), device)
+    assert peak - after < 1.5 * weights.nbytes
 
 
 @pytest.mark.slow
