@@ -14,6 +14,15 @@ void oc_device_leave(oc_device *device) {
     pthread_mutex_unlock(&device->lock);
 }
 
+oc_status oc_device_try(oc_device *device, oc_scope *scope, void (*body)(void *context),
+                        void *context, oc_error *error) {
+    oc_status status = oc_device_enter(device, error);
+    if (status == OC_OK)
+        status = oc_try(scope, body, context, error);
+    oc_device_leave(device);
+    return status;
+}
+
 // The latest dispatches that touched one memory; -1 for none.
 typedef struct memory_history {
     int read;

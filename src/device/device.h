@@ -14,6 +14,9 @@ oc_device *oc_device_retain(oc_device *device);
 // Everything below needs it.
 oc_status oc_device_enter(oc_device *device, oc_error *error);
 void oc_device_leave(oc_device *device);
+// oc_try between those two.
+oc_status oc_device_try(oc_device *device, oc_scope *scope, void (*body)(void *context),
+                        void *context, oc_error *error);
 
 // Throws if the device cannot hold it, as creating it would.
 void oc_memory_check_shape(oc_scope *scope, const oc_device *device, oc_memory_shape shape);

@@ -242,11 +242,8 @@ oc_status oc_probe_run(oc_device *device, int index, oc_error *error) {
     job.plan = graph ? oc_plan_create_advised(device, graph, &params,
                                               (plan_advice){choose_probed, &job, true}, &why)
                      : NULL;
-    if (job.plan && job.row->examine) {
-        if (oc_device_enter(device, &why) == OC_OK)
-            oc_try(&job.plan->scope, examine, &job, &why);
-        oc_device_leave(device);
-    }
+    if (job.plan && job.row->examine)
+        oc_device_try(device, &job.plan->scope, examine, &job, &why);
     oc_plan_destroy(job.plan);
     oc_graph_destroy(graph);
     return why.status == OC_OK ? OC_OK : oc_fail(error, why.status, "%s", why.message);

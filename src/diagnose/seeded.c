@@ -1,7 +1,7 @@
 #include "diagnose/seeded.h"
 
 #include "graph/image.h"
-#include "plan/plan.h"
+#include "plan/check.h"
 
 #include <fp16.h>
 #include <math.h>
@@ -48,32 +48,16 @@ static void bind_seeded(oc_plan *plan, int index) {
     oc_check(scope, oc_plan_bind_input(plan, index, values, input->bytes, scope->error));
 }
 
-static void poison(oc_scope *scope, oc_memory *memory) {
-    void *bytes = malloc(memory->shape.bytes);
-    if (!bytes)
-        oc_throw(scope, OC_OUT_OF_MEMORY, "out of memory");
-    memset(bytes, 0xff, memory->shape.bytes);
-    oc_status status = oc_memory_write(memory, bytes, memory->shape.bytes, scope->error);
-    free(bytes);
-    oc_check(scope, status);
-}
-
 static void poison_and_run(void *context) {
     oc_plan *plan = context;
-    for (int i = 0; i < plan->info.steps; i++)
-        if (!plan->steps[i].is_on_cpu)
-            poison(&plan->scope, placement_of(plan, plan->steps[i].step->bindings[0])->memory);
+    oc_poison_results(&plan->scope, plan);
     for (int i = 0; i < plan->input_count; i++)
         bind_seeded(plan, i);
     oc_check(&plan->scope, oc_plan_run(plan, plan->scope.error));
 }
 
 oc_status oc_run_seeded(oc_plan *plan, oc_error *error) {
-    oc_status status = oc_device_enter(plan->device, error);
-    if (status == OC_OK)
-        status = oc_try(&plan->scope, poison_and_run, plan, error);
-    oc_device_leave(plan->device);
-    return status;
+    return oc_device_try(plan->device, &plan->scope, poison_and_run, plan, error);
 }
 
 static oc_status compare_output(const oc_tensor *actual, const oc_tensor *expected,
@@ -86,6 +70,9 @@ static oc_status compare_output(const oc_tensor *actual, const oc_tensor *expect
                            actual->name, off, tolerance);
         return OC_OK;
     }
+    if (actual->bytes != expected->bytes)
+        return oc_fail(error, OC_WRONG_RESULT, "%s has %lld elements instead of %lld", actual->name,
+                       (long long)oc_tensor_count(actual), (long long)oc_tensor_count(expected));
     for (int64_t i = 0; i < oc_tensor_count(expected); i++)
         if (fabs(oc_tensor_element(actual, i) - oc_tensor_element(expected, i)) > levels)
             return oc_fail(error, OC_WRONG_RESULT, "element %lld of %s is %.0f instead of %.0f",

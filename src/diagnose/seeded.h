@@ -7,7 +7,7 @@
 // indices or divisors, so they are from 1 to 3, and of either sign if they have one.
 void *oc_seeded_values(oc_scope *scope, oc_type type, int64_t count, int seed);
 
-// Fills all that steps write with NaN, binds values that depend on each input's position alone, and
+// Poisons all that steps write, binds values that depend on each input's position alone, and
 // runs.
 oc_status oc_run_seeded(oc_plan *plan, oc_error *error);
 

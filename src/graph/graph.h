@@ -45,7 +45,7 @@ typedef struct oc_node {
     const char *operator_name;
     const struct oc_operator *own_operator; // for one that is in no table
     const void *own_params;                 // for that operator
-    size_t own_params_bytes;
+    size_t own_params_bytes;                // that a key may hash
     const char *file_operator; // for messages, if the node translates part of another operator
     int version;               // of the operator set
     oc_values inputs;          // null for one that is left out; so for outputs

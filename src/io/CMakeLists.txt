@@ -13,3 +13,6 @@ ocellus_publish(ocellus-io io)
 ocellus_add_static_library(ocellus-io-static ocellus-io OBJECTS ocellus_io_objects)
 target_link_libraries(ocellus-io-static INTERFACE ocellus-static ${PHOTO_LIBRARIES_LIBRARIES})
 ocellus_publish(ocellus-io-static io-static)
+
+# The newest expat deprecates its call for line numbers, and older ones lack the successor.
+set_property(SOURCE xml.c PROPERTY COMPILE_OPTIONS -Wno-deprecated-declarations)

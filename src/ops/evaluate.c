@@ -7,8 +7,10 @@
 
 #include <string.h>
 
+// Many constants can hang on one, as on the links of a chain. To bound both time and memory, a
+// value is computed anew this often, and then kept while planning lasts.
 enum {
-    LONG_CHAIN = 32
+    MOST_EVALUATIONS = 32
 };
 
 typedef struct intermediate {
@@ -90,8 +92,20 @@ static void take_given(evaluation *job, intermediate *value) {
     }
 }
 
+static void drop_data(void *storage) {
+    ((oc_storage *)storage)->data = NULL;
+}
+
+static void keep(oc_builder *builder, oc_storage *storage, const void *data) {
+    size_t bytes = oc_storage_bytes(storage);
+    bool is_small = bytes <= OC_SMALL_BYTES;
+    storage->data = oc_copy(is_small ? builder->scope : builder->often_used, data, bytes);
+    if (!is_small)
+        oc_defer(builder->often_used, drop_data, storage);
+}
+
 static void run_producer(evaluation *job, intermediate *value) {
-    const oc_storage *output = value->storage;
+    oc_storage *output = value->storage;
     oc_kernel_call call = oc_step_call(job->scratch, output->producer);
     call.launch.variant = oc_host_variant(output->layout, 1, 1);
     call.launch.output.memory.address = make_room(job, value);
@@ -106,6 +120,8 @@ static void run_producer(evaluation *job, intermediate *value) {
         else if (input->readers == 0)
             release_file(input->storage);
     }
+    if (++output->evaluations >= MOST_EVALUATIONS)
+        keep(job->builder, output, value->data);
 }
 
 static void forget(void *resource) {
@@ -124,14 +140,10 @@ const void *oc_evaluate_in(oc_builder *builder, oc_storage *storage, oc_scope *s
     intermediates order = put_in_order(&job, storage);
     for (int i = 0; i < order.count; i++)
         (order.items[i]->storage->data ? take_given : run_producer)(&job, order.items[i]);
-    // A long chain keeps its links too, or each constant that hangs on it would compute it again.
-    for (int i = 0; i < order.count; i++) {
-        oc_storage *made = order.items[i]->storage;
-        if ((made == storage || order.count > LONG_CHAIN) && !made->data &&
-            oc_storage_bytes(made) <= OC_SMALL_BYTES)
-            made->data = oc_copy(builder->scope, order.items[i]->data, oc_storage_bytes(made));
-    }
-    return find(&job, storage)->data;
+    const void *data = find(&job, storage)->data;
+    if (!storage->data && oc_storage_bytes(storage) <= OC_SMALL_BYTES)
+        keep(builder, storage, data);
+    return data;
 }
 
 const void *oc_evaluate(oc_builder *builder, oc_storage *storage, oc_scope *scratch) {

@@ -36,6 +36,7 @@ typedef struct oc_storage {
     bool may_be_lost;      // 64-bit integers that come from arithmetic; see WIDE_LOST
     int capacity;          // if it is a view's count, the most that it can be
     int depth;             // the most steps between it and an input
+    int evaluations;       // how often the host has computed it
     int readers;           // steps that read it, as the passes last counted
 } oc_storage;
 

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "device/trial.h"
+#include "ops/elementwise/elementwise.h"
 
 // A device that no longer returns what it is given is lost, and no other variant will help.
 static void check_device_lives(oc_scope *scope, const oc_plan *plan, const planned_step *planned,
@@ -50,12 +51,19 @@ oc_status oc_launch_alone(oc_scope *scope, const oc_plan *plan, const planned_st
 static const void *download_constant(oc_scope *scope, const oc_plan *plan, const oc_step *step,
                                      const oc_storage *constant) {
     const void *contents = oc_download(scope, plan, constant);
-    if (oc_hash_weights(plan->device, 0, contents, oc_storage_bytes(constant)) !=
-        placement_of(plan, constant)->checksum)
+    if (!oc_is_on_host(plan) &&
+        oc_hash_weights(plan->device, 0, contents, oc_storage_bytes(constant)) !=
+            placement_of(plan, constant)->checksum)
         oc_throw(scope, OC_DEVICE_FAILED,
                  "%s does not return the weights that it was given for step \"%.200s\"",
                  plan->device->info.gpu, step->name);
     return contents;
+}
+
+// Elementwise arithmetic is where drivers differ on negative integers.
+static seeded_signs signs_for(const oc_step *step, int slot) {
+    bool is_elementwise = step->call.kernel == &oc_kernel_copy || slot > step->call.input_count;
+    return is_elementwise ? SIGNS_OF_ALL : SIGNS_OF_FLOATS;
 }
 
 // Returns how many lanes could not be judged.
@@ -67,7 +75,8 @@ static int64_t check_with_seeded_inputs(oc_scope *scope, const oc_plan *plan,
         const oc_storage *input = step->bindings[slot];
         inputs[slot] = input->is_constant
                            ? download_constant(scope, plan, step, input)
-                           : oc_seeded_contents(scope, input, input->number, positive);
+                           : oc_seeded_contents(scope, input, input->number,
+                                                positive ? SIGNS_NONE : signs_for(step, slot));
         if (!input->is_constant)
             oc_upload(scope, plan, input, inputs[slot]);
     }
@@ -112,7 +121,7 @@ static void seed_inputs(oc_scope *scope, const oc_plan *plan) {
     for (int i = 0; i < plan->input_count; i++) {
         const oc_storage *input = plan->inputs[i].storage;
         if (input->readers > 0)
-            oc_upload(scope, plan, input, oc_seeded_contents(scope, input, i, false));
+            oc_upload(scope, plan, input, oc_seeded_contents(scope, input, i, SIGNS_OF_FLOATS));
     }
 }
 

@@ -16,9 +16,16 @@ void oc_upload(oc_scope *scope, const oc_plan *plan, const oc_storage *storage,
 #define OC_POISON 0xffc07eadu
 void oc_poison(oc_scope *scope, oc_memory *memory);
 
-// Non-zero, and the same on every machine. Floats are from 0.25 to 1, with either sign unless
-// `positive`.
-void *oc_seeded_contents(oc_scope *scope, const oc_storage *storage, uint64_t seed, bool positive);
+typedef enum seeded_signs {
+    SIGNS_NONE,
+    SIGNS_OF_FLOATS, // to most kernels an integer is an index or a count
+    SIGNS_OF_ALL,
+} seeded_signs;
+
+// Non-zero, and the same on every machine. Floats are from 0.25 to 1 in size, and integers wider
+// than a byte from 1 to 8.
+void *oc_seeded_contents(oc_scope *scope, const oc_storage *storage, uint64_t seed,
+                         seeded_signs signs);
 
 // ---- judge.c
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "device/survey.h"
+#include "ops/user/user.h"
 #include "plan/tuning.h"
 
 #include <string.h>
@@ -39,6 +40,9 @@ static uint64_t hash_nodes(uint64_t hash, oc_nodes nodes) {
     for (int i = 0; i < nodes.count; i++) {
         const oc_node *node = &nodes.items[i];
         hash = hash_values(hash_text(hash, node->operator_name), node->inputs);
+        // A user's kernel also has an address, which differs between processes.
+        hash = oc_runs_user_kernel(node) ? hash_text(hash, oc_user_kernel_text(node))
+                                         : oc_hash(hash, node->own_params, node->own_params_bytes);
         for (int k = 0; k < node->attributes.count; k++) {
             const oc_attribute *attribute = &node->attributes.items[k];
             if (attribute->kind == OC_ATTRIBUTE_INTS)

@@ -67,16 +67,13 @@ static oc_memory *memory_for(oc_scope *scope, upload *job) {
 static void fill_constant(oc_plan *plan, upload *job) {
     oc_scope *scope = &plan->scope;
     oc_scope *scratch = oc_subscope(scope);
+    size_t bytes = oc_storage_bytes(job->storage);
     // A driver may touch new memory at once, so a GPU's comes after the file's pages have gone.
-    void *room = plan->device->backend->language == OC_LANGUAGE_HOST
-                     ? ((oc_host_memory *)memory_for(scope, job))->bytes
-                     : NULL;
+    void *room = oc_is_on_host(plan) ? oc_host_bytes(memory_for(scope, job)) : NULL;
     const void *data = oc_evaluate_in(job->builder, job->storage, scratch, room);
-    if (data != room)
-        oc_check(scope, oc_memory_write(memory_for(scope, job), data,
-                                        oc_storage_bytes(job->storage), scope->error));
-    job->constant->checksum =
-        oc_hash_weights(plan->device, 0, data, oc_storage_bytes(job->storage));
+    oc_check(scope, oc_memory_write(memory_for(scope, job), data, bytes, scope->error));
+    if (!oc_is_on_host(plan))
+        job->constant->checksum = oc_hash_weights(plan->device, 0, data, bytes);
     job->constant->is_filled = true;
     oc_scope_release(scratch);
 }

@@ -102,6 +102,7 @@ static void make_plan(void *context) {
     int bindings = plan->device->info.limits.bindings;
     oc_builder *builder = plan->builder = OC_NEW(scope, oc_builder, 1);
     *builder = (oc_builder){.scope = scope,
+                            .often_used = oc_subscope(scope),
                             .threads = plan->device->threads,
                             .cpu_set = plan->device->cpu_set,
                             .has_micro_kernels = plan->device->backend->has_micro_kernels,
@@ -122,6 +123,7 @@ static void make_plan(void *context) {
         oc_read_tunings(scope, &plan->tunings, plan->device, job->params->tuning);
     oc_settle_plan(plan, job->graph, !job->params->unchecked);
     oc_describe_steps(plan);
+    oc_scope_release(builder->often_used);
     oc_graph_release_files(job->graph);
 }
 

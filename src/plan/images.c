@@ -16,10 +16,9 @@ static bool lies_in_an_output(const oc_plan *plan, const plan_input *input) {
     uintptr_t start = (uintptr_t)input->bound;
     size_t bytes = input->image ? input->image->bytes : input->tensor.bytes;
     for (int i = 0; i < plan->output_count; i++) {
-        const oc_host_memory *memory =
-            (oc_host_memory *)placement_of(plan, plan->outputs[i].storage)->memory;
-        if (memory && start < (uintptr_t)memory->bytes + memory->base.shape.bytes &&
-            start + bytes > (uintptr_t)memory->bytes)
+        const oc_memory *memory = placement_of(plan, plan->outputs[i].storage)->memory;
+        uintptr_t output = (uintptr_t)oc_host_bytes(memory);
+        if (output && start < output + memory->shape.bytes && start + bytes > output)
             return true;
     }
     return false;
@@ -51,7 +50,8 @@ oc_status oc_upload_image(const oc_plan *plan, plan_frame *frame, const plan_inp
         return OC_OK;
     if (is_alike)
         return oc_send_input(plan, frame, storage, input->bound, input->image->bytes, error);
-    char *staging = is_direct ? ((oc_host_memory *)memory)->own : input->staging;
+    oc_host_lend(is_direct ? memory : NULL, NULL);
+    char *staging = is_direct ? oc_host_bytes(memory) : input->staging;
     for (int i = 0; i < given.count; i++) {
         for (int y = 0; y < given.at[i].rows; y++) {
             const char *from =

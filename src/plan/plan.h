@@ -49,7 +49,7 @@ typedef struct placement {
     oc_memory *memory; // null if no step on the device uses it
     void *host;        // null if no step on the CPU does
     bool is_written_on_device;
-    uint64_t checksum; // of a constant, as it was uploaded
+    uint64_t checksum; // of a constant, as it was uploaded to a GPU
 } placement;
 
 // How far faults have pushed a step back. Each level keeps the restrictions of those before it.
@@ -118,6 +118,10 @@ oc_plan *oc_plan_on_fastest(const oc_graph *graph, const oc_plan_params *params,
 
 static inline placement *placement_of(const oc_plan *plan, const oc_storage *storage) {
     return &plan->placements[storage->number];
+}
+
+static inline bool oc_is_on_host(const oc_plan *plan) {
+    return plan->device->backend->language == OC_LANGUAGE_HOST;
 }
 
 // The stages of making a plan, in order. They work in the plan's scope, and throw.

@@ -19,16 +19,16 @@ static void lay_out_targets(oc_plan *plan, const planned_step *planned) {
 }
 
 // Steps that differ only in their memory share a program.
-static void find_program(oc_plan *plan, planned_step *planned, device_features features,
-                         program_list *unbuilt) {
+static void find_program(oc_plan *plan, oc_scope *scratch, planned_step *planned,
+                         device_features features, program_list *unbuilt) {
     if (oc_uses_textures(plan->device))
         lay_out_targets(plan, planned);
     if (planned->is_on_cpu)
         return;
-    oc_kernel_call call = oc_step_call(&plan->scope, planned->step);
+    oc_kernel_call call = oc_step_call(scratch, planned->step);
     call.launch.variant = planned->variant;
     call.launch.features = features;
-    plan->scope.subject = oc_format(&plan->scope, "step \"%.200s\"", planned->step->name);
+    plan->scope.subject = oc_format(scratch, "step \"%.200s\"", planned->step->name);
     for (int slot = 0; slot < oc_call_binding_count(&call); slot++) {
         const oc_storage *storage = planned->step->bindings[slot];
         texture_layout texture = placement_of(plan, storage)->texture;
@@ -106,8 +106,10 @@ void oc_plan_programs(oc_plan *plan) {
         device_features features =
             oc_has_shown_fault(plan) ? (device_features){0} : plan->device->features;
         oc_choose_textures(plan);
+        oc_scope *scratch = oc_subscope(&plan->scope);
         for (int i = 0; i < plan->info.steps; i++)
-            find_program(plan, &plan->steps[i], features, &unbuilt);
+            find_program(plan, scratch, &plan->steps[i], features, &unbuilt);
+        oc_scope_release(scratch);
         oc_programs_compile(&plan->scope, plan->device, unbuilt.items, unbuilt.count);
         for (int i = 0; plan->takes_binaries && i < unbuilt.count; i++)
             oc_program_fetch(&plan->scope, unbuilt.items[i]);

@@ -46,7 +46,7 @@ static void rewrite_step(oc_plan *plan, oc_step *step) {
 
 void oc_rewrite_steps(oc_plan *plan) {
     oc_builder *builder = plan->builder;
-    if (plan->device->backend->language == OC_LANGUAGE_HOST || oc_uses_textures(plan->device))
+    if (oc_is_on_host(plan) || oc_uses_textures(plan->device))
         return;
     oc_steps given = builder->steps;
     builder->steps = (oc_steps){0}; // so that what a rewrite emits comes before its step

@@ -74,8 +74,7 @@ oc_status oc_read_placed(const oc_plan *plan, const oc_storage *storage, void *d
 // Gives the first, and forgets them all.
 static oc_status report_stray_reads(const oc_plan *plan, oc_error *error) {
     oc_status status = OC_OK;
-    for (int i = 0; plan->device->backend->language == OC_LANGUAGE_HOST && i < plan->info.steps;
-         i++)
+    for (int i = 0; oc_is_on_host(plan) && i < plan->info.steps; i++)
         if (oc_report_stray_read(plan->steps[i].step, status == OC_OK ? error : NULL) != OC_OK)
             status = OC_INVALID;
     return status;
@@ -163,11 +162,10 @@ void oc_forget_outputs(oc_plan *plan) {
 
 oc_status oc_download_output(const oc_plan *plan, const plan_frame *frame, plan_output *output,
                              oc_error *error) {
-    if (!frame && plan->device->backend->language == OC_LANGUAGE_HOST && !output->staging &&
-        !output->count &&
+    if (!frame && oc_is_on_host(plan) && !output->staging && !output->count &&
         (output->storage->layout.outer == 1 || output->storage->layout.channels % 4 == 0)) {
         const oc_memory *memory = placement_of(plan, output->storage)->memory;
-        show(output, memory ? ((const oc_host_memory *)memory)->bytes : output->values);
+        show(output, memory ? oc_host_bytes(memory) : output->values);
         return OC_OK; // it is read where it lies
     }
     show(output, output->values);

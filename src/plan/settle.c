@@ -159,8 +159,8 @@ static void store_programs(oc_plan *plan) {
 
 void oc_settle_plan(oc_plan *plan, const oc_graph *graph, bool checks) {
     settling job = {.plan = plan};
-    checks &= plan->device->backend->language != OC_LANGUAGE_HOST;
-    if (plan->device->backend->language != OC_LANGUAGE_HOST)
+    checks &= !oc_is_on_host(plan);
+    if (!oc_is_on_host(plan))
         oc_load_strikes(&plan->scope, plan->device);
     oc_choose_variants(plan);
     if (!checks) {

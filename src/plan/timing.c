@@ -92,7 +92,8 @@ static void time_round_trips(void *context) {
     void **inputs = OC_NEW(&job->scope, void *, plan->input_count);
     for (int i = 0; i < plan->input_count; i++)
         if (plan->inputs[i].storage->readers > 0)
-            inputs[i] = oc_seeded_contents(&job->scope, plan->inputs[i].storage, i, false);
+            inputs[i] =
+                oc_seeded_contents(&job->scope, plan->inputs[i].storage, i, SIGNS_OF_FLOATS);
     job->milliseconds = INFINITY;
     double spent = 0;
     for (int round = 0; round < MOST_ROUND_TRIPS; round++) {

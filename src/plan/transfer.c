@@ -71,15 +71,22 @@ void oc_poison(oc_scope *scope, oc_memory *memory) {
     oc_scope_release(scratch);
 }
 
-static uint32_t seeded_bits(const oc_storage *storage, uint32_t random, bool positive) {
-    if (oc_is_float(storage->type))
-        return (0x3e800000u + (random >> 8)) | (positive ? 0 : random >> 7 << 31);
-    if (storage->type == OC_BOOL)
+static uint32_t seeded_bits(const oc_storage *storage, uint32_t random, seeded_signs signs) {
+    oc_type type = storage->type;
+    uint32_t sign = random >> 7 << 31;
+    if (oc_is_float(type))
+        return (0x3e800000u + (random >> 8)) | (signs == SIGNS_NONE ? 0 : sign);
+    if (type == OC_BOOL)
         return random >> 31;
-    return storage->format == FORMAT_WORD ? 1 + (random >> 29) : 1 + (random >> 8) % 255;
+    if (storage->format != FORMAT_WORD)
+        return 1 + (random >> 8) % 255;
+    uint32_t size = 1 + (random >> 29);
+    bool is_signed = type == OC_INT16 || type == OC_INT32 || type == OC_INT64;
+    return signs == SIGNS_OF_ALL && is_signed && sign ? -size : size;
 }
 
-void *oc_seeded_contents(oc_scope *scope, const oc_storage *storage, uint64_t seed, bool positive) {
+void *oc_seeded_contents(oc_scope *scope, const oc_storage *storage, uint64_t seed,
+                         seeded_signs signs) {
     tensor t = {.format = storage->format, .layout = storage->layout};
     t.memory.address = oc_allocate(scope, oc_storage_bytes(storage), 1);
     uint64_t state = (seed + 1) * 0x9e3779b97f4a7c15u;
@@ -90,7 +97,7 @@ void *oc_seeded_contents(oc_scope *scope, const oc_storage *storage, uint64_t se
                 uint4 bits = {0};
                 for (int lane = 0; lane < lanes; lane++) {
                     state = state * 6364136223846793005u + 1442695040888963407u;
-                    bits[lane] = seeded_bits(storage, (uint32_t)(state >> 32), positive);
+                    bits[lane] = seeded_bits(storage, (uint32_t)(state >> 32), signs);
                 }
                 store_bits4(&t, outer, group, inner, bits);
             }

@@ -269,10 +269,7 @@ oc_status oc_tune(oc_device *device, const oc_graph *graph, const oc_plan_params
     oc_device_close(device);
     if (!job.plan)
         return oc_fail(error, why.status, "%s", why.message);
-    oc_status status = oc_device_enter(job.plan->device, error);
-    if (status == OC_OK)
-        status = oc_try(&job.plan->scope, tune, &job, error);
-    oc_device_leave(job.plan->device);
+    oc_status status = oc_device_try(job.plan->device, &job.plan->scope, tune, &job, error);
     oc_plan_destroy(job.plan);
     return status;
 }

@@ -289,6 +289,35 @@ static void a_small_gpu_takes_winograds_method(void **state) {
     oc_graph_destroy(graph);
 }
 
+enum {
+    LINKS = 120
+};
+
+// Each link of a chain of large constants is used on the device.
+static void fill_chain_of_constants(oc_graph *graph, void *context) {
+    (void)context;
+    const oc_value *x = FLOAT_INPUT(graph, OC_SMALL_BYTES);
+    const oc_value *link = oc_case_list(
+        graph, OC_FLOAT32, OC_NEW(&graph->scope, float, OC_SMALL_BYTES), OC_SMALL_BYTES);
+    for (int i = 0; i < LINKS; i++) {
+        link = OC_NODE(graph, "Add", link, OC_FLOAT_LIST(graph, 1));
+        x = OC_NODE(graph, "Max", x, link);
+    }
+    oc_compose_output(graph, x);
+}
+
+static void a_chain_of_large_constants_takes_linear_time(void **state) {
+    (void)state;
+    oc_graph *graph = compose_graph(fill_chain_of_constants, NULL);
+    oc_plan *plan = run_on("reference", graph, NULL);
+    assert_true(oc_tensor_element(oc_plan_output(plan, 0), OC_SMALL_BYTES - 1) == LINKS);
+    const oc_storage *first = plan->steps[0].step->bindings[2];
+    assert_in_range(first->evaluations, 1, LINKS / 3);
+    assert_null(first->data);
+    oc_plan_destroy(plan);
+    oc_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_lies_past_an_input_does_not_count),
@@ -297,6 +326,7 @@ int main(void) {
         ON_DRIVERS(steps_are_cut_to_small_limits),
         cmocka_unit_test(branches_share_barriers_and_separable_pairs_are_joined),
         cmocka_unit_test(a_small_gpu_takes_winograds_method),
+        cmocka_unit_test(a_chain_of_large_constants_takes_linear_time),
         cmocka_unit_test(groups_follow_each_programs_own_limit),
         cmocka_unit_test(a_new_size_does_not_read_the_weights_to_find_their_range),
         cmocka_unit_test(plans_share_packed_weights_and_check_what_is_bound),

@@ -113,6 +113,11 @@ bool oc_host_lend(oc_memory *memory, const void *bytes) {
     return moves;
 }
 
+void *oc_host_bytes(const oc_memory *memory) {
+    bool is_on_host = memory && memory->device->backend->language == OC_LANGUAGE_HOST;
+    return is_on_host ? ((const oc_host_memory *)memory)->bytes : NULL;
+}
+
 oc_status oc_host_write_memory(oc_memory *memory, const void *data, size_t bytes, oc_error *error) {
     (void)error;
     oc_host_lend(memory, NULL);

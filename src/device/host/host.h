@@ -23,6 +23,9 @@ typedef struct oc_host_memory {
 // write or loan; null ends that. False if it cannot be moved, or is not the host's.
 bool oc_host_lend(oc_memory *memory, const void *bytes);
 
+// Where the contents lie; null for no memory, and for a GPU's.
+void *oc_host_bytes(const oc_memory *memory);
+
 // A copy of the dispatch's call, with addresses.
 oc_kernel_call *oc_host_bind(oc_scope *scope, const oc_dispatch *dispatch);
 

@@ -297,6 +297,11 @@ bool oc_runs_user_kernel(const oc_node *node) {
     return node->own_operator == &row;
 }
 
+const char *oc_user_kernel_text(const oc_node *node) {
+    const char *path = ((const user_node *)node->own_params)->texts;
+    return path + strlen(path) + 1;
+}
+
 void oc_give_kernel(oc_scope *scope, oc_node *node, const oc_user_kernel *kernel, bool is_settled) {
     if (!kernel || !kernel->text)
         oc_throw(scope, OC_INVALID, "the kernel, or its text, is null");

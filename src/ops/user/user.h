@@ -16,6 +16,7 @@
 // output are only what a file states.
 void oc_give_kernel(oc_scope *scope, oc_node *node, const oc_user_kernel *kernel, bool is_settled);
 bool oc_runs_user_kernel(const oc_node *node);
+const char *oc_user_kernel_text(const oc_node *node); // if it does
 
 // The first read outside an input since the last report.
 typedef struct oc_stray_read {

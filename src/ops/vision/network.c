@@ -119,6 +119,7 @@ static void append_model(void *context) {
     oc_node *last = &graph->nodes.items[graph->nodes.count - 1];
     const way_in *way = last->own_params;
     const oc_graph *model = way->model;
+    last->own_params_bytes = 0; // they hold addresses
     oc_map moved = {0};
     renumber(&graph->scope, &moved, &graph->inputs, model->value_count);
     for (int i = 0; i < graph->nodes.count; i++) {
