@@ -131,16 +131,15 @@ INLINED wide load_within(const char *row, int first, int length, wide padding) {
     wide_ints places = first + (wide_ints){EACH_LANE(QUAD_OF_LANE)};
     __mmask16 inside = _mm512_cmplt_epu32_mask((__m512i)places, _mm512_set1_epi32(length));
     return _mm512_mask_loadu_ps(padding, inside, row + first * QUAD_BYTES);
+#elif WIDE_QUADS == 2
+    wide_bits places = (wide_bits)(first + (wide_ints){EACH_LANE(QUAD_OF_LANE)});
+    wide_ints inside = places < (uint)length;
+    wide loaded = _mm256_maskload_ps((const float *)(row + first * QUAD_BYTES), (__m256i)inside);
+    return (wide)((wide_ints)loaded | (~inside & (wide_ints)padding));
 #else
-    if (__builtin_expect(first >= 0 && first <= length - WIDE_QUADS, true))
-        return load_wide(row + first * QUAD_BYTES);
-#if WIDE_QUADS == 2
-    if (first == -1)
-        return _mm256_insertf128_ps(padding, load_quad(row), 1);
-    if (first == length - 1)
-        return _mm256_insertf128_ps(padding, load_quad(row + first * QUAD_BYTES), 0);
-#endif
-    return padding;
+    return __builtin_expect(first >= 0 && first < length, true)
+               ? load_wide(row + first * QUAD_BYTES)
+               : padding;
 #endif
 }
 

@@ -159,8 +159,11 @@ int main(void) {
 #ifdef __SANITIZE_ADDRESS__
     return 77; // the kernels are the same as in the other build
 #endif
+    const char *library = "/usr/lib/oclgrind/liboclgrind-rt.so";
+    if (access(library, R_OK) != 0)
+        return 77;
     close(mkstemp(log_path));
-    setenv("OCELLUS_OPENCL_LIBRARY", "/usr/lib/oclgrind/liboclgrind-rt.so", 1);
+    setenv("OCELLUS_OPENCL_LIBRARY", library, 1);
     setenv("OCELLUS_CACHE_DIR", "", 1); // each pass builds its own programs
     setenv("OCLGRIND_LOG", log_path, 1);
     setenv("OCLGRIND_CHECK_API", "1", 1);

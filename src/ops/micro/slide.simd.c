@@ -202,8 +202,21 @@ INLINED void slide_rows(form how, const slide_plane *plane, const sink *into, co
     }
 }
 
+// For the rows that fill no tile. All forms share these.
+typedef void row_function(const slide_plane *plane, const sink *into, int row);
+#define DEFINE_ROW(chosen)                                                                         \
+    __attribute__((noinline)) static void chosen##_row(const slide_plane *plane, const sink *into, \
+                                                       int row) {                                  \
+        slide_rows((form){.kind = (chosen)}, plane, into, NULL, row, 1, 1);                        \
+    }
+DEFINE_ROW(SLIDE_SUM)
+DEFINE_ROW(SLIDE_MAXIMUM)
+DEFINE_ROW(SLIDE_INT_MAXIMUM)
+
 // In a dilated window, the rows that share loads lie that far apart.
-INLINED void slide_over(form how, const slide_plane *plane, const sink *into) {
+INLINED void slide_over(form how, const slide_plane *plane, const sink *given,
+                        row_function *slide_row) {
+    const sink *into = given;
     // In copies, which no store can change, the head's values stay in registers.
     float4 bias;
     epilogue_head head;
@@ -229,7 +242,7 @@ INLINED void slide_over(form how, const slide_plane *plane, const sink *into) {
             slide_rows(how, plane, into, weights,
                        phase + step * (int)oc_min(done, count - TILE_ROWS), step, TILE_ROWS);
         for (; done < count; done++)
-            slide_rows((form){.kind = how.kind}, plane, into, NULL, phase + step * done, 1, 1);
+            slide_row(plane, given, phase + step * done);
     }
 }
 
@@ -244,7 +257,7 @@ INLINED void slide_over(form how, const slide_plane *plane, const sink *into) {
     X(3, 2, SLIDE_INT_MAXIMUM, 0)
 #define DEFINE_FORM(side, stride, kind, steps)                                                     \
     static void kind##_##side##_##stride##_##steps(const slide_plane *plane, const sink *into) {   \
-        slide_over((form){side, stride, kind, steps}, plane, into);                                \
+        slide_over((form){side, stride, kind, steps}, plane, into, kind##_row);                    \
     }
 #define LIST_FORM(side, stride, kind, steps)                                                       \
     {{side, stride, kind, steps}, kind##_##side##_##stride##_##steps},
