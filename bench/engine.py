@@ -64,25 +64,29 @@ class Engine(NamedTuple):
             [peers.seconds_of(lambda: self.call("run", *files)) for _ in range(count)]
         )
 
-    def seconds_of_only_node(self, net: networks.Builder) -> float:
+    def seconds_of_node(self, net: networks.Builder, index: int) -> float:
         """Leaves out the transfers, and the steps that rearrange the input and the output."""
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "limit.onnx"
             networks.save(net.finish("limit", net.input_shape[1:]), path)
             steps = self.call("bench", path, "--runs", 1, "--steps")["step_list"]
-        return float(sum(x["ms"] for x in steps if x["name"] == net.nodes[0].name)) / 1000
+        return float(sum(x["ms"] for x in steps if x["name"] == net.nodes[index].name)) / 1000
 
     def limits(self, is_gpu: bool) -> Report:
         """The rates of a square matrix product, and of a copy that is larger than the caches."""
         order, rows = (2048, 2048) if is_gpu else (512, 512)
         product = networks.Builder((1, order, order // 32, 32))
-        product.conv("product", product.input, order, 1)
+        # Only between two others does it read and write halves in fp16, as a network's layers do.
+        x = product.conv("before", product.input, order, 1)
+        product.conv("after", product.conv("product", x, order, 1), order, 1)
         copy = networks.Builder((1, 8, rows, 2048))
         copy.apply("Relu", "copy", copy.input)
-        copied = 2 * FLOAT_BYTES[self.precision] * int(np.prod(copy.input_shape))
+        copied = (
+            2 * FLOAT_BYTES["fp32"] * int(np.prod(copy.input_shape))
+        )  # as inputs and outputs are
         return {
-            "operations_per_second": 2 * order**3 / self.seconds_of_only_node(product),
-            "bytes_per_second": copied / self.seconds_of_only_node(copy),
+            "operations_per_second": 2 * order**3 / self.seconds_of_node(product, 1),
+            "bytes_per_second": copied / self.seconds_of_node(copy, 0),
         }
 
 

@@ -37,7 +37,7 @@ set_property(SOURCE ops/vision/warp.c PROPERTY COMPILE_OPTIONS -ffp-contract=off
 target_compile_definitions(ocellus_objects PRIVATE OC_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(ocellus_objects PUBLIC ${left_out})
 target_include_directories(ocellus_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
-target_include_directories(ocellus_objects SYSTEM PRIVATE ${NANOPB_INCLUDE_DIR})
+target_include_directories(ocellus_objects SYSTEM PUBLIC ${NANOPB_INCLUDE_DIR})
 target_link_libraries(ocellus_objects
   PUBLIC ${NANOPB_LIBRARY} ${PTHREADPOOL_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
 list(TRANSFORM OCELLUS_SETS PREPEND ocellus_ OUTPUT_VARIABLE micro_kernels)
