@@ -199,19 +199,26 @@ INLINED wide_ints pack_bytes(wide_ints a, wide_ints b, wide_ints c, wide_ints d)
 
 #define LOW_PAIRS(i) ((i) / 4 * 4 + (i) % 2 + (i) % 4 / 2 * WIDE_LANES)
 #define HIGH_PAIRS(i) (LOW_PAIRS(i) + 2)
+// Transposes each quad of four registers as 4 x 4 lanes.
+INLINED void transpose_within_quads(const wide source[4], wide target[4]) {
+    wide a = SHUFFLE(source[0], source[1], ZIP_LOW);
+    wide b = SHUFFLE(source[2], source[3], ZIP_LOW);
+    wide c = SHUFFLE(source[0], source[1], ZIP_HIGH);
+    wide d = SHUFFLE(source[2], source[3], ZIP_HIGH);
+    target[0] = SHUFFLE(a, b, LOW_PAIRS);
+    target[1] = SHUFFLE(a, b, HIGH_PAIRS);
+    target[2] = SHUFFLE(c, d, LOW_PAIRS);
+    target[3] = SHUFFLE(c, d, HIGH_PAIRS);
+}
+
 // Lane j of target[i] becomes lane i of source[j]. The two may be the same.
 INLINED void transpose_lanes(const wide *source, wide *target) {
     wide turned[4][4] = {0};
     inline_for (ptrdiff_t quad = 0; quad < WIDE_QUADS; quad++) {
-        const wide *rows = source + 4 * quad;
-        wide a = SHUFFLE(rows[0], rows[1], ZIP_LOW);
-        wide b = SHUFFLE(rows[2], rows[3], ZIP_LOW);
-        wide c = SHUFFLE(rows[0], rows[1], ZIP_HIGH);
-        wide d = SHUFFLE(rows[2], rows[3], ZIP_HIGH);
-        turned[0][quad] = SHUFFLE(a, b, LOW_PAIRS);
-        turned[1][quad] = SHUFFLE(a, b, HIGH_PAIRS);
-        turned[2][quad] = SHUFFLE(c, d, LOW_PAIRS);
-        turned[3][quad] = SHUFFLE(c, d, HIGH_PAIRS);
+        wide rows[4];
+        transpose_within_quads(source + 4 * quad, rows);
+        inline_for (int lane = 0; lane < 4; lane++)
+            turned[lane][quad] = rows[lane];
     }
     inline_for (int lane = 0; lane < 4; lane++) {
         transpose_quads(turned[lane]);

@@ -80,15 +80,15 @@ static oc_storage *find_directions(surf_job *job) {
         for (int x = -CIRCLE_RADIUS; x <= CIRCLE_RADIUS; x++)
             if (x * x + y * y <= CIRCLE_RADIUS * CIRCLE_RADIUS)
                 samples[count++] = (int4){x, y, (int)rint(256 * exp((x * x + y * y) / -8.0)), 0};
-    int4 bounds[SURF_SECTORS];
+    int bounds[4][SURF_SECTORS]; // the cosine and sine of each window's start, and of its end
     for (int sector = 0; sector < SURF_SECTORS; sector++) {
         for (int lane = 0; lane < 4; lane++) {
             double angle = 2 * M_PI * sector / SURF_SECTORS + (lane < 2 ? 0 : M_PI / 3);
-            bounds[sector][lane] = (int)rint(SURF_UNIT * (lane % 2 ? sin(angle) : cos(angle)));
+            bounds[lane][sector] = (int)rint(SURF_UNIT * (lane % 2 ? sin(angle) : cos(angle)));
         }
     }
     oc_storage *circle = oc_word_table(job->builder, samples, 4 * (int64_t)OC_COUNT(samples));
-    oc_storage *windows = oc_word_table(job->builder, bounds, 4 * (int64_t)OC_COUNT(bounds));
+    oc_storage *windows = oc_word_table(job->builder, bounds, (int64_t)4 * SURF_SECTORS);
     oc_storage *slopes =
         emit(job, &oc_kernel_surf_slopes, (oc_storage *[3]){job->points, job->sums, circle}, 64,
              OC_INT32, (tensor_layout){1, 4 * SURF_SAMPLE_PAIRS, job->capacity});

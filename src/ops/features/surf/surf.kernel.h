@@ -9,6 +9,7 @@ enum {
     SURF_SUBPIXELS = 256, // places and sizes are in these parts of a pixel
     SURF_LEVEL = 64,      // a difference of one grey level; responses are in its square
     SURF_UNIT = 1024,     // the length of a direction
+    SURF_TO_CORNER = SURF_SUBPIXELS * 17 / 32, // from a pixel's centre, and to round to sixteenths
     SURF_LARGEST_SIZE = 200,
     SURF_SAMPLE_PAIRS = 57, // the 113 samples for a direction, and one without weight
     SURF_SECTORS = 48,      // a window of 60 degrees is 8 of them
@@ -75,8 +76,8 @@ static inline int box_sum(const tensor *sums, const surf_grid *grid, int x, int 
                           int height) {
     int top = y * grid->stride + x;
     int bottom = top + height * grid->stride;
-    return (int)(load_bits(sums, top) - load_bits(sums, top + width) - load_bits(sums, bottom) +
-                 load_bits(sums, bottom + width));
+    return (int)(load_scalar(sums, top) - load_scalar(sums, top + width) -
+                 load_scalar(sums, bottom) + load_scalar(sums, bottom + width));
 }
 
 // The paper's s, which is 1.2 for a filter of 9 pixels.
@@ -90,17 +91,12 @@ static inline int wavelet_reach(const surf_grid *grid, uint4 point, int scales) 
                  (min(grid->width, grid->height) - 1) / 2);
 }
 
-// The integral between its samples, in 256ths. `at` has the index of the one before, and the
-// sixteenths past it along x and y. Wrapping does no harm, since the shares are the same for every
-// corner of a box.
-static inline uint integral_between(const tensor *sums, const surf_grid *grid, int4 at, int x,
-                                    int y) {
-    int top = at[0] + y * grid->stride + x;
-    int bottom = top + grid->stride;
-    uint right = (uint)at[1];
-    uint low = (uint)at[2];
-    return (load_bits(sums, top) * (16u - right) + load_bits(sums, top + 1) * right) * (16u - low) +
-           (load_bits(sums, bottom) * (16u - right) + load_bits(sums, bottom + 1) * right) * low;
+// Of the four samples of the integral around one corner, and those around another.
+static inline uint4 corner_difference(const tensor *sums, int stride, int corner, int other) {
+    return (uint4){load_scalar(sums, corner), load_scalar(sums, corner + 1),
+                   load_scalar(sums, corner + stride), load_scalar(sums, corner + stride + 1)} -
+           (uint4){load_scalar(sums, other), load_scalar(sums, other + 1),
+                   load_scalar(sums, other + stride), load_scalar(sums, other + stride + 1)};
 }
 
 // The Haar wavelets along x and y, in the first two lanes and in 256ths, at an offset from a
@@ -108,17 +104,40 @@ static inline uint integral_between(const tensor *sums, const surf_grid *grid, i
 static inline int4 wavelets_at(const tensor *sums, const surf_grid *grid, uint4 point, int across,
                                int down, int reach) {
     int sixteenth = SURF_SUBPIXELS / 16;
-    int corner = (SURF_SUBPIXELS + sixteenth) / 2; // from a pixel's centre, and to round
-    int x = clamp(((int)point[0] + across + corner) / sixteenth, 16 * reach,
+    int x = clamp(((int)point[0] + across + SURF_TO_CORNER) / sixteenth, 16 * reach,
                   16 * (grid->width - reach) - 1);
-    int y = clamp(((int)point[1] + down + corner) / sixteenth, 16 * reach,
+    int y = clamp(((int)point[1] + down + SURF_TO_CORNER) / sixteenth, 16 * reach,
                   16 * (grid->height - reach) - 1);
-    int4 at = (int4){(y >> 4) * grid->stride + (x >> 4), x & 15, y & 15, 0};
-    uint ring[9];
-    unrolled_for (int i = 0; i < 9; i++)
-        ring[i] = i == 4
-                      ? 0u
-                      : integral_between(sums, grid, at, (i % 3 - 1) * reach, (i / 3 - 1) * reach);
-    return (int4){(int)(ring[8] - 2u * ring[7] + ring[6] - ring[2] + 2u * ring[1] - ring[0]),
-                  (int)(ring[8] - 2u * ring[5] + ring[2] - ring[6] + 2u * ring[3] - ring[0]), 0, 0};
+    int centre = (y >> 4) * grid->stride + (x >> 4);
+    int stride = grid->stride;
+    int above = centre - reach * stride;
+    int below = centre + reach * stride;
+    // Wrapping does no harm, since the shares are the same for every corner.
+    uint right = (uint)(x & 15);
+    uint low = (uint)(y & 15);
+    uint4 shares =
+        (uint4){(16u - right) * (16u - low), right * (16u - low), (16u - right) * low, right * low};
+    uint4 falling = corner_difference(sums, stride, below + reach, above - reach);
+    uint4 rising = corner_difference(sums, stride, below - reach, above + reach);
+    uint4 dx = (falling + rising + corner_difference(sums, stride, above, below) * 2u) * shares;
+    uint4 dy =
+        (falling - rising + corner_difference(sums, stride, centre - reach, centre + reach) * 2u) *
+        shares;
+    return (int4){(int)(dx[0] + dx[1] + dx[2] + dx[3]), (int)(dy[0] + dy[1] + dy[2] + dy[3]), 0, 0};
+}
+
+// One of those two, for a direction. `weight` is in 256ths.
+static inline int weighted_slope(int wavelet, int reach, int weight) {
+    return wavelet / (256 / SURF_LEVEL * 2 * reach * reach) * weight / 64;
+}
+
+// Where one of a square's 25 samples lies in the point's own frame, in half scales.
+static inline int4 place_in_descriptor(int square, int sample) {
+    return (int4){2 * (square % 4 * 5 + sample % 5) - 19, 2 * (square / 4 * 5 + sample / 5) - 19, 0,
+                  0};
+}
+
+static inline float weight_in_descriptor(int4 place) {
+    return expf((float)(place[0] * place[0] + place[1] * place[1]) *
+                (-1.0f / (8.0f * 3.3f * 3.3f)));
 }

@@ -28,16 +28,16 @@ static inline uint4 gather_vector(const surf_params *p, int row, int group, int 
     int square = group >> p->is_extended;
     float4 sums = splat(0.0f);
     for (int sample = 0; sample < 25; sample++) {
-        int u = 2 * (square % 4 * 5 + sample % 5) - 19; // in half scales
-        int v = 2 * (square / 4 * 5 + sample / 5) - 19;
+        int4 place = place_in_descriptor(square, sample);
+        int u = place[0];
+        int v = place[1];
         int4 slope = wavelets_at(&p->inputs[1], &p->grid, point,
                                  (u * cosine - v * sine) * scale / (2 * SURF_UNIT),
                                  (u * sine + v * cosine) * scale / (2 * SURF_UNIT), reach);
         slope = slope / 128; // so that turning it fits 32 bits
-        float weight = expf((float)(u * u + v * v) * (-1.0f / (8.0f * 3.3f * 3.3f)));
         sums += terms_of(p, group, slope[0] * cosine + slope[1] * sine,
                          slope[1] * cosine - slope[0] * sine) *
-                weight;
+                weight_in_descriptor(place);
     }
     return to_bits4(sums);
 }

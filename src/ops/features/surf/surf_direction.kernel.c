@@ -1,51 +1,49 @@
 // Each point's cosine and sine: those of the longest sum of the slopes within 60 degrees. The
 // inputs are the points, the slopes, and a table of the directions that bound each such window.
+#include "ops/features/surf/surf_direction.kernel.h"
 #include "kernel/gather.kernel.h"
-#include "ops/features/surf/surf.kernel.h"
 
-static inline int4 window_sum(const surf_params *p, int inner, uint4 bounds) {
-    int across = 0;
-    int down = 0;
+// A lane for each of four windows.
+typedef struct window_sums {
+    int4 across;
+    int4 down;
+} window_sums;
+
+static inline void sum_windows(const surf_params *p, int inner, int first, window_sums *sums) {
+    int4 bounds[4];
+    unrolled_for (int i = 0; i < 4; i++) {
+        uint4 bits = load_bits4(&p->inputs[2], 0, (i * SURF_SECTORS + first) / 4, 0);
+        bounds[i] = (int4){(int)bits[0], (int)bits[1], (int)bits[2], (int)bits[3]};
+    }
+    int4 across = (int4){0, 0, 0, 0};
+    int4 down = across;
     for (int pair = 0; pair < SURF_SAMPLE_PAIRS; pair++) {
         uint4 slopes = load_bits4(&p->inputs[1], 0, pair, inner);
         unrolled_for (int part = 0; part < 4; part += 2) {
             int x = (int)slopes[part];
             int y = (int)slopes[part + 1];
-            bool is_inside =
-                (int)bounds[0] * y >= (int)bounds[1] * x && (int)bounds[2] * y < (int)bounds[3] * x;
-            across += is_inside ? x : 0;
-            down += is_inside ? y : 0;
+            // All ones where the slope is past the first bound and short of the second.
+            int4 is_inside =
+                (~(bounds[0] * y - bounds[1] * x) & (bounds[2] * y - bounds[3] * x)) >> 31;
+            across += is_inside & x;
+            down += is_inside & y;
         }
     }
-    return (int4){across, down, 0, 0};
-}
-
-static inline uint4 unit_vector(int across, int down) {
-    int span = (int)(magnitude((uint)across) + magnitude((uint)down)) + 1;
-    int x = span > 1 ? across * SURF_UNIT / span : SURF_UNIT;
-    int y = down * SURF_UNIT / span;
-    int length = SURF_UNIT;
-    unrolled_for (int turn = 0; turn < 4; turn++) // Newton's root
-        length = (length + (x * x + y * y) / length) / 2;
-    return (uint4){(uint)(x * SURF_UNIT / length), (uint)(y * SURF_UNIT / length), 0u, 0u};
+    sums->across = across;
+    sums->down = down;
 }
 
 static inline uint4 gather_vector(const surf_params *p, int outer, int group, int inner) {
-    int best_x = 0;
-    int best_y = 0;
-    int longest = 0;
+    int4 best = (int4){0, 0, 0, 0};
     if (load_bits4(&p->inputs[0], outer, group, inner)[2] == 0u)
         return unit_vector(0, 0);
-    for (int sector = 0; sector < SURF_SECTORS; sector++) {
-        int4 sum = window_sum(p, inner, load_bits4(&p->inputs[2], 0, sector, 0));
-        int length = sum[0] / 64 * (sum[0] / 64) + sum[1] / 64 * (sum[1] / 64) + 1;
-        if (length > longest) {
-            longest = length;
-            best_x = sum[0];
-            best_y = sum[1];
-        }
+    for (int first = 0; first < SURF_SECTORS; first += 4) {
+        window_sums sums;
+        sum_windows(p, inner, first, &sums);
+        unrolled_for (int lane = 0; lane < 4; lane++)
+            best = longer_sum(best, sums.across[lane], sums.down[lane]);
     }
-    return unit_vector(best_x, best_y);
+    return unit_vector(best[0], best[1]);
 }
 
 #include "kernel/entry_vector.kernel.h"

@@ -15,8 +15,7 @@ static inline uint4 gather_vector(const surf_params *p, int outer, int pair, int
         int4 sums = wavelets_at(&p->inputs[1], &p->grid, point, (int)sample[0] * scale,
                                 (int)sample[1] * scale, reach);
         unrolled_for (int axis = 0; axis < 2; axis++)
-            slopes[2 * part + axis] =
-                (uint)(sums[axis] / (256 / SURF_LEVEL * 2 * reach * reach) * (int)sample[2] / 64);
+            slopes[2 * part + axis] = (uint)weighted_slope(sums[axis], reach, (int)sample[2]);
     }
     return slopes;
 }
