@@ -70,6 +70,8 @@ static VkBool32 hear(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
 
 REPLACEMENT(VkResult, vkCreateInstance, const VkInstanceCreateInfo *asked,
             const VkAllocationCallbacks *callbacks, VkInstance *instance) {
+    // Without it, newer layers leave shaders out of their synchronisation checks.
+    setenv("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true", 0);
     const VkDebugUtilsMessengerCreateInfoEXT listener = {
         .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
         .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |

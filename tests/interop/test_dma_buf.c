@@ -91,11 +91,11 @@ REPLACEMENT(void, vkCmdPipelineBarrier, VkCommandBuffer commands, VkPipelineStag
             const VkMemoryBarrier *global, uint32_t buffer_count,
             const VkBufferMemoryBarrier *buffers, uint32_t image_count,
             const VkImageMemoryBarrier *images) {
-    // Each acquisition is followed by a release.
+    // Each acquisition is followed by a release. The foreign family needs an extension.
     if (buffer_count)
-        assert_int_equal(hand_overs++ % 2 ? buffers->dstQueueFamilyIndex
-                                          : buffers->srcQueueFamilyIndex,
-                         VK_QUEUE_FAMILY_EXTERNAL);
+        assert_in_range(hand_overs++ % 2 ? buffers->dstQueueFamilyIndex
+                                         : buffers->srcQueueFamilyIndex,
+                        VK_QUEUE_FAMILY_FOREIGN_EXT, VK_QUEUE_FAMILY_EXTERNAL);
     real_vkCmdPipelineBarrier(commands, before, after, flags, global_count, global, buffer_count,
                               buffers, image_count, images);
 }

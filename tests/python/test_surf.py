@@ -107,11 +107,7 @@ def test_out_shows_the_keypoints():
     assert np.array_equal(drawn[~green][:, 0], blobs()[~green])
 
 
-@pytest.mark.slow
-@under_tight_limits
-def test_every_device_finds_the_same(device, limits, monkeypatch):
-    monkeypatch.setenv("POCL_MAX_WORK_GROUP_SIZE", "64")
-    options = ["--upright", "--extended"] if device == "gles" else []
+def assert_same_as_reference(options, device, limits=None):
     image = np.hstack([blobs(), texture(128, 128)[:, :37]])
     points, descriptors = surf(image, *options, device=device, limits=limits)
     expected, expected_descriptors = surf(image, *options)
@@ -119,6 +115,20 @@ def test_every_device_finds_the_same(device, limits, monkeypatch):
     assert np.array_equal(points[:, :3], expected[:, :3])
     assert np.allclose(points, expected, rtol=1e-5, atol=1e-3)
     assert np.allclose(descriptors, expected_descriptors, atol=1e-5)
+
+
+@pytest.mark.slow
+@under_tight_limits
+def test_every_device_finds_the_same(device, limits, monkeypatch):
+    monkeypatch.setenv("POCL_MAX_WORK_GROUP_SIZE", "64")
+    assert_same_as_reference(
+        ["--upright", "--extended"] if device == "gles" else [], device, limits
+    )
+
+
+@pytest.mark.parametrize("options", [[], ["--upright"], ["--extended"]])
+def test_the_micro_kernels_find_the_same(options):
+    assert_same_as_reference(options, "cpu")
 
 
 def both_surfs(image):
