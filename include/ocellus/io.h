@@ -22,7 +22,7 @@ enum {
 // Exactly one of the two is set.
 typedef struct oc_file {
     // From JPEG, PNG, BMP or PNM: RGB or grey, upright by its EXIF orientation. Alpha, gamma and
-    // colour profiles are ignored, and 16-bit samples keep their high byte.
+    // colour profiles are ignored, and 16-bit samples are narrowed to 8.
     const oc_image *photo;
     // From .npy: row-major and in this machine's byte order, however it was stored.
     const oc_tensor *tensor;

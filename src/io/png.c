@@ -1,3 +1,4 @@
+#include "base/file_status.h"
 #include "io/reader.h"
 
 #include <endian.h>
@@ -8,8 +9,9 @@ typedef struct png_decoder {
     png_infop info;
 } png_decoder;
 
+// libpng has no codes, so only errno tells that memory ran out.
 static void throw_error(png_structp png, const char *message) {
-    oc_throw(png_get_error_ptr(png), OC_INVALID, "cannot be decoded as PNG: %s", message);
+    oc_throw(png_get_error_ptr(png), oc_file_status(), "cannot be decoded as PNG: %s", message);
 }
 
 // Warnings concern chunks that hold no pixels.
@@ -36,6 +38,7 @@ void oc_read_png(oc_reader *reader) {
     png_infop info = decoder->info = png_create_info_struct(png);
     if (!info)
         oc_throw(scope, OC_OUT_OF_MEMORY, "out of memory");
+    errno = 0;
     png_set_read_fn(png, reader, read_bytes);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); // ours is on the area
     // Text and profiles are skipped, not inflated.

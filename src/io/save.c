@@ -1,4 +1,5 @@
 // Writing photos.
+#include "base/file_status.h"
 #include "base/numbers.h"
 #include "io/writer.h"
 
@@ -47,8 +48,14 @@ typedef struct png_encoder {
     png_infop info;
 } png_encoder;
 
+// The encoders' own words do not say that the disk is full, or that memory ran out.
+static _Noreturn void refuse(oc_scope *scope, const char *format, const char *message) {
+    oc_throw(scope, oc_file_status(), "cannot be written as %s: %s", format,
+             errno ? strerror(errno) : message);
+}
+
 static void throw_png_error(png_structp png, const char *message) {
-    oc_throw(png_get_error_ptr(png), OC_INVALID, "cannot be written as PNG: %s", message);
+    refuse(png_get_error_ptr(png), "PNG", message);
 }
 
 static void destroy_png_encoder(void *resource) {
@@ -115,7 +122,7 @@ static void write_bmp(oc_scope *scope, FILE *stream, int index, const void *cont
 static _Noreturn void throw_error(j_common_ptr jpeg) {
     char message[JMSG_LENGTH_MAX];
     jpeg->err->format_message(jpeg, message);
-    oc_throw(jpeg->client_data, OC_INVALID, "cannot be written as JPEG: %s", message);
+    refuse(jpeg->client_data, "JPEG", message);
 }
 
 static void destroy_encoder(void *jpeg) {

@@ -3,6 +3,7 @@
 #include "base/file_status.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -55,12 +56,20 @@ static void write_temporary(write_job *job, int index) {
     file->existed = stat(file->path, &before) == 0;
     if (file->existed && !S_ISREG(before.st_mode))
         oc_throw(scope, OC_INVALID, "cannot be written: it exists and is not a regular file");
+    // A rename would replace a symbolic link, and leave its file as it was.
+    if (file->existed) {
+        char *target = realpath(file->path, NULL);
+        require(scope, target);
+        oc_defer(scope, free, target);
+        file->path = target;
+    }
 
     create_temporary(scope, file);
     FILE *stream = file->stream;
     // A private file stays private. File systems without modes refuse this, which does no harm.
     if (file->existed)
         fchmod(fileno(stream), before.st_mode & 0777);
+    errno = 0;
     job->fill(scope, stream, index, job->context);
     require(scope, fflush(stream) == 0 && !ferror(stream) && fsync(fileno(stream)) == 0);
     file->stream = NULL;
@@ -68,7 +77,6 @@ static void write_temporary(write_job *job, int index) {
 }
 
 static void put_in_place(oc_scope *scope, pending_file *file, bool is_last) {
-    scope->subject = file->path;
     // Nothing can fail after the last rename, so a lone file is replaced in one step.
     if (file->existed && !is_last) {
         const char *backup = oc_format(scope, "%s-before", file->temporary);
@@ -86,8 +94,10 @@ static void write_all(void *context) {
     job->files = OC_NEW(&job->scope, pending_file, job->count);
     for (int i = 0; i < job->count; i++)
         write_temporary(job, i);
-    for (int i = 0; i < job->count; i++)
+    for (int i = 0; i < job->count; i++) {
+        job->scope.subject = job->paths[i];
         put_in_place(&job->scope, &job->files[i], i == job->count - 1);
+    }
 }
 
 static void undo(const pending_file *file) {

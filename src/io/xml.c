@@ -112,8 +112,8 @@ const oc_element *oc_read_xml(oc_scope *scope, const char *path) {
         if (total > OC_MAX_TEXT_BYTES)
             oc_throw(scope, OC_INVALID, "is larger than %d MiB", OC_MAX_TEXT_BYTES >> 20);
         enum XML_Status status = XML_Parse(job.parser, chunk, (int)got, got < CHUNK_BYTES);
-        if (job.failure.status != OC_OK)
-            oc_throw(scope, job.failure.status, "out of memory");
+        if (job.failure.status != OC_OK || XML_GetErrorCode(job.parser) == XML_ERROR_NO_MEMORY)
+            oc_throw(scope, OC_OUT_OF_MEMORY, "out of memory");
         if (job.is_too_large)
             oc_throw(scope, OC_INVALID, "has more than %d elements, or nests more than %d deep",
                      MOST_ELEMENTS, DEEPEST);

@@ -1,13 +1,15 @@
 """The files that `ocellus image` reads and writes."""
 
+import resource
 import struct
+import subprocess
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
-from harness import ocellus
+from harness import BINARY, ocellus
 from vision_harness import assert_within, check_image, noise
 
 
@@ -52,6 +54,69 @@ def test_bmp_stored_from_the_top(tmp_path):
     data = path.read_bytes()
     path.write_bytes(data[:22] + struct.pack("<i", -4) + data[26:])
     check_image("turn", path, "reference", expected=x[::-1])
+
+
+@pytest.mark.parametrize(
+    ("bits", "header", "colours", "masks", "gap"),
+    [
+        *((bits, 12, 2**bits, [], 0) for bits in (1, 4, 8)),  # OS/2
+        (8, 40, 16, [], 0),  # most pixels lie past the palette
+        (8, 40, 256, [], 7),
+        (24, 40, 16, [], 0),
+        (24, 124, 0, [], 7),
+        (16, 40, 0, [], 0),
+        (16, 40, 0, [0xF800, 0x7E0, 0x1F], 0),
+        (16, 56, 0, [0xF800, 0x7E0, 0x1F, 0], 0),
+        (32, 56, 0, [0xFF000000, 0xFF0000, 0xFF00, 0], 0),
+    ],
+)
+def test_each_layout_of_a_bmp(tmp_path, bits, header, colours, masks, gap):
+    width, height = 13, 5
+    if header == 12:
+        front = struct.pack("<I4H", 12, width, height, 1, bits)
+    else:
+        fields = [header, width, height, 1, bits, 3 if masks else 0, 0, 0, 0, colours, 0, *masks]
+        front = struct.pack(f"<3I2H{6 + len(masks)}I", *fields).ljust(header, b"\0")
+    front += noise(3 if header == 12 else 4, colours).tobytes() + bytes(gap)
+    rows = noise((width * bits + 31) // 32 * 4, height).tobytes()
+    path = tmp_path / "in.bmp"
+    path.write_bytes(b"BM" + struct.pack("<3I", 0, 0, 14 + len(front)) + front + rows)
+    check_image("turn", path, "reference", expected=np.asarray(Image.open(path).convert("RGB")))
+
+
+@pytest.mark.parametrize("header", [b"P5 8 4 100\n", b"P5 8 4 1023\n", b"P5 8 4 255# last\n\n"])
+def test_pnm_has_pillows_levels(tmp_path, header):
+    is_wide = b"1023" in header
+    levels = np.arange(32).astype(">u2") * 33 if is_wide else np.arange(32, dtype=np.uint8) * 3
+    path = tmp_path / "in.pgm"
+    path.write_bytes(header + levels.tobytes())
+    expected = np.asarray(Image.open(path)).astype(np.uint16 if is_wide else np.uint8)
+    check_image("turn", path, "reference", expected=expected)
+
+
+def test_a_link_is_written_through(tmp_path):
+    x = noise(5, 4, 3)
+    np.save(tmp_path / "in.npy", x)
+    (tmp_path / "shown.npy").touch()
+    (tmp_path / "link.npy").symlink_to("shown.npy")
+    copy(tmp_path / "in.npy", tmp_path / "link.npy")
+    assert (tmp_path / "link.npy").is_symlink()
+    assert_within(np.load(tmp_path / "shown.npy"), x)
+
+
+@pytest.mark.parametrize("ending", ["png", "jpg", "bmp", "ppm"])
+def test_a_write_that_fails_says_why_and_leaves_nothing(tmp_path, ending):
+    np.save(tmp_path / "in.npy", noise(200, 200, 3))
+    command = [BINARY, "image", "turn", "in.npy", f"out.{ending}", "--device", "reference"]
+    finished = subprocess.run(
+        command,
+        cwd=tmp_path,
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        check=False,
+    )
+    assert (finished.returncode, b"File too large" in finished.stderr) == (2, True)
+    assert [path.name for path in tmp_path.iterdir()] == ["in.npy"]
 
 
 def test_pnm_as_text_with_comments_and_few_levels(tmp_path):
