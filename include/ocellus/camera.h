@@ -51,7 +51,8 @@ OC_API const oc_camera_info *oc_camera_describe(const oc_camera *camera);
 
 // Gives the newest whole frame and drops older ones. It lasts until the next call, and unless it
 // was MJPEG it lies in the driver's own buffer. `frame` is null if `milliseconds` pass first, or if
-// a signal is handled. OC_DEVICE_FAILED if the camera is unplugged, or gives only damaged frames.
+// a signal is handled. OC_DEVICE_FAILED if the camera is unplugged, gives only damaged frames,
+// or says that its input's signal has changed; then open it again.
 OC_API oc_status oc_camera_read(oc_camera *camera, int milliseconds, const oc_frame **frame,
                                 oc_error *error);
 

@@ -41,7 +41,8 @@ void oc_check_camera(oc_camera *camera, int problem, const char *action) {
     if (problem == EBUSY)
         oc_throw(&camera->scope, OC_NO_DEVICE, "another program is using the camera");
     if (problem)
-        oc_throw(&camera->scope, OC_DEVICE_FAILED, "the camera cannot %s: %s", action,
+        oc_throw(&camera->scope, problem == ENOMEM ? OC_OUT_OF_MEMORY : OC_DEVICE_FAILED,
+                 "the camera cannot %s: %s", action,
                  problem == ENOSPC ? "the bus has too little bandwidth; try MJPEG or a smaller size"
                                    : strerror(problem));
 }
@@ -126,6 +127,15 @@ static void start_streaming(oc_camera *camera) {
     oc_defer(&camera->scope, stop_streaming, camera);
 }
 
+// An HDMI or analogue input has such events, and after one it must be set up again.
+static void watch_signal(oc_camera *camera) {
+    struct v4l2_event_subscription changes = {.type = V4L2_EVENT_SOURCE_CHANGE};
+    oc_ask_camera(camera, VIDIOC_G_INPUT, &changes.id);
+    int problem = oc_ask_camera(camera, VIDIOC_SUBSCRIBE_EVENT, &changes);
+    if (problem != ENOTTY && problem != EINVAL)
+        oc_check_camera(camera, problem, "watch its signal");
+}
+
 typedef struct opening {
     oc_camera *camera;
     const char *path;
@@ -138,13 +148,16 @@ static void open_camera(void *context) {
     if (!job->path)
         oc_throw(&camera->scope, OC_INVALID, "the camera's path is null");
     camera->scope.subject = camera->path = oc_format(&camera->scope, "%s", job->path);
-    camera->file = open(job->path, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+    camera->file =
+        (int)TEMP_FAILURE_RETRY(open(job->path, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
     if (camera->file < 0)
-        oc_throw(&camera->scope, OC_NO_DEVICE, "cannot be opened: %s%s", strerror(errno),
+        oc_throw(&camera->scope, errno == ENOMEM ? OC_OUT_OF_MEMORY : OC_NO_DEVICE,
+                 "cannot be opened: %s%s", strerror(errno),
                  errno == EACCES ? "; is this user in the group video?" : "");
     oc_defer(&camera->scope, close_file, camera);
     oc_agree_on_format(camera, job->params);
     start_streaming(camera);
+    watch_signal(camera);
 }
 
 oc_camera *oc_camera_open(const char *path, const oc_camera_params *params, oc_error *error) {
@@ -210,6 +223,8 @@ static oc_status decode(oc_camera *camera, oc_image *image) {
         return oc_fail(&camera->damage, OC_INVALID, "it was not JPEG");
     oc_file_destroy(camera->decoded);
     camera->decoded = oc_file_load_memory(camera->jpeg, image->bytes + 2, &camera->damage);
+    if (!camera->decoded && camera->damage.status == OC_OUT_OF_MEMORY)
+        oc_throw(&camera->scope, OC_OUT_OF_MEMORY, "%s", camera->damage.message);
     if (!camera->decoded)
         return camera->damage.status;
     const oc_image *photo = camera->decoded->photo;
@@ -223,7 +238,7 @@ static void drop(oc_camera *camera, int index, bool is_damaged) {
     give_back(camera, index);
     camera->dropped++;
     camera->damaged += is_damaged;
-    if (camera->damaged >= MOST_DAMAGED)
+    if (is_damaged && camera->damaged >= MOST_DAMAGED)
         oc_throw(&camera->scope, OC_DEVICE_FAILED,
                  "%d frames in a row were damaged; of the last: %s", camera->damaged,
                  camera->damage.message);
@@ -264,8 +279,9 @@ static int take_back_lent(oc_camera *camera) {
 }
 
 static void deliver(oc_camera *camera, const struct v4l2_buffer *buffer) {
-    // The driver counts the frames for which it had no buffer, if it counts at all.
-    int32_t skipped = (int32_t)(buffer->sequence - (uint32_t)camera->sequence - 1);
+    // The driver counts the frames for which it had no buffer, if it counts at all. Two fields in
+    // buffers of their own share a number.
+    int64_t skipped = oc_max((int32_t)(buffer->sequence - (uint32_t)camera->sequence - 1), 0);
     bool is_monotonic =
         (buffer->flags & V4L2_BUF_FLAG_TIMESTAMP_MASK) == V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC;
     camera->frame.seconds =
@@ -279,6 +295,12 @@ static void deliver(oc_camera *camera, const struct v4l2_buffer *buffer) {
     camera->dropped = camera->damaged = 0;
 }
 
+static void check_signal(oc_camera *camera) {
+    camera->has_lost_signal |= oc_ask_camera(camera, VIDIOC_DQEVENT, &(struct v4l2_event){0}) == 0;
+    if (camera->has_lost_signal)
+        oc_throw(&camera->scope, OC_DEVICE_FAILED, "its signal has changed or was lost");
+}
+
 static void read_frame(void *context) {
     reading *job = context;
     oc_camera *camera = job->camera;
@@ -286,8 +308,9 @@ static void read_frame(void *context) {
     double deadline = oc_now_in_milliseconds() + job->milliseconds;
     if (camera->lent >= 0)
         give_back(camera, take_back_lent(camera));
-    struct pollfd ready = {.fd = camera->file, .events = POLLIN};
+    struct pollfd ready = {.fd = camera->file, .events = POLLIN | POLLPRI};
     for (bool is_first = true;; is_first = false) {
+        check_signal(camera);
         struct v4l2_buffer newest = {0};
         int count = take_ready(camera, &newest);
         if (count == 0 && ready.revents & (POLLERR | POLLHUP | POLLNVAL))

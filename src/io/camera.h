@@ -42,7 +42,8 @@ struct oc_camera {
     int damaged;
     int64_t counted_early; // damaged ones that were newer than that frame
     bool is_starved;       // old frames were dropped, and no fresh one has been given since
-    oc_error damage;       // the latest
+    bool has_lost_signal;
+    oc_error damage; // the latest
 };
 
 // An ioctl that a signal does not cut short. Returns errno, or 0.

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 typedef struct format_row {
@@ -39,6 +38,8 @@ typedef struct negotiation {
     const oc_camera_params *params;
     uint32_t width;
     uint32_t height;
+    struct v4l2_pix_format_mplane before; // as the camera was found
+    double rate_before;
     bool is_offered[OC_COUNT(rows)];
     oc_text offered; // all the formats, by their codes
     oc_text nearest; // the answers that did not fit
@@ -122,7 +123,10 @@ static double exchange_rate(oc_camera *camera, double wanted) {
     memset(&settings, 0, sizeof settings);
     settings.type = camera->type;
     struct v4l2_captureparm *capture = &settings.parm.capture;
-    if (oc_ask_camera(camera, VIDIOC_G_PARM, &settings) != 0)
+    int problem = oc_ask_camera(camera, VIDIOC_G_PARM, &settings);
+    if (wanted > 0 && problem != ENOTTY && problem != EINVAL)
+        oc_check_camera(camera, problem, "give its rate");
+    if (problem)
         return 0;
     if (wanted > 0 && capture->capability & V4L2_CAP_TIMEPERFRAME) {
         capture->timeperframe = (struct v4l2_fract){1000, (uint32_t)(wanted * 1000 + 0.5)};
@@ -165,6 +169,10 @@ static void describe(const negotiation *job, const format_row *row,
     oc_image *image = &camera->info.image;
     *image = (oc_image){row->pixels, (int)format->width, (int)format->height,
                         .stride = camera->strides[0]};
+    if (oc_pixel_channels(row->pixels) == 3 && !camera->is_jpeg && !job->params->range &&
+        format->quantization == V4L2_QUANTIZATION_LIM_RANGE)
+        oc_throw(&camera->scope, OC_UNSUPPORTED,
+                 "its RGB has limited range; ask for YUV, or name a range to take RGB as it is");
     if (oc_pixel_channels(row->pixels))
         return;
     uint32_t range = format->quantization
@@ -183,7 +191,13 @@ static bool try_format(negotiation *job, const format_row *row) {
     struct v4l2_pix_format_mplane given = exchange_format(job, row->code);
     if (given.pixelformat != row->code)
         return false;
-    double rate = job->camera->info.rate = exchange_rate(job->camera, params->rate);
+    // Setting a format resets the rate, even if it is the format that was set.
+    bool is_unchanged = given.pixelformat == job->before.pixelformat &&
+                        given.width == job->before.width && given.height == job->before.height;
+    double rate = exchange_rate(job->camera, params->rate);
+    if (!params->rate && is_unchanged && rate != job->rate_before)
+        rate = exchange_rate(job->camera, job->rate_before);
+    job->camera->info.rate = rate;
     if ((!params->width || (given.width == job->width && given.height == job->height)) &&
         (!params->rate || fabs(rate - params->rate) <= rate_tolerance * params->rate)) {
         describe(job, row, &given);
@@ -219,20 +233,20 @@ void oc_agree_on_format(oc_camera *camera, const oc_camera_params *params) {
     identify(camera);
     negotiation job = {.camera = camera, .params = params};
     list_formats(&job);
-    struct v4l2_pix_format_mplane current = exchange_format(&job, 0);
-    double rate = exchange_rate(camera, 0);
-    job.width = params->width ? (uint32_t)params->width : current.width;
-    job.height = params->width ? (uint32_t)params->height : current.height;
+    job.before = exchange_format(&job, 0);
+    job.rate_before = exchange_rate(camera, 0);
+    job.width = params->width ? (uint32_t)params->width : job.before.width;
+    job.height = params->width ? (uint32_t)params->height : job.before.height;
     for (int pass = 0; pass < 2; pass++)
         for (int i = 0; i < OC_COUNT(rows); i++)
-            if (job.is_offered[i] && (rows[i].code == current.pixelformat) == (pass == 0) &&
+            if (job.is_offered[i] && (rows[i].code == job.before.pixelformat) == (pass == 0) &&
                 try_format(&job, &rows[i]))
                 return;
     // A camera keeps its settings for the next program.
-    job.width = current.width;
-    job.height = current.height;
-    exchange_format(&job, current.pixelformat);
-    exchange_rate(camera, rate);
+    job.width = job.before.width;
+    job.height = job.before.height;
+    exchange_format(&job, job.before.pixelformat);
+    exchange_rate(camera, job.rate_before);
     if (job.nearest.chars)
         oc_throw(&camera->scope, OC_UNSUPPORTED,
                  "it does not have that size and rate; the nearest is %s", job.nearest.chars);

@@ -5,10 +5,15 @@
 //   MOCK_FORMATS  such as "YUYV 64x48 30, MJPG 128x96 30"; the first is the one that is set
 //   MOCK_FRAMES   a folder whose file N has frame N with no gaps; else its file 0 serves
 //   MOCK_EVENTS   what the sensor does, a letter at each wait: . a frame, s a short one, e one with
-//                 the error flag, u unplugging, i a broken queue. Those in [] happen while the
-//                 caller is busy with the frame before. After the last, it gives no more.
+//                 the error flag, u unplugging, i a broken queue, c a change of the signal, f a
+//                 field that shares its number with the next. Those in [] happen while the caller
+//                 is busy with the frame before. After the last, it gives no more.
 //   MOCK_COLOUR   the colorspace, ycbcr_enc and quantization, as numbers
-//   MOCK_TRAITS   any of: planar, padded (rows, and data within planes), busy, metadata, fixed-rate
+//   MOCK_TRAITS   any of: planar, padded (rows, and data within planes), busy, metadata,
+//   fixed-rate,
+//                 input (it has events)
+#include "mock_camera.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -51,9 +56,18 @@ static int mode_count;
 static mode current;
 static buffer buffers[MOST_BUFFERS];
 static unsigned buffer_count, queue_length, sequence;
-static bool is_streaming, has_delivered;
+static bool is_streaming, has_delivered, is_subscribed, has_event;
 static int lasting_error;
 static const char *events;
+int (*mock_camera_refusal)(unsigned request);
+
+void mock_camera_reset(void) {
+    camera = -1;
+    mode_count = lasting_error = 0;
+    buffer_count = queue_length = sequence = 0;
+    is_streaming = has_delivered = is_subscribed = has_event = false;
+    memset(buffers, 0, sizeof buffers);
+}
 
 static const char *setting(const char *name) {
     const char *value = getenv(name);
@@ -95,7 +109,8 @@ static unsigned plane_count(void) {
 }
 
 static unsigned row_bytes(void) {
-    return current.code[0] == 'M' ? 0 : current.width * (current.code[0] == 'N' ? 1 : 2);
+    char kind = current.code[0];
+    return current.width * (kind == 'M' ? 0 : kind == 'N' ? 1 : kind == 'R' ? 3 : 2);
 }
 
 static unsigned stride(void) {
@@ -144,9 +159,11 @@ static int first_queued(bool is_done) {
 static void happen(char event) {
     if (event == 'u' || event == 'i')
         lasting_error = event == 'u' ? ENODEV : EIO;
+    else if (event == 'c')
+        has_event = is_subscribed;
     else if (first_queued(false) >= 0)
         fill(first_queued(false), event);
-    sequence++;
+    sequence += event != 'f';
 }
 
 static int describe_buffer(struct v4l2_buffer *asked, unsigned index) {
@@ -300,6 +317,9 @@ static int answer(unsigned request, void *argument) {
     static unsigned calls;
     if (++calls % 7 == 0)
         return EINTR;
+    int refusal = mock_camera_refusal ? mock_camera_refusal(request) : 0;
+    if (refusal)
+        return refusal;
     if (lasting_error == ENODEV || (lasting_error && request != VIDIOC_STREAMOFF))
         return lasting_error;
     switch (request) {
@@ -321,12 +341,20 @@ static int answer(unsigned request, void *argument) {
         return queue(argument);
     case VIDIOC_DQBUF:
         return dequeue(argument);
+    case VIDIOC_SUBSCRIBE_EVENT:
+        is_subscribed = has("input") && *(unsigned *)argument == V4L2_EVENT_SOURCE_CHANGE;
+        return is_subscribed ? 0 : EINVAL;
+    case VIDIOC_DQEVENT:
+        if (!has_event)
+            return ENOENT;
+        has_event = false;
+        return 0;
     case VIDIOC_STREAMON:
     case VIDIOC_STREAMOFF:
         if (*(unsigned *)argument != buffer_type() || !buffer_count)
             return EINVAL;
         is_streaming = request == VIDIOC_STREAMON;
-        fputs(is_streaming ? "" : "mock: stopped\n", stderr);
+        fputs(is_streaming || mock_camera_refusal ? "" : "mock: stopped\n", stderr);
         return 0;
     default:
         return ENOTTY;
@@ -359,12 +387,16 @@ EXPORTED int poll(struct pollfd *fds, nfds_t nfds, int timeout) {
     struct pollfd *volatile asked = fds; // glibc declares that this is only written
     if (nfds != 1 || asked->fd != camera)
         return real(fds, nfds, timeout);
+    errno = mock_camera_refusal ? mock_camera_refusal(0) : 0;
+    if (errno)
+        return -1;
     if (first_queued(true) < 0 && !lasting_error && *events && *events != '[')
         happen(*events++);
     if (lasting_error || !is_streaming || !queue_length)
         asked->revents = lasting_error == ENODEV ? POLLERR | POLLHUP : POLLERR;
     else
-        asked->revents = first_queued(true) >= 0 ? POLLIN : 0;
+        asked->revents = (short)((first_queued(true) >= 0 ? POLLIN : 0) |
+                                 (has_event ? asked->events & POLLPRI : 0));
     // A tenth of the time, so that a test of a silent camera is short.
     return asked->revents ? 1 : real(fds, 0, timeout / 10);
 }

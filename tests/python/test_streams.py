@@ -166,6 +166,7 @@ def test_which_frames_are_delivered(events, delivered, damaged):
     [
         ("..u", "YUYV", "video0: the camera was unplugged"),
         ("..[u]", "YUYV", "video0: the camera was unplugged"),
+        ("..c..", "YUYV", "video0: its signal has changed or was lost"),
         ("..i", "YUYV", "cannot deliver a frame: Input/output error"),
         (".." + "s" * 100, "NV12", "100 frames in a row were damaged; of the last: 768 bytes"),
         (".." + "s" * 100, "NM12", "100 frames in a row were damaged; of the last: a plane"),
@@ -173,7 +174,7 @@ def test_which_frames_are_delivered(events, delivered, damaged):
     ],
 )
 def test_a_camera_that_fails_keeps_the_lines_before(events, layout, message):
-    camera = mock(f"{layout} {SIZE} 30", events, [yuv_frame(layout)[0]], "planar")
+    camera = mock(f"{layout} {SIZE} 30", events, [yuv_frame(layout)[0]], "planar input")
     finished = ocellus(*RUN, *CAMERA, status=4, environment=camera)
     assert len(lines_of(finished)) == 2
     assert message in finished.stderr
@@ -220,6 +221,25 @@ def test_a_refusal_leaves_the_camera_as_it_was():
     camera = mock("YUYV 32x24 10, YUYV 32x24 30, MJPG 64x48 30", "", [])
     finished = ocellus(*RUN, *CAMERA, "--frame-size", "70x50", status=3, environment=camera)
     assert "left at YUYV 32x24 10" in finished.stderr
+
+
+def test_the_rate_that_a_camera_was_set_to_stays():
+    camera = mock("YUYV 32x24 10, YUYV 32x24 30", "u", [])
+    assert "10 frames a second" in ocellus(*RUN, *CAMERA, status=4, environment=camera).stderr
+
+
+def test_fields_that_share_a_number_hide_no_lost_frames():
+    camera = mock(f"YUYV {SIZE} 30", "f.f.[............].", numbered_frames(1))
+    lines = lines_of(ocellus(*RUN, *CAMERA, "--frames", 5, environment=camera))
+    assert [line["dropped"] for line in lines] == [0, 0, 0, 0, 12]
+
+
+def test_rgb_of_limited_range_is_not_taken_for_full():
+    frame = random(HEIGHT, WIDTH, 3, dtype=np.uint8, low=16, high=235)
+    camera = mock(f"RGB3 {SIZE} 30", ".", [frame.tobytes()], colour=(SRGB, 0, 2))
+    assert "limited range" in ocellus(*RUN, *CAMERA, status=3, environment=camera).stderr
+    [line] = lines_of(ocellus(*RUN, *CAMERA, "--frames", 1, "--yuv", "bt709", environment=camera))
+    np.testing.assert_array_equal(picture(line), frame)
 
 
 def test_what_is_no_usable_camera():

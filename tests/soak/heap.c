@@ -49,7 +49,9 @@ TAKES(NO_RESOURCE, FILE *, fopen, (const char *path, const char *mode), (path, m
 TAKES(NO_RESOURCE, int, pthread_create,
       (pthread_t * thread, const pthread_attr_t *how, void *(*body)(void *), void *context),
       (thread, how, body, context), EAGAIN)
-TAKES(MAPPING, void *, mmap, (void *at, size_t bytes, int access, int flags, int file, off_t from),
+// A fixed mapping takes the place of part of another.
+TAKES((flags & MAP_FIXED ? NO_RESOURCE : MAPPING), void *, mmap,
+      (void *at, size_t bytes, int access, int flags, int file, off_t from),
       (at, bytes, access, flags, file, from), MAP_FAILED)
 
 WRAPPED(munmap);

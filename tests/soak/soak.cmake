@@ -19,5 +19,8 @@ foreach(name soak_refusals soak_long_runs)
   # The ledger finds the library's leaks. Validating every attempt would take minutes.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
 endforeach()
+target_sources(test_soak_camera PRIVATE cli/mock_camera.c)
+target_link_libraries(test_soak_camera PRIVATE soak_ledger ocellus_io_objects)
+set_tests_properties(soak_camera PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=1)
 # With no driver loaded, the leak checker can watch the decoders' own memory too.
 add_test(NAME soak_refusals_files COMMAND test_soak_refusals "*file*")
