@@ -385,6 +385,8 @@ OC_API oc_status oc_plan_run(oc_plan *plan, oc_error *error);
 // most that it can be until the first run, and after each run what it is; the data has no gaps.
 OC_API const oc_tensor *oc_plan_input(const oc_plan *plan, int index);
 OC_API const oc_tensor *oc_plan_output(const oc_plan *plan, int index);
+// Whether shapes were worked out from the input's values, so that other values need another plan.
+OC_API bool oc_plan_input_decides_shapes(const oc_plan *plan, int index);
 // What is applied to an input's images, defaults filled in; null if it takes tensors.
 OC_API const oc_photo_params *oc_plan_photo(const oc_plan *plan, int index);
 OC_API const oc_photo_frame *oc_plan_photo_frame(const oc_plan *plan, int index);

@@ -122,6 +122,10 @@ const oc_tensor *oc_plan_input(const oc_plan *plan, int index) {
     return index >= 0 && index < plan->input_count ? &plan->inputs[index].tensor : NULL;
 }
 
+bool oc_plan_input_decides_shapes(const oc_plan *plan, int index) {
+    return oc_plan_input(plan, index) && plan->inputs[index].planned_values;
+}
+
 const oc_tensor *oc_plan_output(const oc_plan *plan, int index) {
     return index >= 0 && index < plan->output_count ? &plan->outputs[index].tensor : NULL;
 }

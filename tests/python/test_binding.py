@@ -96,6 +96,17 @@ def test_open_sizes_and_sizes_that_depend_on_data():
         np.testing.assert_array_equal(network.run(x)[0], np.nonzero(x))
 
 
+def test_new_values_that_decide_shapes_make_a_new_plan():
+    x = random(12)
+    network = network_of(single_node("Reshape", {"x": x, "shape": np.int64([3, 4])}))
+    for shape in [(3, 4), (2, 6), (3, 4), (1, 12), (12, 1), (6, 2), (4, 3), (2, 6)]:
+        x = random(12)
+        np.testing.assert_array_equal(network.run(x, np.int64(shape))[0], x.reshape(shape))
+    (seen,) = network.run(x, np.int64([2, 6]), copy=False)
+    network.run(-x, np.int64([2, 6]))  # the same plan, so it overwrites the view
+    np.testing.assert_array_equal(seen, -x.reshape(2, 6))
+
+
 def test_results_outlive_later_runs_and_their_network(difference):
     _, a, b = difference
     network = network_of(single_node("Sub", {"a": a, "b": b}))

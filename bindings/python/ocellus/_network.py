@@ -72,8 +72,9 @@ class Network:
 
     Inputs are given in the model's order, or as one mapping by name. Each is an array of the type
     that the model takes, or an Image, which is resized and normalised on the device. The first call
-    with new shapes makes a plan, and the latest KEPT_PLANS are kept. With no device, or "auto",
-    each plan takes the one that runs it fastest; `plan()` says which.
+    with new shapes, or new values that decide shapes, makes a plan, and the latest KEPT_PLANS are
+    kept. With no device, or "auto", each plan takes the one that runs it fastest; `plan()` says
+    which.
     """
 
     def __init__(
@@ -105,6 +106,7 @@ class Network:
             "tuning": chars(tuning),
         }
         self._plans: dict[object, _Plan] = {}  # the latest last
+        self._deciding: set[int] = set()  # the inputs whose values have decided shapes
         self._lock = threading.Lock()
 
     def metadata(self, key: str) -> str | None:
@@ -201,17 +203,25 @@ class Network:
         call(lib.oc_plan_run, plan.handle)
         return plan
 
-    def _kept_plan(self, inputs: list[_Prepared]) -> _Plan:
-        key = tuple(
+    def _key(self, inputs: list[_Prepared]) -> object:
+        return tuple(
             [
-                (x.shape, x.dtype)
+                (x.shape, x.dtype, i in self._deciding and x.tobytes())
                 if c is None
                 else (c.format, c.width, c.height, c.matrix, c.range)
-                for c, x in inputs
+                for i, (c, x) in enumerate(inputs)
             ]
         )
+
+    def _kept_plan(self, inputs: list[_Prepared]) -> _Plan:
+        key = self._key(inputs)
         plan = self._plans.pop(key, None)
-        plan = self._plans[key] = plan or self._make_plan(inputs, self.device)
+        if plan is None:
+            plan = self._make_plan(inputs, self.device)
+            decides = functools.partial(lib.oc_plan_input_decides_shapes, plan.handle)
+            self._deciding.update(filter(decides, range(len(inputs))))
+            key = self._key(inputs)
+        self._plans[key] = plan
         if len(self._plans) > KEPT_PLANS:
             del self._plans[next(iter(self._plans))]
         return plan
