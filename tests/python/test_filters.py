@@ -142,6 +142,22 @@ def test_gaussian(dtype):
         check_blur(odd_noise(dtype=dtype), size, pick([0, 0, 0.5, 1.75, 6]))
 
 
+@pytest.mark.parametrize(("name", "value"), [("erode", np.inf), ("dilate", -np.inf)])
+@pytest.mark.parametrize(
+    ("device", "size"), [("reference", "3x3"), ("cpu", "3x15"), ("gles", "3x3")]
+)
+def test_morphology_keeps_an_infinity(name, value, device, size):
+    x = np.full((5, 7), value, np.float32)
+    check_image(name, x, device, "--size", size, expected=x)
+
+
+def test_the_element_is_not_overwritten(tmp_path):
+    np.save(tmp_path / "in.npy", noise(5, 4))
+    np.save(element := tmp_path / "element.npy", noise(3, 3))
+    words = ["image", "erode", tmp_path / "in.npy", element, "--element", element]
+    assert "would overwrite the input" in ocellus(*words, status=2).stderr
+
+
 def test_an_infinity_spreads_no_further_than_the_window():
     x = noise(9, 9, 1, np.float32)
     x[4, 3] = np.inf

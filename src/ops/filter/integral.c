@@ -127,17 +127,19 @@ static uint64_t largest_term(oc_type type, oc_sum_kind kind) {
     return kind == OC_SUM_OF_SQUARES ? top * top : top;
 }
 
-bool oc_integral_is_wide(oc_type type, int64_t pixels, oc_sum_kind kind) {
+// Whether some image of that size and type has a sum beyond 32 bits.
+static bool is_wide(oc_type type, int64_t pixels, oc_sum_kind kind) {
     return !oc_is_float(type) && (uint64_t)pixels > UINT32_MAX / largest_term(type, kind);
 }
 
-oc_view oc_exact_integral(oc_builder *builder, oc_view image, oc_sum_kind kind) {
+// If it is wide, it has a fourth axis: the low and the high word of each sum.
+static oc_view exact_integral(oc_builder *builder, oc_view image, oc_sum_kind kind) {
     int pixels = oc_product(image.shape, 0, 2);
-    if (!oc_integral_is_wide(oc_type_of(image), pixels, kind))
+    if (!is_wide(oc_type_of(image), pixels, kind))
         return oc_wrapping_integral(builder, image, kind);
     image_size size = oc_image_size_of(image);
     if (builder->has_micro_kernels && kind != OC_SUM_TILTED &&
-        !oc_integral_is_wide(oc_type_of(image), size.width, kind))
+        !is_wide(oc_type_of(image), size.width, kind))
         return sum_in_one_pass(
             builder, image,
             (integral_whole_params){.terms = {.size = size, .squares = kind == OC_SUM_OF_SQUARES},
@@ -166,7 +168,7 @@ static void describe_integral(oc_composing *node) {
 
 static void lower_integral(const oc_lowering *op) {
     const oc_integral_params *params = oc_params_of(op);
-    oc_view sums = oc_exact_integral(op->builder, oc_input(op, 0), params->kind);
+    oc_view sums = exact_integral(op->builder, oc_input(op, 0), params->kind);
     sums.storage->has_pairs = sums.shape.rank == 4;
     op->outputs[0] =
         sums.shape.size[2] > 1 ? sums : oc_whole(sums.storage, oc_without_axis(sums.shape, 2));

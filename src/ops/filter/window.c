@@ -7,6 +7,7 @@
 #include "kernel/micro_list.h"
 
 #include <float.h>
+#include <math.h>
 #include <string.h>
 
 extern const oc_kernel oc_kernel_near_window;
@@ -23,6 +24,12 @@ const uint32_t *oc_flat_weights(oc_builder *builder, int before, int after, uint
     return weights;
 }
 
+static bool has_tap(const oc_filter_window *window, int column, int row) {
+    if (window->element)
+        return window->element[row * (2 * window->reach_x + 1) + column];
+    return window->across[column] && window->down[row];
+}
+
 static window_rule rule_of(oc_view image, const oc_filter_window *window) {
     oc_type type = oc_type_of(image);
     window_rule rule = {.size = oc_image_size_of(image),
@@ -30,21 +37,17 @@ static window_rule rule_of(oc_view image, const oc_filter_window *window) {
                         .is_float = oc_is_float(type),
                         .reach_x = window->reach_x,
                         .reach_y = window->reach_y};
+    // Without its centre a window may lie wholly outside the image, and OpenCV then gives FLT_MAX.
+    float far = has_tap(window, window->reach_x, window->reach_y) ? INFINITY : FLT_MAX;
     if (window->join == JOIN_MINIMUM)
-        rule.identity = rule.is_float ? to_bits(FLT_MAX) : oc_top_level(type);
+        rule.identity = rule.is_float ? to_bits(far) : oc_top_level(type);
     if (window->join == JOIN_MAXIMUM && rule.is_float)
-        rule.identity = to_bits(-FLT_MAX);
+        rule.identity = to_bits(-far);
     if (!rule.is_float) {
         rule.divisor = window->divisor;
         rule.gives_float = window->gives_float;
     }
     return rule;
-}
-
-static bool has_tap(const oc_filter_window *window, int column, int row) {
-    if (window->element)
-        return window->element[row * (2 * window->reach_x + 1) + column];
-    return window->across[column] && window->down[row];
 }
 
 static oc_storage *fold_weights(oc_builder *builder, near_window_params *params,
