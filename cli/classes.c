@@ -61,6 +61,7 @@ const oc_labels *find_labels(const model *loaded, int64_t classes) {
 
 classifier find_classifier(const model *loaded, const oc_plan *plan) {
     classifier found = {.classes = count_classes(loaded, plan)};
+    found.score_count = found.classes ? oc_tensor_count(oc_plan_output(plan, 0)) : 0;
     bool has_file = loaded->given->options & OPTION(LABELS);
     if (found.classes || has_file)
         found.labels = find_labels(loaded, found.classes);
@@ -90,7 +91,7 @@ static void apply_softmax(ranking *top, const oc_tensor *scores, int64_t classes
 
 ranking rank_classes(const classifier *found, const oc_tensor *output) {
     ranking top = {0};
-    if (!found->classes)
+    if (!found->classes || oc_tensor_count(output) != found->score_count)
         return top;
     oc_tensor scores = dequantised(output);
     for (int64_t index = 0; index < found->classes; index++) {

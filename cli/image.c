@@ -52,6 +52,22 @@ void size_option(const arguments *given, const char *name, int *width, int *heig
     option_size(given, id, width, height);
 }
 
+int choice(const image_job *job, const char *name) {
+    int position = option_choice(job->given, own_option(name));
+    return position < 0 ? 0 : position;
+}
+
+bool is_given(const image_job *job, const char *name) {
+    return option_text(job->given, own_option(name)) != NULL;
+}
+
+const char *input_path(const image_job *job, const char *name) {
+    const char *path = option_text(job->given, own_option(name));
+    if (job->out)
+        refuse_same_file(job->out, path);
+    return path;
+}
+
 static void plan_job(image_job *job) {
     oc_error error;
     if (chosen->prepare)

@@ -4,7 +4,6 @@
 #include "options.h"
 #include "output.h"
 
-#include <ocellus/io.h>
 #include <ocellus/vision.h>
 
 typedef struct image_job {
@@ -38,6 +37,11 @@ typedef struct image_operation {
 
 // "WIDTHxHEIGHT". Without the option they stay as they are, and it fails if they are zero.
 void size_option(const arguments *given, const char *name, int *width, int *height);
+// The first choice is the default.
+int choice(const image_job *job, const char *name);
+bool is_given(const image_job *job, const char *name);
+// Null without the option. Fails if OUT is that file.
+const char *input_path(const image_job *job, const char *name);
 
 // ---- image_files.c
 

@@ -1,7 +1,6 @@
 // The operations of `ocellus image` that find things.
 #include "image.h"
 #include "picture.h"
-#include "save.h"
 
 #include <ocellus/features.h>
 
@@ -23,13 +22,6 @@ static void destroy_keypoints(void *keypoints) {
     oc_keypoints_destroy(keypoints);
 }
 
-static const char *input_path(const image_job *job, const char *option) {
-    const char *path = option_text(job->given, own_option(option));
-    if (job->out)
-        refuse_same_file(job->out, path);
-    return path;
-}
-
 // The last output is the picture to draw on, if there is an OUT.
 static oc_stage hand_over(image_job *job, oc_stage input, const oc_stage *outputs, int count) {
     job->more_output_count = count - 1;
@@ -44,9 +36,12 @@ static oc_image draw_on_input(const image_job *job, const oc_objects *objects) {
     return draw_objects(oc_plan_output_image(job->plan, job->more_output_count), objects);
 }
 
+// A power of two, since a stream keeps the plans that it has outgrown.
 static bool make_room(image_job *job) {
-    job->capacity = oc_plan_needed_capacity(job->plan, 0);
-    return job->capacity > oc_plan_output(job->plan, 0)->shape[0];
+    int needed = oc_plan_needed_capacity(job->plan, 0);
+    for (job->capacity = 1; job->capacity < needed;)
+        job->capacity *= 2;
+    return needed > oc_plan_output(job->plan, 0)->shape[0];
 }
 
 static oc_stage detect(image_job *job, oc_stage input) {
@@ -125,8 +120,8 @@ const image_operation detect_operation = {
 static oc_stage surf(image_job *job, oc_stage input) {
     const arguments *given = job->given;
     oc_surf_params params = {.capacity = job->capacity,
-                             .upright = option_text(given, own_option("upright")) != NULL,
-                             .extended = option_text(given, own_option("extended")) != NULL};
+                             .upright = is_given(job, "upright"),
+                             .extended = is_given(job, "extended")};
     option_id threshold = own_option("threshold");
     if (option_numbers(given, threshold, &params.threshold, 1)) {
         if (params.threshold < 0)

@@ -8,10 +8,6 @@
 static const oc_type depth_types[] = {
     [OC_DEPTH_8] = OC_UINT8, [OC_DEPTH_16] = OC_UINT16, [OC_DEPTH_FLOAT] = OC_FLOAT32};
 
-static void destroy_file(void *file) {
-    oc_file_destroy(file);
-}
-
 static const oc_image *array_as_image(const oc_tensor *array, const char *path) {
     static const oc_pixel_format formats[] = {OC_PIXELS_GREY, OC_PIXELS_GREY_ALPHA, OC_PIXELS_RGB,
                                               OC_PIXELS_RGBA};
@@ -39,10 +35,7 @@ static const oc_image *array_as_image(const oc_tensor *array, const char *path) 
 
 const oc_image *load_image(const char *path) {
     oc_error error;
-    oc_file *file = oc_file_load_unchanged(path, &error);
-    if (!file)
-        fail_with(&error);
-    at_finish(destroy_file, file);
+    const oc_file *file = keep_file(oc_file_load_unchanged(path, &error), &error);
     return file->photo ? file->photo : array_as_image(file->tensor, path);
 }
 

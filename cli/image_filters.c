@@ -6,18 +6,8 @@
 #include <limits.h>
 #include <math.h>
 
-// The first choice is the default.
-static int choice(const image_job *job, const char *name) {
-    int chosen = option_choice(job->given, own_option(name));
-    return chosen < 0 ? 0 : chosen;
-}
-
 static int whole_number(const image_job *job, const char *name, int lowest) {
     return option_integer(job->given, own_option(name), lowest, INT_MAX, 0);
-}
-
-static bool is_given(const image_job *job, const char *name) {
-    return option_text(job->given, own_option(name)) != NULL;
 }
 
 static float number(const image_job *job, const char *name) {
@@ -52,7 +42,7 @@ static const oc_morphology_params *morphology_options(const image_job *job) {
     *params = (oc_morphology_params){3, 3, (oc_element_shape)choice(job, "shape"),
                                      whole_number(job, "iterations", 1), NULL};
     size_option(job->given, "size", &params->width, &params->height);
-    const char *path = option_text(job->given, own_option("element"));
+    const char *path = input_path(job, "element");
     if (path && (is_given(job, "size") || is_given(job, "shape")))
         fail(EXIT_BAD_INPUT, "--element takes the place of --size and --shape");
     params->element = path ? load_element(path, params) : NULL;
@@ -81,8 +71,7 @@ static oc_stage blur(image_job *job, oc_stage input) {
     float sigmas[2] = {0};
     option_numbers(job->given, own_option("sigma"), sigmas, 2);
     oc_gaussian_params params = {.sigma = sigmas[0], .sigma_y = sigmas[1]};
-    if (is_given(job, "size") || !is_given(job, "sigma"))
-        size_option(job->given, "size", &params.width, &params.height);
+    option_size(job->given, own_option("size"), &params.width, &params.height);
     return oc_then_gaussian_blur(input, &params);
 }
 

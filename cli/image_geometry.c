@@ -14,12 +14,6 @@
 #define FILL_ROW                                                                                   \
     { "fill", "R,G,B,A", "for what the picture does not cover; one number for all" }
 
-// The first choice is the default.
-static int choice(const image_job *job, const char *name) {
-    int position = option_choice(job->given, own_option(name));
-    return position < 0 ? 0 : position;
-}
-
 static const char *required(const image_job *job, const char *name) {
     const char *text = option_text(job->given, own_option(name));
     if (!text)
@@ -32,6 +26,9 @@ static void fill_option(const image_job *job, float fill[4]) {
     int channels = oc_pixel_channels(job->input->format);
     int colours = channels < 3 ? 1 : 3;
     int count = option_numbers(job->given, own_option("fill"), fill, channels);
+    if (count == 2 && colours == 3)
+        fail_option(own_option("fill"), required(job, "fill"),
+                    "one number, or one for each colour");
     for (int i = 1; count == 1 && i < colours; i++)
         fill[i] = fill[0];
     if (count > 0 && count <= colours && channels > colours)
@@ -113,7 +110,7 @@ static oc_stage warp(image_job *job, oc_stage input) {
     oc_warp_params params = {.width = job->input->width,
                              .height = job->input->height,
                              .filter = (oc_interpolation)choice(job, "filter"),
-                             .is_inverse = option_text(job->given, own_option("inverse")) != NULL,
+                             .is_inverse = is_given(job, "inverse"),
                              .repeats_edge = choice(job, "border")};
     size_option(job->given, "size", &params.width, &params.height);
     fill_option(job, params.fill);
@@ -136,6 +133,8 @@ const image_operation warp_operation = {
 // An array of YUV has one of OpenCV's shapes, or its size is given.
 static void read_as_given(image_job *job) {
     int from = option_choice(job->given, own_option("from"));
+    if (from < 0 && is_given(job, "size"))
+        fail(EXIT_BAD_INPUT, "--size goes with --from; `ocellus image resize` changes a size");
     if (from < 0)
         return;
     oc_image *image = NEW(oc_image, 1);
@@ -146,7 +145,7 @@ static void read_as_given(image_job *job) {
     image->range = (oc_yuv_range)(OC_RANGE_LIMITED + choice(job, "range"));
     bool is_planar = from >= OC_PIXELS_NV12 && from <= OC_PIXELS_I420;
     int channels = is_planar ? 1 : from > OC_PIXELS_I420 ? 2 : oc_pixel_channels(image->format);
-    if (!option_text(job->given, own_option("size")) &&
+    if (!is_given(job, "size") &&
         (channels != oc_pixel_channels(job->input->format) || (is_planar && image->height % 3)))
         fail(EXIT_BAD_INPUT, "IN is %dx%d %s, which is not the shape of %s; --size gives its size",
              image->width, image->height, oc_pixel_format_name(job->input->format),
@@ -176,19 +175,11 @@ const image_operation convert_operation = {
     .compose = convert,
 };
 
-static void triple_option(const image_job *job, const char *name, float values[3]) {
-    int count = option_numbers(job->given, own_option(name), values, 3);
-    if (count == 2)
-        fail_option(own_option(name), required(job, name), "1 or 3 numbers");
-    if (count == 1)
-        values[1] = values[2] = values[0];
-}
-
 static oc_stage normalise(image_job *job, oc_stage input) {
     oc_normalise_params params = {.order = (oc_channel_order)(OC_ORDER_RGB + choice(job, "order")),
                                   .has_channels_last = choice(job, "layout")};
-    triple_option(job, "mean", params.mean);
-    triple_option(job, "std", params.std);
+    option_channels(job->given, own_option("mean"), params.mean);
+    option_channels(job->given, own_option("std"), params.std);
     return oc_then_normalise(input, &params);
 }
 

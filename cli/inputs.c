@@ -95,10 +95,6 @@ static void read_shape(model *loaded, const char *text) {
     take_shape(input, &sizes, "--shape");
 }
 
-static void destroy_file(void *file) {
-    oc_file_destroy(file);
-}
-
 void take_photo(model_input *input, const oc_image *photo) {
     input->file->photo = photo;
     input->photo.format = photo->format;
@@ -118,11 +114,10 @@ static void expect_frames(model *loaded, model_input *input) {
 
 static void read_file(model_input *input) {
     oc_error error;
-    input->file = oc_file_load(input->path, &error);
-    if (!input->file)
-        fail(EXIT_BAD_INPUT, "%s", error.message);
-    at_finish(destroy_file, input->file);
-
+    oc_file *file = oc_file_load(input->path, &error);
+    if (!file && error.status == OC_UNSUPPORTED) // that status would blame the model
+        error.status = OC_INVALID;
+    input->file = keep_file(file, &error);
     if (input->file->photo) {
         take_photo(input, input->file->photo);
         return;

@@ -41,34 +41,44 @@ oc_graph *keep_graph(oc_graph *graph, const oc_error *error) {
     return graph;
 }
 
-static bool is_output(const oc_graph *graph, const char *name) {
-    for (int i = 0; oc_graph_output(graph, i); i++)
-        if (!strcmp(oc_graph_output(graph, i)->name, name))
-            return true;
-    return false;
+static void add_new_name(text_list *names, int compared, const char *name) {
+    for (int i = 0; i < compared; i++)
+        if (!strcmp(names->items[i], name))
+            return;
+    names->items[names->count++] = name;
+}
+
+static text_list list_outputs(const oc_graph *graph, int more_room) {
+    text_list names = {.count = oc_graph_output_count(graph)};
+    names.items = NEW(const char *, names.count + more_room);
+    for (int i = 0; i < names.count; i++)
+        names.items[i] = oc_graph_output(graph, i)->name;
+    return names;
+}
+
+text_list outputs_and_others(const oc_graph *graph) {
+    int count = oc_graph_tensor_names(graph, NULL, 0);
+    const char **all = NEW(const char *, count);
+    oc_graph_tensor_names(graph, all, count);
+    text_list names = list_outputs(graph, count);
+    for (int i = 0, outputs = names.count; i < count; i++)
+        add_new_name(&names, outputs, all[i]);
+    return names;
 }
 
 static void expose_tensors(model *loaded, text_list wanted) {
-    if (wanted.count == 1 && !strcmp(wanted.items[0], "*")) {
-        wanted.count = oc_graph_tensor_names(loaded->graph, NULL, 0);
-        wanted.items = NEW(const char *, wanted.count);
-        oc_graph_tensor_names(loaded->graph, wanted.items, wanted.count);
+    text_list names = list_outputs(loaded->graph, wanted.count);
+    for (int i = 0; i < wanted.count; i++) {
+        if (!strcmp(wanted.items[i], "*")) {
+            names = outputs_and_others(loaded->graph);
+            break;
+        }
+        add_new_name(&names, names.count, wanted.items[i]);
     }
-    const char **added = NEW(const char *, wanted.count);
-    int count = 0;
-    for (int i = 0; i < wanted.count; i++)
-        if (!is_output(loaded->graph, wanted.items[i]))
-            added[count++] = wanted.items[i];
+    int own = loaded->own_output_count;
     oc_error error;
-    loaded->graph = keep_graph(oc_graph_expose(loaded->graph, added, count, &error), &error);
-}
-
-static const char *load_text(const char *path) {
-    oc_error error;
-    char *text = oc_text_load(path, &error);
-    if (!text)
-        fail_with(&error);
-    return keep(text);
+    loaded->graph = keep_graph(
+        oc_graph_expose(loaded->graph, names.items + own, names.count - own, &error), &error);
 }
 
 static void define_operator(oc_graph *graph, const char *option) {
@@ -93,6 +103,7 @@ model *load_model(const arguments *given) {
     loaded->graph = keep_graph(oc_graph_load(loaded->path, &error), &error);
     for (int i = 0; i < given->values[OPTION_KERNEL].count; i++)
         define_operator(loaded->graph, given->values[OPTION_KERNEL].items[i]);
+    loaded->own_output_count = oc_graph_output_count(loaded->graph);
     if (given->options & OPTION(TENSOR))
         expose_tensors(loaded, given->values[OPTION_TENSOR]);
     loaded->input_count = oc_graph_input_count(loaded->graph);

@@ -4,8 +4,6 @@
 
 #include "options.h"
 
-#include <ocellus/io.h>
-
 typedef struct model_input {
     const char *path; // null where no file was given
     oc_file *file;
@@ -20,6 +18,7 @@ typedef struct model {
     model_input *inputs; // in the graph's order
     int input_count;
     int output_count;
+    int own_output_count;  // before those of --tensor
     bool takes_streams;    // for the command to set before read_inputs
     model_input *streamed; // its path names frames, and its file is the command's to fill
 } model;
@@ -30,6 +29,8 @@ oc_precision precision_option(const arguments *given);
 // Takes what a call that was given `error` returned.
 oc_graph *keep_graph(oc_graph *graph, const oc_error *error);
 model *load_model(const arguments *given);
+// The name of each tensor, with the outputs first.
+text_list outputs_and_others(const oc_graph *graph);
 // It is supported, or --kernel has defined it.
 bool can_run_operator(const oc_graph *graph, const char *name);
 // Reads the files and the shapes that the command line gives, and checks them against the model.

@@ -21,7 +21,7 @@ static option_row table[MAX_OPTIONS] = {
     [OPTION_PRECISION] = {"precision", "fp32|fp16", "how a GPU stores activations and weights"},
     [OPTION_TUNING] = {"tuning", "FILE", "use the variants that `tune --save` wrote there"},
     [OPTION_NO_CACHE] = {"no-cache", NULL, "neither read nor write the cache"},
-    [OPTION_THREADS] = {"threads", "N", "CPU threads; default: one a core"},
+    [OPTION_THREADS] = {"threads", "N", "CPU threads; default: one for each big core"},
     [OPTION_KERNEL] = {"kernel", "OPERATOR=FILE", "a kernel of your own for one of the operators"},
     [OPTION_INPUT] = {"input", "NAME=FILE", "an input by name; plain FILEs fill the rest in order"},
     [OPTION_SHAPE] = {"shape", "NAME=1x3x640x640",
@@ -216,6 +216,14 @@ int option_numbers(const arguments *given, option_id id, float *numbers, int mos
     }
     fail_option(id, text,
                 most == 1 ? "a number" : formatted("up to %d numbers with commas between", most));
+}
+
+void option_channels(const arguments *given, option_id id, float channels[3]) {
+    int count = option_numbers(given, id, channels, 3);
+    if (count == 2)
+        fail_option(id, option_text(given, id), "one number or three");
+    if (count == 1)
+        channels[1] = channels[2] = channels[0];
 }
 
 void option_size(const arguments *given, option_id id, int *width, int *height) {

@@ -117,6 +117,8 @@ const char *option_text(const arguments *given, option_id id); // null if it was
 int option_integer(const arguments *given, option_id id, int lowest, int highest, int otherwise);
 // Reads up to `most` finite numbers with commas between them, and returns how many.
 int option_numbers(const arguments *given, option_id id, float *numbers, int most);
+// Three numbers, or one for all three. Without the option they stay as they are.
+void option_channels(const arguments *given, option_id id, float channels[3]);
 // "WIDTHxHEIGHT". Without the option they stay as they are.
 void option_size(const arguments *given, option_id id, int *width, int *height);
 // The position of the value in the "a|b|c" of the option's row; -1 if it was not given.

@@ -24,14 +24,6 @@ static const struct {
     {{0, 0, 0}, {1, 1, 1}},
 };
 
-static void read_channels(const arguments *given, option_id id, float channels[3]) {
-    int count = option_numbers(given, id, channels, 3);
-    if (count == 2)
-        fail_option(id, option_text(given, id), "one number or three");
-    if (count == 1)
-        channels[1] = channels[2] = channels[0];
-}
-
 static const char *channels_text(const float channels[3], float factor) {
     return formatted("%g,%g,%g", channels[0] * factor, channels[1] * factor, channels[2] * factor);
 }
@@ -46,8 +38,8 @@ static void read_mean_and_std(const arguments *given, oc_photo_params *photo) {
         fail(EXIT_BAD_INPUT, scaled ? "give --std or --scale, not both"
                                     : "--mean needs --std or --scale; --std 1 only subtracts");
     option_id spread = scaled ? OPTION_SCALE : OPTION_STD;
-    read_channels(given, OPTION_MEAN, photo->mean);
-    read_channels(given, spread, photo->std);
+    option_channels(given, OPTION_MEAN, photo->mean);
+    option_channels(given, spread, photo->std);
     for (int channel = 0; channel < 3; channel++) {
         if (!isnormal(photo->std[channel]) || photo->std[channel] < 0)
             fail_option(spread, option_text(given, spread), "numbers above 0");

@@ -224,6 +224,7 @@ const char *draw_picture(const model *loaded, const oc_plan *plan, const oc_obje
     if (objects) {
         picture = draw_objects(loaded->inputs[input].file->photo, objects);
     } else {
+        check_drawing(loaded, plan, false); // a size may have depended on the data
         pixel_map map = find_pixel_map(plan, input);
         map.tensor = dequantised(&map.tensor);
         bool as_classes = loaded->given->options & OPTION(CLASSES) || holds_classes(&map);

@@ -163,3 +163,22 @@ void check(oc_status status, const oc_error *error) {
     if (status != OC_OK)
         fail_with(error);
 }
+
+static void destroy_file(void *file) {
+    oc_file_destroy(file);
+}
+
+oc_file *keep_file(oc_file *file, const oc_error *error) {
+    if (!file)
+        fail_with(error);
+    at_finish(destroy_file, file);
+    return file;
+}
+
+const char *load_text(const char *path) {
+    oc_error error;
+    char *text = oc_text_load(path, &error);
+    if (!text)
+        fail_with(&error);
+    return keep(text);
+}

@@ -1,7 +1,7 @@
 // The life of the process: memory that lasts until it ends, and the ways that it ends.
 #pragma once
 
-#include <ocellus/ocellus.h>
+#include <ocellus/io.h>
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define PRINTF(format_position)                                                                    \
@@ -37,6 +37,10 @@ PRINTF(2) _Noreturn void fail(exit_status status, const char *format, ...);
 _Noreturn void fail_with(const oc_error *error);
 // `status` is that of a call that was given `error`.
 void check(oc_status status, const oc_error *error);
+
+// Takes what a call that was given `error` returned.
+oc_file *keep_file(oc_file *file, const oc_error *error);
+const char *load_text(const char *path);
 
 // None of these returns null, and what they return is freed by finish.
 __attribute__((returns_nonnull)) void *keep(void *from_malloc);

@@ -33,24 +33,22 @@ static bool is_taken(const char *const *names, int count, const char *name) {
     return false;
 }
 
-static const char **choose_names(const char *const *given, int count) {
-    const char **names = NEW(const char *, count);
+static void choose_names(const char *const *given, int first, int end, const char **names) {
     // Names that are safe as they stand go first, so that an altered one never takes their place.
-    for (int i = 0; i < count; i++) {
+    for (int i = first; i < end; i++) {
         const char *name = given[i];
-        if (!strcmp(name, safe_name(name)) && !is_taken(names, count, name))
+        if (!strcmp(name, safe_name(name)) && !is_taken(names, end, name))
             names[i] = name;
     }
-    for (int i = 0; i < count; i++) {
+    for (int i = first; i < end; i++) {
         if (names[i])
             continue;
         const char *stem = safe_name(given[i]);
         const char *name = stem;
-        for (int number = i; is_taken(names, count, name); number += count)
+        for (int number = i; is_taken(names, end, name); number += end)
             name = formatted("%s-%d", stem, number);
         names[i] = name;
     }
-    return names;
 }
 
 void refuse_same_file(const char *output, const char *input) {
@@ -69,8 +67,12 @@ void refuse_overwriting(const model *loaded, const char *path) {
         refuse_same_file(path, loaded->inputs[input].path);
 }
 
-const char **tensor_paths(const char *const *names, int count, const char *folder) {
-    const char **paths = choose_names(names, count);
+const char **tensor_paths(const model *loaded, const char *const *names, int count,
+                          const char *folder) {
+    const char **paths = NEW(const char *, count);
+    int own = count < loaded->own_output_count ? count : loaded->own_output_count;
+    choose_names(names, 0, own, paths);
+    choose_names(names, own, count, paths);
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     for (int i = 0; i < count; i++)
         paths[i] = formatted("%s%s%s.npy", folder, slash, paths[i]);
@@ -92,7 +94,7 @@ const char **save_tensors(const model *loaded, const oc_tensor *tensors, int cou
     const char **names = NEW(const char *, count);
     for (int i = 0; i < count; i++)
         names[i] = tensors[i].name;
-    const char **paths = tensor_paths(names, count, folder);
+    const char **paths = tensor_paths(loaded, names, count, folder);
     make_folders(folder); // first, since "new/.." leads nowhere until "new" is there
     for (int i = 0; i < count; i++)
         refuse_overwriting(loaded, paths[i]);

@@ -4,7 +4,6 @@
 #include "output.h"
 
 #include <ocellus/diagnose.h>
-#include <ocellus/io.h>
 
 #include <string.h>
 
@@ -76,12 +75,8 @@ static cJSON *describe_outcome(const shader_outcome *outcome) {
 exit_status examine_shader(const arguments *given, oc_device_params params, int seconds) {
     if (given->options & OPTION(PROBE))
         fail(EXIT_BAD_INPUT, "--shader runs no probes, so it does not go with --probe");
-    oc_error error;
     const char *path = option_text(given, OPTION_SHADER);
-    char *text = oc_text_load(path, &error);
-    if (!text)
-        fail_with(&error);
-    child builder = start_child(build_in_child, &(shader_job){params, keep(text)}, seconds);
+    child builder = start_child(build_in_child, &(shader_job){params, load_text(path)}, seconds);
     shader_outcome outcome = {0};
     bool is_alive = true;
     for (int part = 0; part < 2 && is_alive && outcome.error.status == OC_OK; part++)

@@ -12,25 +12,18 @@ typedef struct tensor_list {
     int count;
 } tensor_list;
 
-static void destroy_file(void *file) {
-    oc_file_destroy(file);
-}
-
 // Each tensor that the folder has a file for, named as `run --out` names them.
 static tensor_list read_expected(const model *loaded, const char *folder) {
-    int count = oc_graph_tensor_names(loaded->graph, NULL, 0);
-    const char **names = NEW(const char *, count);
-    oc_graph_tensor_names(loaded->graph, names, count);
-    const char **paths = tensor_paths(names, count, folder);
+    text_list all = outputs_and_others(loaded->graph);
+    int count = all.count;
+    const char **names = all.items;
+    const char **paths = tensor_paths(loaded, names, count, folder);
     tensor_list found = {NEW(oc_tensor, count), 0};
     for (int i = 0; i < count; i++) {
         if (access(paths[i], F_OK) != 0)
             continue;
         oc_error error;
-        oc_file *file = oc_file_load(paths[i], &error);
-        if (!file)
-            fail_with(&error);
-        at_finish(destroy_file, file);
+        const oc_file *file = keep_file(oc_file_load(paths[i], &error), &error);
         if (!file->tensor)
             fail(EXIT_BAD_INPUT, "%s holds a photo, not an array", printable(paths[i]));
         found.items[found.count] = *file->tensor;
@@ -39,7 +32,7 @@ static tensor_list read_expected(const model *loaded, const char *folder) {
     if (found.count == 0)
         fail(EXIT_BAD_INPUT,
              "%s has no file that is named after one of the model's tensors, such as %s",
-             printable(folder), count ? printable(paths[count - 1]) : "NAME.npy");
+             printable(folder), count ? printable(paths[0]) : "NAME.npy");
     return found;
 }
 

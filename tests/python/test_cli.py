@@ -269,6 +269,14 @@ def test_nan_ranks_last_and_is_valid_json():
     assert [(e["index"], e["score"]) for e in found["top"]] == [(2, None), (1, 2), (0, None)]
 
 
+def test_scores_whose_number_depends_on_the_data_are_not_ranked():
+    x = np.float32([-1, 0.5, -1, -1, -1, -1, 0.25, -1])
+    nodes = [node("Greater", "x zero", "kept"), node("Compress", "x kept", "y")]
+    np.save("x.npy", x)
+    found = report("run", save(make_model(nodes, {"x": x}, {"zero": x[0] * 0})), "x.npy", *ON_CPU)
+    assert (found["outputs"][0]["shape"], "top" in found) == ([2], False)
+
+
 def test_labels_file():
     arguments = ["run", *passing_on(LOGITS, labels="x\n" * 7), "--labels", "labels.txt"]
     Path("labels.txt").write_bytes("\ufeffa\r\ncafé\r\nc\r\nd\r\ne\r\nf\r\ng\r\n\r\n".encode())
@@ -290,6 +298,18 @@ def test_output_files_are_safe_and_distinct():
     for offset, file in enumerate(files):
         assert file.name[0] not in ".-"
         np.testing.assert_array_equal(np.load(file), LOGITS + offset)
+
+
+@pytest.mark.parametrize(
+    ("asked", "names"), [([], "Y"), (["y", "y"], "Yy"), (["y", "*"], "Yxy")], ids=str
+)
+def test_verify_finds_what_run_wrote_though_names_clash(asked, names):
+    np.save("x.npy", LOGITS)
+    model = make_model([node("Neg", "x", "y"), node("Abs", "y", "Y")], {"x": LOGITS})
+    arguments = [save(model), "x.npy", *ON_CPU]
+    written = report("run", *arguments, "--out", "out", *(f"--tensor={name}" for name in asked))
+    assert [output["name"] for output in written["outputs"]] == list(names)
+    assert report("verify", *arguments, "--expect", "out")["ok"]
 
 
 def test_outputs_are_all_written_or_none():

@@ -250,6 +250,8 @@ def test_bench_reports_a_time_and_keeps_the_result():
         ("warp --matrix 1,0,nan,0,1,0", 2, "not finite"),
         ("convert --from rgba --to grey", 2, "not the shape of RGBA"),
         ("convert --from rgba --to grey --size 6x5", 2, "is RGB declared as RGBA"),
+        ("convert --to grey --size 3x3", 2, "--size goes with --from"),
+        ("letterbox --size 9x9 --fill 1,2", 2, "one for each colour"),
         ("normalise --std 1,0,1", 2, "std 0"),
         ("sharpen", 2, "is one of resize"),
     ],

@@ -23,7 +23,7 @@ public final class Device implements AutoCloseable {
         Native.LOG.info("opened " + this);
     }
 
-    /** `name` is "auto", "gpu", or one such as "vulkan" or "opencl:1". */
+    /** `name` is one such as "vulkan" or "opencl:1", "gpu", or "auto" for that or else the CPU. */
     public static Device open(String name, String cacheFolder) {
         return new Device(
             Native.openDevice(Native.encode(name), Native.encode(cacheFolder), false));
