@@ -20,7 +20,7 @@ import cv2
 import numpy as np
 
 from dlib_surf import dlib_surf
-from vision_calls import CASCADES
+from pictures import CASCADES, tiled_photo
 
 SURF = ["surf", "--threshold", "1000"]  # about as many points as dlib's default gives
 
@@ -50,10 +50,7 @@ def main() -> int:
     parser.add_argument("--binary", type=Path, default=Path(__file__).parents[1] / "build/ocellus")
     given = parser.parse_args()
     cv2.setNumThreads(1)
-    grey = cv2.imread(given.photo, cv2.IMREAD_GRAYSCALE)
-    if grey is None:
-        parser.error(f"{given.photo} cannot be read")
-    image = np.pad(np.asarray(grey, np.uint8), ((0, 1080), (0, 1920)), "wrap")[:1080, :1920]
+    image = tiled_photo(given.photo, 1920, 1080)
     rows = [
         (name, ["detect", "--cascade", path], *opencv_detect(path, image))
         for name, path in CASCADES.items()

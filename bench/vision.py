@@ -3,11 +3,6 @@
     .venv/bin/python bench/vision.py --device opencl vulkan gles [--only resize]
 
 A row is the mean of 20 queued calls with the data on the device, in milliseconds.
-
-    .venv/bin/python bench/vision.py --device cpu --against-opencv 1 2 [--photo faces.jpg]
-
-times every single call of the library instead, from host to host, beside OpenCV's on that many
-threads. The photo is for the cascades.
 """
 
 import argparse
@@ -22,9 +17,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-import vision_calls
-from library import Array
-from vision_calls import picture
+from pictures import Array, picture
 
 SIZES = {"1080p": (1920, 1080), "4K": (3840, 2160)}
 
@@ -93,21 +86,7 @@ def main() -> int:
     parser.add_argument("--device", nargs="+", default=["gpu"])
     parser.add_argument("--only", default="", help="the rows whose name has this text")
     parser.add_argument("--binary", type=Path, default=Path(__file__).parents[1] / "build/ocellus")
-    parser.add_argument("--against-opencv", nargs="+", type=int, metavar="THREADS")
-    parser.add_argument("--sizes", nargs="+", choices=vision_calls.SIZES, help="for that")
-    parser.add_argument("--photo", help="for that")
     given = parser.parse_args()
-    if given.against_opencv:
-        photo = given.photo and cv2.imread(given.photo, cv2.IMREAD_GRAYSCALE)
-        if given.photo and photo is None:
-            parser.error(f"{given.photo} cannot be read")
-        sizes = given.sizes or [*vision_calls.SIZES]
-        faults = [
-            vision_calls.compare(given.binary.parent, device, threads, given.only, sizes, photo)
-            for device in given.device
-            for threads in given.against_opencv
-        ]
-        return int(any(faults))
     print("| Operator | Size | Target |", " | ".join(given.device), "|")
     print("|---" * (3 + len(given.device)) + "|")
     wrong = 0

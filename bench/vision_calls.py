@@ -1,18 +1,25 @@
-"""Each single call beside OpenCV's, from the caller's memory to a new result."""
+"""Times each single call beside OpenCV's, both from Python, from an array to a new one.
 
+PYTHONPATH=build/python .venv/bin/python bench/vision_calls.py [--photo faces.jpg]
+"""
+
+import argparse
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from statistics import geometric_mean
-from struct import pack
 from typing import Any
 
 import cv2
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+from onnx import TensorProto, helper
 from PIL import Image
 
-from library import FORMATS, Array, Device, describe
+import ocellus
+from ocellus import vision
+from pictures import CASCADES, Array, picture, tiled_photo
 
 SIZES = {"VGA": (640, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
 COLOURS = {"grey": 1, "rgb": 3, "rgba": 4}
@@ -22,10 +29,7 @@ FILTERS = {
     "area": cv2.INTER_AREA,
     "cubic": cv2.INTER_CUBIC,
 }
-CASCADES = {
-    "Haar faces": "/usr/share/opencv4/haarcascades/haarcascade_frontalface_alt.xml",
-    "LBP faces": "/usr/share/opencv4/lbpcascades/lbpcascade_frontalface.xml",
-}
+CAMERA: dict[str, Any] = {"matrix": "bt601", "range": "limited"}
 TURN_SECONDS = 0.008
 REST_SECONDS = 0.04  # until the other side's threads have stopped spinning
 
@@ -33,19 +37,12 @@ REST_SECONDS = 0.04  # until the other side's threads have stopped spinning
 @dataclass
 class Call:
     title: str
-    name: str  # after oc_image_
-    params: bytes | None
+    function: Callable[..., Any]  # of the image, the device and the options
+    options: dict[str, Any]
     peer: Callable[[Array], Any]
     levels: float = 0  # by which the results may differ
     formats: tuple[str, ...] = tuple(COLOURS)
     expected: Callable[[Array], Any] | None = None  # if that is not the peer's result
-
-
-def picture(width: int, height: int, channels: int) -> Array:
-    """Smooth shapes under noise, so that neither a blur nor a histogram of it is flat."""
-    generator = np.random.default_rng(0)
-    shapes = cv2.resize(generator.uniform(0, 224, (9, 16, channels)), (width, height))
-    return np.asarray(shapes + generator.uniform(0, 32, shapes.shape), np.uint8)
 
 
 def frame(name: str, width: int, height: int) -> Array:
@@ -58,8 +55,8 @@ def resize(title: str, size: tuple[int, int], kind: str) -> Call:
     flag = FILTERS[kind]
     return Call(
         f"Resize {title}, {kind}",
-        "resize",
-        pack("3i", *size, [*FILTERS].index(kind)),
+        vision.resize,
+        {"width": size[0], "height": size[1], "filter": kind},
         lambda x: cv2.resize(x, size, interpolation=flag),
         kind != "nearest",
     )
@@ -72,8 +69,8 @@ def warp(name: str, size: tuple[int, int], kind: str) -> Call:
     peer: Any = cv2.warpAffine if is_affine else cv2.warpPerspective
     return Call(
         f"Warp {name}, {kind}",
-        f"warp_{name}",
-        pack("9d5i4fi", *matrix.flat, 0, *size, [*FILTERS].index(kind), *[0] * 6),
+        vision.warp_affine if is_affine else vision.warp_perspective,
+        {"matrix": matrix, "filter": kind},
         lambda x: peer(x, turn if is_affine else matrix, size, flags=FILTERS[kind]),
         kind != "nearest",
     )
@@ -91,24 +88,48 @@ def geometry(width: int, height: int) -> Iterator[Call]:
         yield resize("to 224x224", (224, 224), kind)
         yield resize("by 1/2", (width // 2, height // 2), kind)
         yield resize("by 1.3", (width * 13 // 10, height * 13 // 10), kind)
-    yield Call("Letterbox", "letterbox", pack("3i4f", 416, 416, *[0] * 5), letterbox, 1)
-    part = pack("4i", 7, 9, width // 2, height // 2)
-    yield Call("Crop", "crop", part, lambda x: x[9 : 9 + height // 2, 7 : 7 + width // 2].copy())
-    yield Call("Flip", "turn", pack("2i", 1, 0), lambda x: cv2.flip(x, 1))
-    yield Call("Turn", "turn", pack("2i", 0, 90), lambda x: cv2.rotate(x, cv2.ROTATE_90_CLOCKWISE))
+    yield Call("Letterbox", vision.letterbox, {"width": 416, "height": 416}, letterbox, 1)
+    part = {"x": 7, "y": 9, "width": width // 2, "height": height // 2}
+    yield Call(
+        "Crop", vision.crop, part, lambda x: x[9 : 9 + height // 2, 7 : 7 + width // 2].copy()
+    )
+    yield Call("Flip", vision.turn, {"flip": "left_right"}, lambda x: cv2.flip(x, 1))
+    yield Call(
+        "Turn", vision.turn, {"degrees": 90}, lambda x: cv2.rotate(x, cv2.ROTATE_90_CLOCKWISE)
+    )
     for kind in "nearest", "linear", "cubic":
         yield warp("affine", (width, height), kind)
     yield warp("perspective", (width, height), "linear")
 
 
 def convert(source: str, target: str, code: int) -> Call:
-    is_yuv = max(FORMATS.index(source), FORMATS.index(target)) >= FORMATS.index("nv12")
-    params = pack("3i", FORMATS.index(target), 1, 1)
-    title = f"Convert to {target}"
-    return Call(title, "convert", params, lambda x: cv2.cvtColor(x, code), is_yuv, (source,))
+    options = {"format": target} | ({} if target in (*COLOURS, "bgr") else CAMERA)
+    is_yuv = source not in COLOURS or len(options) > 1
+    return Call(
+        f"Convert to {target}",
+        vision.convert,
+        options,
+        lambda x: cv2.cvtColor(x, code),
+        is_yuv,
+        (source,),
+    )
 
 
-def colour() -> Iterator[Call]:
+def way_into_network(device: ocellus.Device) -> Callable[..., Array]:
+    """A network of 224x224 that gives its input back."""
+    x, y = ([helper.make_tensor_value_info(n, TensorProto.FLOAT, [1, 3, 224, 224])] for n in "xy")
+    graph = helper.make_graph([helper.make_node("Identity", "x", "y")], "", x, y)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
+    preprocessing = ocellus.Preprocessing(std=1)
+    network = ocellus.Network(model.SerializeToString(), device, preprocessing=preprocessing)
+
+    def photo_to_tensor(image: Array, **_: object) -> Array:
+        return network.run(ocellus.Image(image))[0]
+
+    return photo_to_tensor
+
+
+def colour(device: ocellus.Device) -> Iterator[Call]:
     yield convert("rgb", "grey", cv2.COLOR_RGB2GRAY)
     yield convert("rgba", "grey", cv2.COLOR_RGBA2GRAY)
     yield convert("rgb", "bgr", cv2.COLOR_RGB2BGR)
@@ -121,8 +142,8 @@ def colour() -> Iterator[Call]:
     yield convert("rgb", "i420", cv2.COLOR_RGB2YUV_I420)
     yield Call(
         "Normalise",
-        "normalise",
-        pack("6f2i", *[128] * 3, *[64] * 3, 0, 0),
+        vision.normalise,
+        {"mean": 128, "std": 64},
         lambda x: cv2.dnn.blobFromImage(x, 1 / 64, mean=(128, 128, 128)),
         formats=("grey", "rgb"),
     )
@@ -130,8 +151,8 @@ def colour() -> Iterator[Call]:
     size = 224, 224
     yield Call(
         "Photo to tensor",
-        "photo",
-        pack("5i7f2i", *[0] * 5, 0, 0, 0, 1, 1, 1, 0, 0, 0),
+        way_into_network(device),
+        {},
         lambda x: cv2.dnn.blobFromImage(cv2.resize(x, size, interpolation=cv2.INTER_AREA)),
         1.1,
         ("rgb",),
@@ -145,16 +166,18 @@ def morphology(name: str, side: int, shape: int = cv2.MORPH_RECT) -> Call:
     element = cv2.getStructuringElement(shape, (side, side))
     kind = getattr(cv2, f"MORPH_{name.upper()}")
     title = f"{name.title()} {side}x{side}{', ellipse' if shape else ''}"
-    params = pack("4iP", side, side, shape, 1, 0)
-    return Call(title, name, params, lambda x: cv2.morphologyEx(x, kind, element))
+    options = {"width": side, "height": side, "shape": "ellipse" if shape else "rectangle"}
+    return Call(title, getattr(vision, name), options, lambda x: cv2.morphologyEx(x, kind, element))
 
 
 def blurs(side: int) -> Iterator[Call]:
     size = side, side
-    params = pack("2i2f", *size, 0, 0)
+    options = {"width": side, "height": side}
     title = f"{side}x{side}"
-    yield Call(f"Gaussian {title}", "gaussian_blur", params, lambda x: cv2.GaussianBlur(x, size, 0))
-    yield Call(f"Box {title}", "box_blur", params, lambda x: cv2.blur(x, size), 1)
+    yield Call(
+        f"Gaussian {title}", vision.gaussian_blur, options, lambda x: cv2.GaussianBlur(x, size, 0)
+    )
+    yield Call(f"Box {title}", vision.box_blur, options, lambda x: cv2.blur(x, size), 1)
 
 
 def histograms(image: Array) -> list[Any]:
@@ -163,30 +186,30 @@ def histograms(image: Array) -> list[Any]:
 
 
 def filters() -> Iterator[Call]:
-    yield Call("Integral", "integral", pack("i", 0), cv2.integral)
+    yield Call("Integral", vision.integral, {}, cv2.integral)
     yield morphology("erode", 3)
     yield morphology("dilate", 5)
     yield morphology("open", 7, cv2.MORPH_ELLIPSE)
     yield morphology("erode", 21)
     for side in 3, 7, 21:
         yield from blurs(side)
-    yield Call("Sobel", "sobel", pack("3i", 1, 0, 3), lambda x: cv2.Sobel(x, cv2.CV_32F, 1, 0))
-    given, otsu = (pack("2f2i", 100, 255, 0, method) for method in (0, 1))
-    yield Call("Threshold", "threshold", given, lambda x: cv2.threshold(x, 100, 255, 0)[1])
-    yield Call("Histogram", "histogram", bytes(12), histograms)
+    yield Call("Sobel", vision.sobel, {"dx": 1}, lambda x: cv2.Sobel(x, cv2.CV_32F, 1, 0))
+    given, otsu = {"level": 100}, {"method": "otsu"}
+    yield Call("Threshold", vision.threshold, given, lambda x: cv2.threshold(x, 100, 255, 0)[1])
+    yield Call("Histogram", vision.histogram, {}, histograms)
     grey = ("grey",)
     flag = cv2.THRESH_OTSU
-    yield Call("Otsu", "threshold", otsu, lambda x: cv2.threshold(x, 0, 255, flag)[1], 0, grey)
-    yield Call("Equalise", "equalise", None, cv2.equalizeHist, 1, grey)
-    yield Call("CLAHE", "clahe", bytes(12), cv2.createCLAHE().apply, 1, grey)
+    yield Call("Otsu", vision.threshold, otsu, lambda x: cv2.threshold(x, 0, 255, flag)[1], 0, grey)
+    yield Call("Equalise", vision.equalise, {}, cv2.equalizeHist, 1, grey)
+    yield Call("CLAHE", vision.clahe, {}, cv2.createCLAHE().apply, 1, grey)
 
 
-def cascade(device: Device, title: str) -> Call:
+def cascade(title: str) -> Call:
     peer = cv2.CascadeClassifier(CASCADES[title]).detectMultiScale
     return Call(
         title,
-        "detect",
-        pack("Pd6i", device.load_cascade(CASCADES[title]), *[0] * 7),
+        vision.detect,
+        {"cascade": vision.Cascade(CASCADES[title])},
         peer,
         formats=("grey",),
         expected=lambda x: sorted(peer(x), key=lambda box: (box[1], box[0], box[2])),
@@ -212,9 +235,13 @@ def race(ours: Callable[[], object], theirs: Callable[[], object], rests: bool) 
     return [min(side) for side in times]
 
 
-def measure(device: Device, call: Call, pixels: Array, *frame_of: Any) -> list[float] | None:
+def measure(device: ocellus.Device, call: Call, pixels: Array, name: Any) -> list[float] | None:
     """None if the result is wrong."""
-    actual, again = device.call(call.name, describe(pixels, *frame_of), call.params)
+    image = pixels if name in COLOURS else ocellus.Image(pixels, name, **CAMERA)
+    again = partial(call.function, image, device=device, **call.options)
+    actual = again()
+    if actual.dtype.names:
+        actual = structured_to_unstructured(actual)[:, :4]
     expected = np.asarray((call.expected or call.peer)(pixels)).astype(actual.dtype).ravel()
     if actual.size != expected.size:
         return None
@@ -224,32 +251,30 @@ def measure(device: Device, call: Call, pixels: Array, *frame_of: Any) -> list[f
     return race(again, lambda: call.peer(pixels), cv2.getNumThreads() > 1)
 
 
-def compare(folder: Path, name: str, threads: int, only: str, sizes: list[str], photo: Any) -> int:
-    """Prints the table, and gives the number of wrong results. `photo` is grey, or None."""
+def compare(name: str, threads: int, only: str, sizes: list[str], photo: str | None) -> int:
+    """Prints the table, and gives the number of wrong results."""
     cv2.ocl.setUseOpenCL(False)
     cv2.setNumThreads(threads)
-    device = Device(folder, name, threads)
-    detectors = [] if photo is None else [cascade(device, title) for title in CASCADES]
+    device = ocellus.Device(name, threads=threads)
+    detectors = [] if photo is None else [cascade(title) for title in CASCADES]
     rows: dict[str, list[str]] = {}
     ratios: dict[str, list[float]] = {}
     wrong = 0
     for size in sizes:
         width, height = SIZES[size]
         frames = {each: frame(each, width, height) for each in (*COLOURS, "nv12", "i420", "yuyv")}
-        for call in (*geometry(width, height), *colour(), *filters(), *detectors):
+        for call in (*geometry(width, height), *colour(device), *filters(), *detectors):
             for each in call.formats if only.lower() in call.title.lower() else ():
                 pixels = frames[each]
-                if call.name == "detect":
-                    pixels = np.pad(photo, ((0, height), (0, width)), "wrap")
-                    pixels = pixels[:height, :width].copy()
-                times = measure(device, call, pixels, each, width, height)
+                if photo and call.function is vision.detect:
+                    pixels = tiled_photo(photo, width, height)
+                times = measure(device, call, pixels, each)
                 wrong += times is None
                 cell = "WRONG"
                 if times:
-                    ratios.setdefault(call.name, []).append(times[1] / times[0])
+                    ratios.setdefault(call.function.__name__, []).append(times[1] / times[0])
                     cell = f"{times[0]:.3f} / {times[1]:.3f} = {times[1] / times[0]:.2f}"
                 rows.setdefault(f"{call.title} | {each}", []).append(cell)
-    device.close()
     print(f"\n`{name}` / OpenCV {cv2.__version__} in ms, and the speed-up; threads: {threads}\n")
     print("| Operator | From |", " | ".join(sizes), "|")
     print("|---" * (2 + len(sizes)) + "|")
@@ -261,3 +286,19 @@ def compare(folder: Path, name: str, threads: int, only: str, sizes: list[str], 
         if listed:
             print(f"| {title} | {len(listed)} | {geometric_mean(listed):.2f} | {min(listed):.2f} |")
     return wrong
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--only", default="", help="the rows whose name has this text")
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=[*SIZES])
+    parser.add_argument("--photo", help="for the cascades, which are left out without one")
+    given = parser.parse_args()
+    wrong = [compare(given.device, n, given.only, given.sizes, given.photo) for n in given.threads]
+    return int(any(wrong))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,6 +1,7 @@
-"""bench/run.py from end to end. Its times are not judged."""
+"""The benchmarks from end to end. Their times are not judged."""
 
 import json
+import os
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -12,7 +13,7 @@ import networks
 import style_network
 import trained_vit
 import yolov8
-from harness import BINARY, ROOT, check, random
+from harness import BINARY, IS_SANITIZED, ROOT, check, random
 
 CASE = "squeezenet1_1-1x3x224x224"
 
@@ -73,3 +74,16 @@ def test_engines_are_timed_and_a_wrong_output_is_caught(tmp_path):
 def test_builders_take_a_batch(build, side):
     shape = (2, 3, side, side)
     check(build(shape), {"input": random(*shape)}, "reference")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(IS_SANITIZED, reason="that build has no Python package")
+@pytest.mark.parametrize("script", ["cpu.py", "vision_calls.py"])
+def test_the_comparisons_through_python_run(tmp_path, script):
+    model = tmp_path / "model.onnx"
+    networks.save(networks.build("squeezenet1_1", (1, 3, 64, 64)), model)
+    options = [model, "--rounds=1", "--seconds=0"] if script == "cpu.py" else ["--only=Convert"]
+    options += ["--threads=1"] + ["--sizes=VGA"] * (script != "cpu.py")
+    environment = os.environ | {"PYTHONPATH": str(BINARY.parent / "python")}
+    command = [sys.executable, ROOT / "bench" / script, *options]
+    assert "Geometric mean" in subprocess.check_output(command, env=environment, text=True)
