@@ -88,7 +88,7 @@ oc_view oc_broadcast(oc_builder *builder, oc_view view, oc_shape shape) {
 
 oc_view oc_without_repeats(oc_view view) {
     for (int axis = 0; axis < view.shape.rank; axis++)
-        if (view.stride[axis] == 0)
+        if (view.stride[axis] == 0 && view.shape.size[axis] > 0)
             view.shape.size[axis] = 1;
     return view;
 }

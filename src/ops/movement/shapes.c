@@ -32,6 +32,14 @@ static void lower_shape(const oc_lowering *op) {
         oc_constant(op->builder, OC_INT64, OC_SHAPE(op->builder, oc_max(end - start, 0)), sizes);
 }
 
+static int count_without_zeros(oc_shape shape) {
+    int count = 1;
+    for (int axis = 0; axis < shape.rank; axis++)
+        count *= (int)oc_max(shape.size[axis], 1);
+    return count;
+}
+
+// Beside a size of 0, the open one is what it would be without the empty axes.
 static void lower_reshape(const oc_lowering *op) {
     oc_builder *builder = op->builder;
     oc_view input = oc_input(op, 0);
@@ -47,8 +55,10 @@ static void lower_reshape(const oc_lowering *op) {
         }
     }
     oc_shape shape = oc_make_shape(builder, wanted.count, sizes);
-    if (open_axis >= 0 && oc_count(shape) > 0)
-        shape.size[open_axis] = oc_count(input.shape) / oc_count(shape);
+    if (open_axis >= 0)
+        shape.size[open_axis] = oc_count(shape) > 0
+                                    ? oc_count(input.shape) / oc_count(shape)
+                                    : count_without_zeros(input.shape) / count_without_zeros(shape);
     op->outputs[0] = oc_reshape(builder, input, shape);
 }
 
@@ -133,7 +143,7 @@ static void lower_depth_to_space(const oc_lowering *op) {
     oc_check_rank(op, view, 4, 4);
     const oc_shape given = view.shape;
     int64_t block = oc_int_attribute(op, "blocksize", 0);
-    if (block < 1 || block > given.size[1] || given.size[1] % (block * block) != 0)
+    if (block < 1 || block > OC_MAX_ELEMENTS || given.size[1] % (block * block) != 0)
         OC_INVALID_MODEL(builder, "its blocksize %lld does not fit %d channels", (long long)block,
                          given.size[1]);
     int64_t channels = given.size[1] / (block * block);

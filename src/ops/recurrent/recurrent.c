@@ -193,11 +193,12 @@ static void run_direction(layer *net, int direction, bool is_reversed, oc_view r
     }
     results[0] = oc_slice(oc_stack(builder, outputs, times ? times : 1, 0), 0, 0, times, 1);
     // An empty sequence ends in zeros, as in ONNX Runtime.
-    for (int i = 0; i < 2; i++)
-        results[1 + i] = net->is_within.storage && times > 0
-                             ? oc_apply(builder, OP_KEEP_IF, net->state[i],
-                                        oc_unstack(builder, net->is_within, 0, 0))
-                             : net->state[i];
+    for (int i = 0; i < 2; i++) {
+        oc_view *last = &results[1 + i];
+        *last = times ? net->state[i] : oc_filled(builder, OC_FLOAT32, net->state[i].shape, 0);
+        if (times && net->is_within.storage)
+            *last = oc_apply(builder, OP_KEEP_IF, *last, oc_unstack(builder, net->is_within, 0, 0));
+    }
 }
 
 static layer read_layer(const oc_lowering *op, int direction) {

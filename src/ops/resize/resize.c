@@ -116,6 +116,8 @@ static void size_as_given(const oc_lowering *op, axis_mapping *axes, int count,
 }
 
 static oc_axis_resize resize_axis(const oc_lowering *op, axis_mapping *axis, oc_filter filter) {
+    if (axis->input == 0 && axis->output == 0)
+        return (oc_axis_resize){0};
     if (!(axis->output >= 1 && axis->output <= OC_MAX_ELEMENTS && axis->input > 0))
         OC_NOT_SUPPORTED(op->builder, "it resizes an axis from %d to %g", axis->input,
                          axis->output);
