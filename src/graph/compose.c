@@ -1,9 +1,5 @@
 #include "graph/compose.h"
 
-enum {
-    NEWEST_VERSION = 25
-};
-
 static const char *copy_text(oc_graph *graph, const char *text) {
     return oc_format(&graph->scope, "%s", text ? text : "");
 }
@@ -29,7 +25,7 @@ const oc_value *oc_compose_node(oc_graph *graph, const char *operator_name,
     oc_graph_count_node(graph);
     oc_node node = {.name = oc_format(scope, "%s_%d", operator_name, graph->nodes.count),
                     .operator_name = copy_text(graph, operator_name),
-                    .version = NEWEST_VERSION};
+                    .version = OC_NEWEST_OPSET};
     for (int i = 0; i < input_count; i++)
         OC_PUSH(scope, node.inputs, inputs[i]);
     OC_PUSH(scope, graph->nodes, node);

@@ -5,6 +5,12 @@
 #include "base/bounds.h"
 #include "base/scope.h"
 
+// Of ONNX's operator sets.
+enum {
+    OC_OLDEST_OPSET = 7,  // before it, broadcasting had other rules
+    OC_NEWEST_OPSET = 27, // a later one may add attributes or change what an operator means
+};
+
 typedef struct oc_bytes {
     const uint8_t *data;
     size_t size;

@@ -1,5 +1,6 @@
 // Making constants, and reading them while planning.
 #include "base/hash.h"
+#include "kernel/operation_codes.kernel.h"
 #include "ops/view.h"
 
 #include <fp16.h>
@@ -79,8 +80,11 @@ oc_ints oc_read_ints(oc_builder *builder, oc_view view) {
     const uint32_t *bits = oc_read_bits(builder, view);
     int count = oc_count(view.shape);
     int64_t *items = OC_NEW(builder->scope, int64_t, count);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         items[i] = (int32_t)bits[i];
+        if (items[i] == WIDE_LOST && view.storage->may_be_lost)
+            OC_NOT_SUPPORTED(builder, "it computes a size or an index that does not fit 32 bits");
+    }
     return (oc_ints){items, count};
 }
 

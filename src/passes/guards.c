@@ -15,14 +15,17 @@ static oc_view without_count(oc_view view) {
     return view;
 }
 
-// A 64-bit result passes the mark of an overflow on, and a float that is made from it is NaN.
-static void guard_overflow(const oc_lowering *op, int index) {
+// A 64-bit result passes the mark of an overflow on, and a float that is made from it is NaN. An
+// operator that only compares such values would drop the mark.
+static void guard_overflow(const oc_lowering *op, const char *name, int index) {
     oc_builder *builder = op->builder;
     const oc_view *input = &op->inputs[index];
     if (!input->storage || !input->storage->may_be_lost || !op->outputs[0].storage)
         return;
     oc_type result = oc_type_of(op->outputs[0]);
-    if (oc_is_wide(result) || (oc_is_float(result) && index == 0))
+    bool compares = !strcmp(name, "ArgMax") || !strcmp(name, "ArgMin") || !strcmp(name, "TopK") ||
+                    !strcmp(name, "OneHot");
+    if ((oc_is_wide(result) && !compares) || (oc_is_float(result) && index == 0 && !compares))
         return;
     oc_view faults =
         oc_compare(builder, OP_EQUAL, without_count(*input), integer(builder, WIDE_LOST));
@@ -69,6 +72,6 @@ static void guard_indices(const oc_lowering *op, const char *name) {
 
 void oc_guard_node(const oc_lowering *op, const oc_operator *row) {
     for (int i = 0; i < op->input_count; i++)
-        guard_overflow(op, i);
+        guard_overflow(op, row->name, i);
     guard_indices(op, row->name);
 }

@@ -165,6 +165,14 @@ def test_a_loop_of_no_trips():
     assert seen.shape == (0, 2, 3)
 
 
+def test_a_trip_that_is_not_taken_cannot_fail():
+    body = subgraph([node("Gather", "x place", "row")], "index b", "b row")
+    inputs = X | {"place": np.array(7)}
+    repeat = node("Loop", ["trips", ""], "rows", body=body)
+    model = make_model([repeat], inputs, {"trips": np.int64(0)})
+    assert run(model, inputs, "reference").outputs[0].shape == (0, 3)
+
+
 def test_endless_and_nested_loops_are_refused():
     assert "more than 4096 times" in refusal(loop(None, 2**30), X, 3)
     inner = node("Identity", "x", "s0")

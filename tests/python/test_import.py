@@ -83,8 +83,11 @@ def test_every_unsupported_operator_is_listed_at_once():
     assert message.count("Relu") == 1
 
 
-def test_an_old_opset():
-    assert "opset 6 is not supported" in refusal(single_node("Relu", X, opset=6), X, 3)
+@pytest.mark.parametrize("opset", [6, 28])
+def test_an_opset_whose_meanings_are_not_known(opset):
+    model = adder()
+    model.opset_import[0].version = opset
+    assert f"opset {opset} is not supported" in refusal(model, X, 3)
 
 
 def test_a_type_or_rank_that_tensors_cannot_hold():

@@ -254,6 +254,7 @@ def making_cases():
     case("RANK", [floats(2, 3, 4)], out=result(np.int32))
     case("FILL", [[2, 3], floats()], out=result())
     case("RANGE", [9, -4, -3])
+    case("RANGE", list(np.float32([0, 0.3, 0.1])))
     case("BROADCAST_ARGS", [[3, 1], [2, 1, 4]])
     on_and_off = [np.float32(2), np.float32(-1)]
     for axis in (-1, 1):

@@ -6,8 +6,7 @@
 #include <string.h>
 
 enum {
-    OLDEST_OPSET = 7, // before it, broadcasting had other rules
-    DEEPEST_NESTING = 32,
+    DEEPEST_NESTING = 32
 };
 
 // A node whose inputs and subgraphs are still to be read, since later nodes may define them.
@@ -76,10 +75,10 @@ static void read_operator(oc_onnx_reader *reader, const oc_onnx_frame *frame, oc
     if (!version)
         oc_throw(scope, OC_INVALID, "the model imports no opset for the domain '%s'",
                  *domain ? domain : "ai.onnx");
-    if (!*domain && *version < OLDEST_OPSET)
+    if (!*domain && (*version < OC_OLDEST_OPSET || *version > OC_NEWEST_OPSET))
         oc_throw(scope, OC_UNSUPPORTED,
-                 "opset %d is not supported; convert the model to opset %d or later", *version,
-                 OLDEST_OPSET);
+                 "opset %d is not supported; convert the model to one from %d to %d", *version,
+                 OC_OLDEST_OPSET, OC_NEWEST_OPSET);
     node->operator_name = *domain ? oc_format(scope, "%s.%s", domain, type) : type;
     node->version = *version;
 }

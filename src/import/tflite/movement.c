@@ -204,20 +204,18 @@ const oc_value *oc_tflite_scatter(const oc_translation *op) {
     return result;
 }
 
-// A negative index sets nothing, where ONNX would count it from the end.
+// In version 9 of ONNX's operator a negative index sets nothing, as in TFLite's.
 const oc_value *oc_tflite_one_hot(const oc_translation *op) {
     oc_graph *graph = op->graph;
     const oc_value *indices = oc_tflite_stored(op, 0);
-    const oc_value *depth = OC_NODE(graph, "CastLike", oc_tflite_stored(op, 1), indices);
-    const oc_value *is_negative =
-        OC_NODE(graph, "Less", indices, oc_tflite_number(graph, 0, indices));
-    indices = OC_NODE(graph, "Where", is_negative, depth, indices);
+    const oc_value *depth = oc_tflite_stored(op, 1);
     const oc_value *one = OC_TFLITE_INTS(graph, 1);
     const oc_value *on = OC_NODE(graph, "Reshape", oc_tflite_stored(op, 2), one);
     const oc_value *off = OC_NODE(graph, "Reshape", oc_tflite_stored(op, 3), one);
     const oc_value *values = OC_NODE(graph, "Concat", off, on);
     OC_INTS(graph, "axis", 0);
     const oc_value *result = OC_NODE(graph, "OneHot", indices, depth, values);
+    graph->nodes.items[graph->nodes.count - 1].version = 9;
     OC_INTS(graph, "axis", oc_tflite_int(op, 0));
     return result;
 }

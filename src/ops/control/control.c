@@ -115,8 +115,11 @@ static void take_trip(const repetition *loop, const oc_view *inputs, oc_view *ca
 
 // With no trips, the body is lowered once for the shapes of what it would have given.
 static void rehearse(const repetition *loop, const oc_view *inputs) {
+    oc_builder *builder = loop->op->builder;
+    int guards = builder->guards.count;
     if (loop->collected_count > 0)
-        take_trip(loop, inputs, OC_NEW(loop->op->builder->scope, oc_view, loop->carried_count));
+        take_trip(loop, inputs, OC_NEW(builder->scope, oc_view, loop->carried_count));
+    builder->guards.count = guards; // a trip that is not taken cannot fail
 }
 
 static oc_view stacked(oc_builder *builder, view_list parts, int trips, int axis) {

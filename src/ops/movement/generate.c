@@ -4,6 +4,7 @@
 
 #include <fp16.h>
 #include <math.h>
+#include <string.h>
 
 oc_view oc_positions(oc_builder *builder, oc_shape shape, int axis) {
     int32_t *positions = OC_NEW(builder->scope, int32_t, shape.size[axis]);
@@ -49,17 +50,29 @@ double oc_scalar_number(const oc_lowering *op, int input) {
                                                       : (double)(int32_t)bits;
 }
 
+// A constant float64 keeps all its bits, since the last ones may decide a range's length.
+static double range_input(const oc_lowering *op, int input) {
+    double number = oc_scalar_number(op, input);
+    const oc_tensor *stated = &op->node->inputs.items[input]->tensor;
+    if (stated->data && stated->type == OC_FLOAT64)
+        memcpy(&number, stated->data, sizeof number);
+    return number;
+}
+
+// The length of a range of float32 is rounded as ONNX Runtime does it, or with the setting as
+// TFLite does.
 static void lower_range(const oc_lowering *op) {
     oc_builder *builder = op->builder;
-    double start = oc_scalar_number(op, 0);
-    double limit = oc_scalar_number(op, 1);
-    double delta = oc_scalar_number(op, 2);
-    double count = ceil((limit - start) / delta);
+    double start = range_input(op, 0);
+    double limit = range_input(op, 1);
+    double delta = range_input(op, 2);
+    oc_type type = oc_type_of(op->inputs[0]);
+    double steps = (type == OC_FLOAT32 ? (float)(limit - start) : limit - start) / delta;
+    double count = ceil(type == OC_FLOAT32 && op->settings[0] ? (float)steps : steps);
     if (!isfinite(count))
         OC_INVALID_MODEL(builder, "there is no range from %g to %g in steps of %g", start, limit,
                          delta);
     oc_shape shape = OC_SHAPE(builder, (int64_t)fmin(fmax(count, 0), 0x1p62));
-    oc_type type = oc_type_of(op->inputs[0]);
     uint32_t *words = OC_NEW(builder->scope, uint32_t, shape.size[0]);
     for (int i = 0; i < shape.size[0]; i++)
         words[i] = oc_bits_of(type, start + i * delta);
@@ -85,11 +98,8 @@ static void lower_window(const oc_lowering *op) {
 }
 
 const oc_operator oc_generate_operators[] = {
-    {"BlackmanWindow", lower_window, {0}},
-    {"HammingWindow", lower_window, {1}},
-    {"HannWindow", lower_window, {2}},
-    {"ConstantOfShape", lower_constant_of_shape, {0}},
-    {"Range", lower_range, {0}},
-    {"Size", lower_size, {0}},
-    {0},
+    {"BlackmanWindow", lower_window, {0}}, {"HammingWindow", lower_window, {1}},
+    {"HannWindow", lower_window, {2}},     {"ConstantOfShape", lower_constant_of_shape, {0}},
+    {"Range", lower_range, {0}},           {"Size", lower_size, {0}},
+    {"tflite.Range", lower_range, {true}}, {0},
 };

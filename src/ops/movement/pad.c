@@ -136,7 +136,7 @@ static void lower_pad(const oc_lowering *op) {
     oc_ints pads = read_amounts(op, "pads", 2 * axes.count);
     oc_padding padding = {.border = (oc_border)oc_choice_attribute(op, "mode", borders)};
     if (padding.border == OC_BORDER_CONSTANT)
-        padding.fill = oc_has_input(op, 2) && oc_count(op->inputs[2].shape) > 0
+        padding.fill = oc_has_input(op, 2) && oc_count(oc_input_like(op, 2, 0).shape) > 0
                            ? oc_scalar_bits(op, 2)
                            : oc_bits_of(oc_type_of(input), oc_float_attribute(op, "value", 0));
     for (int i = 0; i < axes.count; i++) {

@@ -45,8 +45,9 @@ static void lower_one_hot(const oc_lowering *op) {
     oc_shape classes = OC_SHAPE(builder, (int64_t)fmin(fmax(oc_scalar_number(op, 1), -1), 0x1p62));
     oc_view values = oc_reshape(builder, oc_input(op, 2), OC_SHAPE(builder, 2));
     oc_view zero = oc_filled(builder, OC_INT32, (oc_shape){0}, 0);
-    indices = oc_where(builder, oc_compare(builder, OP_LESS, indices, zero),
-                       oc_apply_number(builder, OP_INT_ADD, indices, classes.size[0]), indices);
+    if (op->node->version >= 11) // before that, a negative index sets nothing
+        indices = oc_where(builder, oc_compare(builder, OP_LESS, indices, zero),
+                           oc_apply_number(builder, OP_INT_ADD, indices, classes.size[0]), indices);
     oc_view positions =
         oc_positions(builder, oc_with_axis(builder, indices.shape, axis, classes.size[0]), axis);
     indices = oc_reshape(builder, indices, oc_with_axis(builder, indices.shape, axis, 1));

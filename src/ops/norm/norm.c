@@ -199,11 +199,12 @@ static void lower_batch_normalization(const oc_lowering *op) {
     if (oc_int_attribute(op, "training_mode", 0) || !oc_int_attribute(op, "spatial", 1))
         OC_NOT_SUPPORTED(builder, "only inference, with statistics for each channel, is supported");
     oc_view x = oc_float_input(op, 0);
-    oc_check_rank(op, x, 2, OC_MAX_RANK);
+    oc_check_rank(op, x, 1, OC_MAX_RANK);
+    oc_shape shape = x.shape.rank > 1 ? x.shape : OC_SHAPE(builder, 1); // a vector is one channel
     oc_view vectors[4];
     for (int i = 0; i < 4; i++)
         vectors[i] = oc_along_axis(builder, oc_cast(builder, oc_float_input(op, 1 + i), OC_FLOAT32),
-                                   x.shape, 1);
+                                   shape, shape.rank > 1);
     oc_view variance =
         oc_apply_number(builder, OP_ADD, vectors[3], oc_float_attribute(op, "epsilon", 1e-5f));
     oc_view scale =

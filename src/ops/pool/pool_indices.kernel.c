@@ -15,8 +15,10 @@ static inline uint4 gather_vector(const pool_indices_params *p, int outer, int g
         bool inside = locate_numbered_tap(window, corner, tap, &position);
         uint4 value = load_bits4(&p->input, outer, group, position);
         unrolled_for (int lane = 0; lane < 4; lane++) {
-            bool is_larger = p->is_float != 0 ? from_bits(value[lane]) > from_bits(largest[lane])
-                                              : (int)value[lane] > (int)largest[lane];
+            bool is_larger = p->is_float != 0
+                                 ? is_nan(from_bits(largest[lane])) ||
+                                       from_bits(value[lane]) > from_bits(largest[lane])
+                                 : (int)value[lane] > (int)largest[lane];
             bool wins = inside && (is_larger || found[lane] < 0);
             largest[lane] = wins ? value[lane] : largest[lane];
             found[lane] = wins ? position : found[lane];

@@ -87,8 +87,11 @@ static oc_view emit_scatter(oc_builder *builder, oc_view data, oc_view slots, oc
     params.data_map = oc_index_map(data);
     oc_step step = OC_STEP(scatter, params, data.storage, slots.storage, updates.storage);
     step.traits.any_layout = true;
-    oc_storage *result = oc_emit(builder, &step, oc_type_of(data), oc_natural_layout(data));
-    return oc_permute(oc_whole(result, data.shape), oc_inverse_order(order, data.shape.rank));
+    step.traits.turns = operation != SCATTER_REPLACES;
+    oc_view result =
+        oc_whole(oc_emit(builder, &step, oc_type_of(data), oc_natural_layout(data)), data.shape);
+    return oc_permute(operation == SCATTER_REPLACES ? result : oc_wrap(builder, result),
+                      oc_inverse_order(order, data.shape.rank));
 }
 
 static void check_updates(oc_builder *builder, bool fits, oc_view data, oc_view updates) {
@@ -125,7 +128,7 @@ static int read_reduction(const oc_lowering *op) {
     oc_type type = oc_type_of(oc_input(op, 0));
     if (choice == 0)
         return SCATTER_REPLACES;
-    return type == OC_BOOL ? on_truths[choice] : oc_operation_for(on_numbers[choice], type);
+    return type == OC_BOOL ? on_truths[choice] : oc_checked_operation(on_numbers[choice], type);
 }
 
 static void lower_scatter_elements(const oc_lowering *op) {
