@@ -25,6 +25,16 @@ void oc_guard(oc_builder *builder, oc_view faults, const oc_view *counted, oc_st
                            oc_format(scope, "%s: %s", scope->subject, message)});
 }
 
+void oc_guard_range(oc_builder *builder, oc_view integers, int lowest, int highest,
+                    const char *what) {
+    integers = oc_cast(builder, oc_without_repeats(integers), OC_INT32);
+    oc_view kept = oc_apply_number(builder, OP_MAXIMUM, integers, lowest);
+    kept = oc_apply_number(builder, OP_MINIMUM, kept, highest);
+    oc_guard(
+        builder, oc_not(builder, oc_compare(builder, OP_EQUAL, kept, integers)), NULL, OC_INVALID,
+        oc_format(builder->scope, "%s is outside the range from %d to %d", what, lowest, highest));
+}
+
 void oc_limit_guards(oc_builder *builder, int first, oc_view condition) {
     for (int i = first; i < builder->guards.count; i++) {
         oc_run_guard *guard = &builder->guards.items[i];

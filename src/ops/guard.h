@@ -8,6 +8,9 @@
 // over. The message follows the name of the node that is being lowered.
 void oc_guard(oc_builder *builder, oc_view faults, const oc_view *counted, oc_status status,
               const char *message);
+// Fails the run unless all of the integers are from `lowest` to `highest`. `what` names one.
+void oc_guard_range(oc_builder *builder, oc_view integers, int lowest, int highest,
+                    const char *what);
 // The guards from `first` on count only where the bool scalar `condition` holds.
 void oc_limit_guards(oc_builder *builder, int first, oc_view condition);
 // An int32 scalar: 0 if no guard is set, and else how many guards there are from the first such on.

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from harness import branch, check, make_model, node, random, refusal, single_node
+from harness import branch, check, make_model, node, random, refusal, run, single_node
 
 
 @pytest.mark.parametrize("operator", ["Gather", "GatherElements", "ScatterElements"])
@@ -47,3 +47,36 @@ def test_a_fault_counts_only_in_the_branch_that_is_taken():
     model = make_model([choice], inputs)
     check(model, inputs, "reference")
     assert "an index is outside" in refusal(model, inputs | {"looks": np.array(True)}, 2)
+
+
+@pytest.mark.parametrize(
+    ("operator", "shapes", "count", "highest", "attributes"),
+    [
+        ("RoiAlign", [(2, 1, 3, 3), (1, 4)], (1,), 1, {}),
+        ("ReverseSequence", [(3, 1)], (1,), 3, {}),
+        ("RNN", [(3, 1, 2), (1, 2, 2), (1, 2, 2), (1, 4)], (1,), 3, {"hidden_size": 2}),
+        ("TensorScatter", [(1, 5, 2), (1, 2, 2)], (1,), 3, {}),
+        ("MaxUnpool", [(1, 1, 1)], (1, 1, 1), 1, {"kernel_shape": [2]}),
+        ("RotaryEmbedding", [(1, 1, 1, 2), (3, 1), (3, 1)], (1, 1), 2, {}),
+    ],
+)
+def test_the_last_input_must_lie_in_its_range(operator, shapes, count, highest, attributes):
+    inputs = {f"x{i}": random(*shape) for i, shape in enumerate(shapes)}
+    for value in (-1, 0, highest, highest + 1):
+        inputs["last"] = np.full(count, value, np.int32 if operator == "RNN" else np.int64)
+        model = single_node(operator, inputs, opset=24, **attributes)
+        if 0 <= value <= highest:
+            run(model, inputs, "reference")
+        else:
+            assert f"is outside the range from 0 to {highest}" in refusal(model, inputs, 2)
+
+
+@pytest.mark.parametrize("index", [-3, -2, 1, 2])
+def test_an_index_must_lie_within_a_count(index):
+    inputs = {"x": random(4), "flags": np.array([1, 0, 1, 0], bool)}
+    nodes = [node("Compress", "x flags", "kept"), node("Gather", "kept i", "y")]
+    model = make_model(nodes, inputs, {"i": np.array([index])})
+    if -2 <= index < 2:
+        check(model, inputs, "reference")
+    else:
+        assert "an index is outside an axis" in refusal(model, inputs, 2)

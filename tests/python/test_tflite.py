@@ -258,6 +258,13 @@ def test_sparse_weights(tmp_path, block, dtype):
     check(tmp_path, operators, "reference")
 
 
+def test_an_index_does_not_reach_the_next_of_a_batch(tmp_path):
+    inputs = {"t0": random(2, 3), "t1": np.int32([[3], [0]])}
+    gather = Operator("GATHER", map(Tensor, inputs.values()), "Gather", axis=1, batchDims=1)
+    path = save(tmp_path, make_model([gather]))
+    assert "an index is outside the range from 0 to 2" in harness.refusal(path, inputs, 2)
+
+
 def test_a_composite_runs_as_its_decomposition(tmp_path):
     first, second = Tensor(random(2, 3)), Tensor(random(3))
     difference = Operator("SUB", [first, second], "Sub")

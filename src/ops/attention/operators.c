@@ -1,6 +1,7 @@
 // ONNX's Attention and RotaryEmbedding.
 #include "ops/attention/attention.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/guard.h"
 #include "ops/movement/movement.h"
 #include "ops/movement/stack.h"
 
@@ -71,6 +72,7 @@ static oc_view angle_table(const oc_lowering *op, int index, int pairs) {
     oc_view table = oc_float_input(op, index);
     if (oc_has_input(op, 3)) {
         oc_check_rank(op, table, 2, 2);
+        oc_guard_range(op->builder, op->inputs[3], 0, table.shape.size[0] - 1, "a position");
         table = oc_take(op->builder, table, op->inputs[3], 0);
     }
     oc_check_rank(op, table, 3, 3);

@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/guard.h"
 #include "ops/movement/movement.h"
 #include "ops/movement/stack.h"
 
@@ -223,10 +224,14 @@ static void index_from_count(const oc_carry *job) {
     oc_view is_negative = oc_compare(builder, OP_LESS, indices, zero);
     indices = oc_apply(builder, OP_INT_ADD, indices,
                        oc_apply(builder, OP_KEEP_IF, job->count, is_negative));
-    // An index out of range is clamped, here as in any tensor.
-    indices = oc_apply(builder, OP_INT_MINIMUM, indices,
-                       oc_apply_number(builder, OP_INT_SUBTRACT, job->count, 1));
-    job->inputs[1] = oc_apply_number(builder, OP_INT_MAXIMUM, indices, 0);
+    oc_view kept = oc_apply(builder, OP_INT_MINIMUM, indices,
+                            oc_apply_number(builder, OP_INT_SUBTRACT, job->count, 1));
+    if (!job->given[1].count)
+        oc_guard(builder,
+                 oc_apply(builder, OP_OR, oc_compare(builder, OP_LESS, kept, indices),
+                          oc_compare(builder, OP_LESS, indices, zero)),
+                 NULL, OC_INVALID, "an index is outside an axis whose size depends on the data");
+    job->inputs[1] = oc_apply_number(builder, OP_INT_MAXIMUM, kept, 0);
     oc_fill_padding(job, 0, 0);
 }
 

@@ -1,5 +1,6 @@
 // Operators that choose by comparing positions.
 #include "ops/elementwise/elementwise.h"
+#include "ops/guard.h"
 #include "ops/movement/movement.h"
 
 #include <math.h>
@@ -64,6 +65,7 @@ static void lower_reverse_sequence(const oc_lowering *op) {
         OC_INVALID_MODEL(builder, "its batch_axis and time_axis are the same");
     oc_view lengths =
         oc_along_axis(builder, oc_cast(builder, oc_input(op, 1), OC_INT32), input.shape, batch);
+    oc_guard_range(builder, lengths, 0, input.shape.size[time], "a sequence's length");
     oc_view times =
         oc_along_axis(builder, oc_positions(builder, OC_SHAPE(builder, input.shape.size[time]), 0),
                       input.shape, time);

@@ -1,6 +1,7 @@
 // Operators that put the values of windows back in their places.
 #include "base/numbers.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/guard.h"
 #include "ops/movement/movement.h"
 #include "ops/reduce/reduce.h"
 #include "ops/sort/sort.h"
@@ -20,6 +21,7 @@ static void lower_max_unpool(const oc_lowering *op) {
                          "its output_shape is not %s, and ONNX and ONNX Runtime disagree on which "
                          "of the two its indices count in",
                          oc_shape_text(builder, shape));
+    oc_guard_range(builder, oc_input(op, 1), 0, oc_count(shape) - 1, "an index");
     oc_shape listed = OC_SHAPE(builder, oc_count(input.shape));
     oc_view zeros = oc_filled(builder, oc_type_of(input), OC_SHAPE(builder, oc_count(shape)), 0);
     oc_view flat = oc_scatter_elements(builder, zeros, oc_reshape(builder, oc_input(op, 1), listed),

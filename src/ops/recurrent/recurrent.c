@@ -4,6 +4,7 @@
 #include "ops/conv/conv.h"
 #include "ops/elementwise/activation.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/guard.h"
 #include "ops/movement/movement.h"
 #include "ops/movement/stack.h"
 
@@ -222,6 +223,7 @@ static layer read_layer(const oc_lowering *op, int direction) {
         oc_view times =
             oc_reshape(builder, oc_iota(builder, size[0]), OC_SHAPE(builder, size[0], 1, 1));
         oc_view lengths = oc_cast(builder, op->inputs[INPUT_LENGTHS], OC_INT32);
+        oc_guard_range(builder, lengths, 0, size[0], "a sequence's length");
         net.is_within = oc_compare(builder, OP_LESS, times,
                                    oc_reshape(builder, lengths, OC_SHAPE(builder, size[1], 1)));
     }

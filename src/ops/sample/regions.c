@@ -1,5 +1,6 @@
 #include "base/numbers.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/guard.h"
 #include "ops/operator.h"
 #include "ops/sample/sample.kernel.h"
 
@@ -34,6 +35,7 @@ static oc_view pool_regions(const oc_lowering *op, regions_params params, const 
         return oc_filled(builder, oc_type_of(input), shape, 0);
     params.scale = oc_float_attribute(op, "spatial_scale", 1);
     images = oc_cast(builder, images, OC_INT32);
+    oc_guard_range(builder, images, 0, input.shape.size[0] - 1, "a region's image");
     params.boxes_map = oc_index_map(boxes);
     params.images_map = oc_index_map(images);
     oc_storage *arranged = oc_arrange(builder, input, oc_layout_at(input.shape, 1));

@@ -2,6 +2,7 @@
 // its update up among them. For constant indices that happens when the plan is made.
 #include "base/numbers.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/guard.h"
 #include "ops/movement/movement.h"
 #include "ops/sort/sort.h"
 #include "ops/sort/sort.kernel.h"
@@ -193,11 +194,15 @@ static void lower_tensor_scatter(const oc_lowering *op) {
         return;
     oc_view slots = oc_along_axis(builder, oc_positions(builder, OC_SHAPE(builder, length), 0),
                                   data.shape, axis);
-    if (oc_has_input(op, 2))
-        slots = oc_apply(
-            builder, OP_INT_SUBTRACT, slots,
-            oc_along_axis(builder, oc_cast(builder, op->inputs[2], OC_INT32), data.shape, 0));
-    if (oc_choice_attribute(op, "mode", modes))
+    bool is_circular = oc_choice_attribute(op, "mode", modes);
+    if (oc_has_input(op, 2)) {
+        oc_view starts = oc_cast(builder, op->inputs[2], OC_INT32);
+        if (!is_circular)
+            oc_guard_range(builder, starts, 0, length - updates.shape.size[axis], "a write index");
+        slots = oc_apply(builder, OP_INT_SUBTRACT, slots,
+                         oc_along_axis(builder, starts, data.shape, 0));
+    }
+    if (is_circular)
         slots = oc_apply_number(builder, OP_INT_MODULO, slots, length);
     op->outputs[0] = emit_scatter(builder, data, slots, updates, axis, SCATTER_REPLACES);
 }

@@ -1,6 +1,7 @@
 // TFLite's operators that move elements, where ONNX has no equal or a translation needs shapes.
 #include "base/numbers.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/guard.h"
 #include "ops/movement/movement.h"
 #include "ops/tflite/tflite.h"
 
@@ -234,6 +235,7 @@ static void lower_batch_gather(const oc_lowering *op) {
     int32_t *origins = OC_NEW(builder->scope, int32_t, batch * outer);
     for (int i = 0; i < batch * outer; i++)
         origins[i] = i * given.size[axis];
+    oc_guard_range(builder, indices, 0, given.size[axis] - 1, "an index");
     int taken = oc_product(indices.shape, (int)shared, indices.shape.rank);
     indices = oc_apply(builder, OP_INT_ADD,
                        oc_reshape(builder, indices, OC_SHAPE(builder, batch, 1, taken)),
