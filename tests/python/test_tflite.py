@@ -265,6 +265,13 @@ def test_an_index_does_not_reach_the_next_of_a_batch(tmp_path):
     assert "an index is outside the range from 0 to 2" in harness.refusal(path, inputs, 2)
 
 
+def test_raw_sums_of_quantised_products_are_refused(tmp_path):
+    x = Tensor(np.ones((2, 2), np.int8), 0.1)
+    product = Operator("BATCH_MATMUL", [x, x], "BatchMatMul", result(np.int32))
+    path = save(tmp_path, make_model([product]))
+    assert "integers without a scale" in harness.refusal(path, {"t0": x.value}, 3)
+
+
 def test_a_composite_runs_as_its_decomposition(tmp_path):
     first, second = Tensor(random(2, 3)), Tensor(random(3))
     difference = Operator("SUB", [first, second], "Sub")

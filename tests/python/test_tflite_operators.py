@@ -96,6 +96,7 @@ def elementwise_cases():
     for name in ("FLOOR_DIV", "FLOOR_MOD", "MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE"):
         case(name, [floats(6, 4), np.float32([0.7, -0.7, 2, -2])])
         case(name, [ints(6, 4), [3, -3, 2, -1]])
+    case("FLOOR_DIV", [Tensor(np.int8([-128, 127, 5, -6])), np.int8([3, -3, -2, 2])])
     for name in ("EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"):
         case(name, [ints(5, 4, low=-2, high=2), ints(4, low=-2, high=2)], out=result(bool))
     case("LOGICAL_AND", [truths(3, 5), truths(5)])
@@ -265,6 +266,8 @@ def making_cases():
     for table in (
         constant(random(6, 5)),
         constant(levels(np.int8, 6, 5), 0.1),
+        constant(levels(np.uint8, 6, 5), 0.1),
+        constant(levels(np.uint8, 6, 5), random(6, low=0.1)),
         constant(levels(np.int8, 6, 5), random(6, low=0.1)),
     ):
         case("EMBEDDING_LOOKUP", [ints(4, low=0, high=5), table], out=result())
@@ -348,6 +351,16 @@ case(
     result(np.int16, 1e-3),
 )
 
+for stated in (None, 0.0003):  # a bias's own scale does not count
+    layer = [constant(levels(np.int8, 3, 8), [0.01, 0.02, 0.005])]
+    layer += [constant(np.int32([9000, -9000, 5]), stated)]
+    case(
+        "FULLY_CONNECTED",
+        [quantised(np.int8, 9, 8), *layer],
+        "FullyConnected",
+        requantised(np.int8, 0.2),
+    )
+
 
 def chosen_cases():
     """All on `reference`, and another thirtieth on each other device."""
@@ -370,9 +383,11 @@ def test_where_lists_the_true_positions(tmp_path):
 
 
 @pytest.mark.parametrize("version", [4, 5])
-@pytest.mark.parametrize(("rows", "least"), [(3, 0), (30, 0), (3, 2)])
-def test_non_max_suppression(tmp_path, version, rows, least):
-    inputs = [Tensor(random(20, 4)), Tensor(random(20)), rows, np.float32(0.3), np.float32(least)]
+@pytest.mark.parametrize(
+    ("rows", "overlap", "least"), [(3, 0.3, 0), (30, 0.3, 0), (3, 0.3, 2), (9, 0, 0)]
+)
+def test_non_max_suppression(tmp_path, version, rows, overlap, least):
+    inputs = [Tensor(random(20, 4)), Tensor(random(20)), rows, *np.float32([overlap, least])]
     outputs = [result(np.int32), result(np.int32)]
     if version == 5:
         inputs.append(np.float32(0))

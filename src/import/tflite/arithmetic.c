@@ -61,20 +61,12 @@ const oc_value *oc_tflite_floor_divide(const oc_translation *op) {
     const oc_value *b = oc_tflite_operand(op, 1);
     if (takes_floats(op))
         return OC_NODE(graph, "Floor", OC_NODE(graph, "Div", a, b));
-    return OC_NODE(graph, "Div", OC_NODE(graph, "Sub", a, OC_NODE(graph, "Mod", a, b)), b);
-}
-
-// The result has the divisor's sign. For floats, ONNX has only the form with the dividend's.
-const oc_value *oc_tflite_floor_modulo(const oc_translation *op) {
-    oc_graph *graph = op->graph;
-    const oc_value *divisor = oc_tflite_operand(op, 1);
-    const oc_value *rest = OC_NODE(graph, "Mod", oc_tflite_operand(op, 0), divisor);
-    if (!takes_floats(op))
-        return rest;
+    // Div rounds towards zero. That is too high where the two kinds of remainder differ.
+    const oc_value *rest = OC_NODE(graph, "Mod", a, b);
     OC_INTS(graph, "fmod", 1);
-    const oc_value *agreement = OC_NODE(graph, "Mul", rest, OC_NODE(graph, "Sign", divisor));
-    const oc_value *differs = OC_NODE(graph, "Less", agreement, oc_tflite_number(graph, 0, rest));
-    return OC_NODE(graph, "Where", differs, OC_NODE(graph, "Add", rest, divisor), rest);
+    const oc_value *is_right = OC_NODE(graph, "Equal", rest, OC_NODE(graph, "Mod", a, b));
+    const oc_value *excess = OC_NODE(graph, "CastLike", OC_NODE(graph, "Not", is_right), a);
+    return OC_NODE(graph, "Sub", OC_NODE(graph, "Div", a, b), excess);
 }
 
 // A condition with one axis picks along the first.

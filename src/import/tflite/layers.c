@@ -24,19 +24,23 @@ static const oc_value *image_of(const oc_translation *op, int index) {
     return channels_first(op, oc_tflite_operand(op, index));
 }
 
-static const oc_value *optional(const oc_translation *op, int index) {
-    return oc_tflite_has(op, index) ? oc_tflite_operand(op, index) : NULL;
+static const oc_value *weights_of(const oc_translation *op) {
+    oc_tflite_tensor weights = oc_tflite_weights(op, 1, oc_tflite_stated(op, 0)->type);
+    return oc_tflite_dequantise(op->graph, weights.value, &weights);
 }
 
-// Early dynamic-range models call their signed weights uint8.
-static const oc_value *weights_of(const oc_translation *op) {
-    oc_tensor stored = oc_tflite_stored(op, 1)->tensor;
-    const oc_value *scale = op->inputs[1]->scale;
-    if (oc_tflite_stated(op, 0)->type != OC_FLOAT32 || !scale || !stored.data ||
-        stored.type != OC_UINT8)
-        return oc_tflite_operand(op, 1);
-    stored.type = OC_INT8;
-    return OC_NODE(op->graph, "DequantizeLinear", oc_graph_add_value(op->graph, stored), scale);
+// A bias of integers is in the units of the products, whatever scale it states. Null if left out.
+static const oc_value *bias_of(const oc_translation *op, int index, int data_index) {
+    if (!oc_tflite_has(op, index))
+        return NULL;
+    oc_graph *graph = op->graph;
+    const oc_value *data_scale = op->inputs[data_index]->scale;
+    const oc_value *weight_scales = op->inputs[1]->scale;
+    oc_type type = oc_tflite_stated(op, index)->type;
+    if (!data_scale || !weight_scales || (type != OC_INT32 && type != OC_INT64))
+        return oc_tflite_operand(op, index);
+    const oc_value *units = oc_tflite_cast(graph, oc_tflite_stored(op, index), OC_FLOAT32);
+    return OC_NODE(graph, "Mul", units, OC_NODE(graph, "Mul", data_scale, weight_scales));
 }
 
 static void set_padding(const oc_translation *op, int64_t padding) {
@@ -58,7 +62,7 @@ static int64_t dilation_at(const oc_translation *op, int field) {
 static const oc_value *convolve(const oc_translation *op, const oc_value *weights,
                                 int dilation_width) {
     const oc_value *image = image_of(op, 0);
-    const oc_value *result = OC_NODE(op->graph, "tflite.Conv", image, weights, optional(op, 2));
+    const oc_value *result = OC_NODE(op->graph, "tflite.Conv", image, weights, bias_of(op, 2, 0));
     set_window(op);
     OC_INTS(op->graph, "dilations", dilation_at(op, dilation_width + 1),
             dilation_at(op, dilation_width));
@@ -84,7 +88,7 @@ const oc_value *oc_tflite_conv_3d(const oc_translation *op) {
     oc_graph *graph = op->graph;
     const oc_value *volume = OC_TFLITE_TRANSPOSE(graph, oc_tflite_operand(op, 0), 0, 4, 1, 2, 3);
     const oc_value *weights = OC_TFLITE_TRANSPOSE(graph, oc_tflite_operand(op, 1), 4, 3, 0, 1, 2);
-    volume = OC_NODE(graph, "Conv", volume, weights, optional(op, 2));
+    volume = OC_NODE(graph, "Conv", volume, weights, bias_of(op, 2, 0));
     set_padding(op, oc_tflite_byte(op, PADDING));
     OC_INTS(graph, "strides", oc_tflite_int(op, STRIDES + DEPTH),
             oc_tflite_int(op, STRIDES + HEIGHT), oc_tflite_int(op, STRIDES + WIDTH));
@@ -96,7 +100,7 @@ const oc_value *oc_tflite_conv_3d(const oc_translation *op) {
 static const oc_value *spread(const oc_translation *op, int image_index, const oc_value *shape) {
     const oc_value *image = image_of(op, image_index);
     const oc_value *weights = OC_TFLITE_TRANSPOSE(op->graph, oc_tflite_operand(op, 1), 3, 0, 1, 2);
-    const oc_value *bias = optional(op, shape ? 3 : 2);
+    const oc_value *bias = bias_of(op, shape ? 3 : 2, image_index);
     return OC_NODE(op->graph, "tflite.TransposeConv", image, weights, bias, shape);
 }
 
@@ -201,7 +205,7 @@ const oc_value *oc_tflite_fully_connected(const oc_translation *op) {
         rows = OC_NODE(graph, "Reshape", rows, shape);
     }
     rows = OC_NODE(graph, "MatMul", rows, OC_TFLITE_TRANSPOSE(graph, weights, 1, 0));
-    return oc_tflite_has(op, 2) ? OC_NODE(graph, "Add", rows, oc_tflite_operand(op, 2)) : rows;
+    return oc_tflite_has(op, 2) ? OC_NODE(graph, "Add", rows, bias_of(op, 2, 0)) : rows;
 }
 
 const oc_value *oc_tflite_batch_matmul(const oc_translation *op) {

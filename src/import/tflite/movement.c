@@ -159,13 +159,13 @@ const oc_value *oc_tflite_gather(const oc_translation *op) {
 const oc_value *oc_tflite_embed(const oc_translation *op) {
     oc_graph *graph = op->graph;
     const oc_value *indices = oc_tflite_stored(op, 0);
-    const oc_value *rows = take(graph, oc_tflite_stored(op, 1), indices, 0);
-    oc_tflite_tensor table = *op->inputs[1];
+    oc_tflite_tensor table = oc_tflite_weights(op, 1, op->outputs[0]->tensor.type);
+    const oc_value *rows = take(graph, table.value, indices, 0);
     if (!table.scale || op->outputs[0]->tensor.type == table.tensor.type)
         return rows;
     if (table.scale->tensor.rank && table.axis == 0) {
         table.scale = take(graph, table.scale, indices, 0);
-        table.zero_point = take(graph, table.zero_point, indices, 0);
+        table.zero_point = table.zero_point ? take(graph, table.zero_point, indices, 0) : NULL;
     }
     return oc_tflite_dequantise(graph, rows, &table);
 }

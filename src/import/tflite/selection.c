@@ -37,6 +37,7 @@ const oc_value *oc_tflite_suppress(const oc_translation *op) {
     // TFLite drops a box whose overlap equals the threshold, and ONNX keeps it.
     const oc_value *overlap = oc_tflite_operand(op, 3);
     overlap = OC_NODE(graph, "Mul", overlap, oc_tflite_number(graph, 1 - 0x1p-24f, overlap));
+    overlap = OC_NODE(graph, "Sub", overlap, oc_tflite_number(graph, 1e-30f, overlap));
     const oc_value *chosen =
         OC_NODE(graph, "NonMaxSuppression",
                 OC_NODE(graph, "Unsqueeze", oc_tflite_operand(op, 0), OC_TFLITE_INTS(graph, 0)),

@@ -37,10 +37,19 @@ static const oc_value *convert(oc_graph *graph, const char *operator_name, const
 
 const oc_value *oc_tflite_dequantise(oc_graph *graph, const oc_value *value,
                                      const oc_tflite_tensor *tensor) {
-    // ONNX has no form for the biases of 16-bit models.
-    if (tensor->scale && tensor->tensor.type == OC_INT64)
-        return OC_NODE(graph, "Mul", oc_tflite_cast(graph, value, OC_FLOAT32), tensor->scale);
     return convert(graph, "DequantizeLinear", value, tensor);
+}
+
+oc_tflite_tensor oc_tflite_weights(const oc_translation *op, int index, oc_type computed) {
+    oc_tensor stored = oc_tflite_stored(op, index)->tensor;
+    oc_tflite_tensor weights = *op->inputs[index];
+    bool is_dynamic_range = weights.scale && (computed == OC_FLOAT32 || computed == OC_FLOAT16);
+    if (is_dynamic_range && stored.data && stored.type == OC_UINT8) {
+        stored.type = OC_INT8;
+        weights.value = oc_graph_add_value(op->graph, stored);
+        weights.zero_point = NULL;
+    }
+    return weights;
 }
 
 const oc_value *oc_tflite_operand(const oc_translation *op, int index) {
@@ -156,6 +165,13 @@ static bool is_quantised_alike(const oc_translation *op) {
 void oc_tflite_translate(oc_translation *op) {
     op->keeps_quantised = op->row->traits & OC_TFLITE_MOVES ||
                           (op->row->traits & OC_TFLITE_PICKS && is_quantised_alike(op));
+    const oc_tflite_tensor *output = op->outputs[0];
+    bool gives_integers = output->tensor.type == OC_INT32 || output->tensor.type == OC_INT64;
+    if (!op->keeps_quantised && !(op->row->traits & OC_TFLITE_CASTS) && gives_integers &&
+        !output->scale && oc_tflite_has(op, 0) && op->inputs[0]->scale &&
+        op->row->translate != oc_tflite_custom)
+        OC_TFLITE_UNSUPPORTED(op,
+                              "integers without a scale, from quantised ones, are not supported");
     const oc_value *result = op->row->translate(op);
     if (result)
         oc_tflite_write(op, 0, result);

@@ -58,6 +58,9 @@ bool oc_tflite_has(const oc_translation *op, int index);
 const oc_tensor *oc_tflite_stated(const oc_translation *op, int index);
 const oc_value *oc_tflite_stored(const oc_translation *op, int index);
 const oc_value *oc_tflite_operand(const oc_translation *op, int index);
+// An input of weights, with its `value` set, for an operator that computes in that type. Early
+// dynamic-range models call their signed weights uint8.
+oc_tflite_tensor oc_tflite_weights(const oc_translation *op, int index, oc_type computed);
 // The elements of an input that must be a constant of int32 or int64.
 oc_flat_list oc_tflite_known(const oc_translation *op, int index);
 const oc_value *oc_tflite_dequantise(oc_graph *graph, const oc_value *value,
@@ -84,10 +87,9 @@ const oc_value *oc_tflite_next_output(oc_graph *graph);
 // ---- arithmetic.c
 
 oc_translator oc_tflite_same, oc_tflite_add_all, oc_tflite_arg_extreme, oc_tflite_bounded,
-    oc_tflite_cumulative_sum, oc_tflite_fake_quantise, oc_tflite_floor_divide,
-    oc_tflite_floor_modulo, oc_tflite_gelu, oc_tflite_leaky_relu, oc_tflite_normalise,
-    oc_tflite_not_equal, oc_tflite_reciprocal_root, oc_tflite_reduce, oc_tflite_select,
-    oc_tflite_softmax, oc_tflite_square, oc_tflite_top;
+    oc_tflite_cumulative_sum, oc_tflite_fake_quantise, oc_tflite_floor_divide, oc_tflite_gelu,
+    oc_tflite_leaky_relu, oc_tflite_normalise, oc_tflite_not_equal, oc_tflite_reciprocal_root,
+    oc_tflite_reduce, oc_tflite_select, oc_tflite_softmax, oc_tflite_square, oc_tflite_top;
 
 // ---- layers.c
 

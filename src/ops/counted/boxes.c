@@ -42,7 +42,7 @@ static bool overlaps(const oc_scored_box *a, const oc_scored_box *b, float limit
         float low = a->low[axis] > b->low[axis] ? a->low[axis] : b->low[axis];
         float high = a->high[axis] < b->high[axis] ? a->high[axis] : b->high[axis];
         if (high <= low)
-            return false;
+            return limit < 0 && a->group == b->group;
         shared *= high - low;
     }
     return a->group == b->group && shared / (area_of(a) + area_of(b) - shared) > limit;
