@@ -51,6 +51,13 @@ oc_step oc_new_step(const oc_kernel *kernel, void *params, size_t params_bytes,
     return step;
 }
 
+bool oc_reads_only_floats(const oc_step *step) {
+    for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++)
+        if (!oc_is_float(step->bindings[slot]->type))
+            return false;
+    return true;
+}
+
 static uint64_t key_of_result(const oc_step *step, oc_type type, tensor_layout layout) {
     int result[] = {type, layout.outer, layout.channels, layout.inner,
                     step->traits.runs_every_time};

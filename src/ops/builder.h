@@ -51,6 +51,8 @@ oc_step oc_new_step(const oc_kernel *kernel, void *params, size_t params_bytes,
                 (oc_storage *[]){__VA_ARGS__},                                                     \
                 sizeof((oc_storage *[]){__VA_ARGS__}) / sizeof(oc_storage *))
 
+bool oc_reads_only_floats(const oc_step *step);
+
 // Adds the step and returns its output. One that reads only constants is kept aside, and runs on
 // the host if its result is ever needed.
 oc_storage *oc_emit(oc_builder *builder, const oc_step *step, oc_type type, tensor_layout layout);

@@ -14,15 +14,8 @@ enum {
     MOST_TAPS = 25
 };
 
-static bool reads_only_floats(const oc_step *step) {
-    for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++)
-        if (!oc_is_float(step->bindings[slot]->type))
-            return false;
-    return true;
-}
-
 static bool is_pointwise(const oc_step *step) {
-    if (step->call.kernel != &oc_kernel_conv || !reads_only_floats(step))
+    if (step->call.kernel != &oc_kernel_conv || !oc_reads_only_floats(step))
         return false;
     const conv_params *params = step->call.params;
     for (int axis = 0; axis < 3; axis++)
@@ -34,21 +27,10 @@ static bool is_pointwise(const oc_step *step) {
            params->span.count == oc_divide_up(step->bindings[1]->layout.channels, 4);
 }
 
-// The check of a plan allows for rounding only where a step's epilogue jumps or magnifies it.
-static bool is_gentle(const epilogue_stage *stage) {
-    static const int operations[] = {OP_ADD,        OP_SUBTRACT, OP_MULTIPLY,
-                                     OP_MINIMUM,    OP_MAXIMUM,  OP_LEAKY_RELU,
-                                     OP_HARD_SWISH, OP_SIGMOID,  OP_SWISH};
-    for (int i = 0; i < OC_COUNT(operations); i++)
-        if (stage->operation == operations[i])
-            return true;
-    return false;
-}
-
 static bool describe_parts(const oc_step *join, pointwise_params *params) {
     params->part_count = join->call.input_count - 1;
     if (params->part_count > OC_COUNT(params->extras) || join->call.launch.stage_count > 0 ||
-        !reads_only_floats(join))
+        !oc_reads_only_floats(join))
         return false;
     for (int k = 0, start = 0; k < params->part_count; k++)
         params->part_starts[k] = start += join->bindings[1 + k]->layout.channels / 4;
@@ -63,7 +45,7 @@ static bool describe_prologue(const oc_step *earlier, pointwise_params *params) 
     params->window = params->has_window ? ((const depthwise_params *)earlier->call.params)->window
                                         : oc_point_window(1).slide;
     if ((!params->has_window && earlier->call.kernel != &oc_kernel_copy) ||
-        !reads_only_floats(earlier) || params->window.input[0] != 1 ||
+        !oc_reads_only_floats(earlier) || params->window.input[0] != 1 ||
         params->window.size[0] != 1 || params->window.output[0] != 1 ||
         oc_window_taps(&params->window) > MOST_TAPS || launch->stage_count > MAX_PROLOGUE_STAGES ||
         params->has_window + launch->operand_count > OC_COUNT(params->extras))
@@ -72,7 +54,7 @@ static bool describe_prologue(const oc_step *earlier, pointwise_params *params) 
         epilogue_stage *stage = &params->stages[params->stage_count];
         *stage = launch->stages[params->stage_count];
         stage->operand += stage->operand >= 0 ? params->has_window : 0;
-        if (!is_gentle(stage))
+        if (oc_response_of(stage->operation) != OC_GENTLE)
             return false;
     }
     return true;

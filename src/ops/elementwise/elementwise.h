@@ -39,5 +39,14 @@ oc_step oc_copy_step(oc_storage *input);
 int oc_operation_for(int operation, oc_type type);
 // The same, for a result of that type too, which a 64-bit integer may have to mark as lost.
 int oc_checked_operation(int operation, oc_type type);
+// What an operation makes of its input's rounding error. The check of a plan allows for more than
+// a gentle response only in an epilogue, so this limits what a kernel may take in.
+typedef enum oc_response {
+    OC_GENTLE,
+    OC_MAY_MAGNIFY,
+    OC_MAY_JUMP,
+} oc_response;
+
+oc_response oc_response_of(int operation);
 // As "leaky_relu".
 const char *oc_operation_name(oc_scope *scope, int operation);

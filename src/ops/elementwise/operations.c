@@ -40,6 +40,29 @@ int oc_checked_operation(int operation, oc_type type) {
            (oc_is_wide(type) && !only_selects ? WIDE_OPERATION : 0);
 }
 
+oc_response oc_response_of(int operation) {
+    switch (operation) {
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MULTIPLY:
+    case OP_MINIMUM:
+    case OP_MAXIMUM:
+    case OP_LEAKY_RELU:
+    case OP_HARD_SWISH:
+    case OP_SIGMOID:
+    case OP_SWISH:
+        return OC_GENTLE;
+    case OP_DIVIDE:
+    case OP_RECIPROCAL:
+    case OP_EXP:
+    case OP_LOG:
+    case OP_SQRT:
+        return OC_MAY_MAGNIFY;
+    default:
+        return OC_MAY_JUMP;
+    }
+}
+
 // From the enum's own text, which the library carries for the kernel compiler.
 const char *oc_operation_name(oc_scope *scope, int operation) {
     static const char start[] = "\nOP_";

@@ -1,11 +1,11 @@
 // Joining the reductions of a norm or a softmax with the step that uses them. It goes by the steps,
 // so it also finds the norms that a model spells out.
 #include "base/numbers.h"
-#include "kernel/operation_codes.kernel.h"
+#include "ops/elementwise/elementwise.h"
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/rows.kernel.h"
 
-extern const oc_kernel oc_kernel_copy, oc_kernel_reduce, oc_kernel_rows;
+extern const oc_kernel oc_kernel_reduce, oc_kernel_rows;
 
 enum {
     BLOCK_THREADS = 128, // two vectors of shared memory each
@@ -42,16 +42,6 @@ static int position_of(const found_rows *found, const oc_storage *storage) {
     return -1;
 }
 
-// Those that no rounding makes jump, as the check of a plan requires.
-static bool is_smooth(int operation) {
-    static const int operations[] = {OP_ADD, OP_SUBTRACT, OP_MULTIPLY, OP_DIVIDE,    OP_MAXIMUM,
-                                     OP_EXP, OP_LOG,      OP_SQRT,     OP_RECIPROCAL};
-    for (int i = 0; i < OC_COUNT(operations); i++)
-        if (operation == operations[i])
-            return true;
-    return false;
-}
-
 // Takes the step's first stages, if they need only constants and the statistics.
 static bool take_stages(const found_rows *found, const oc_step *step, int count,
                         row_stages *taken) {
@@ -62,7 +52,7 @@ static bool take_stages(const found_rows *found, const oc_step *step, int count,
         const oc_storage *operand = oc_stage_operand(step, &stage);
         stage.operand = operand ? position_of(found, operand) : OPERAND_CONSTANT;
         if ((operand && stage.operand < 0) || stage.keep != KEEP_SAME ||
-            !is_smooth(stage.operation))
+            oc_response_of(stage.operation) == OC_MAY_JUMP)
             return false;
         taken->items[taken->count] = stage;
     }
@@ -115,12 +105,9 @@ bool oc_join_rows(oc_builder *builder, const oc_step *use, oc_step *joined) {
     found_rows found;
     rows_params params = {0};
     int taken = use->call.kernel == &oc_kernel_copy ? find_statistics(use, &found) : 0;
-    if (!taken || !describe_statistics(&found, use, &params) ||
+    if (!taken || !oc_reads_only_floats(use) || !describe_statistics(&found, use, &params) ||
         !take_stages(&found, use, taken, &params.use))
         return false;
-    for (int slot = 1; slot < oc_call_binding_count(&use->call); slot++)
-        if (!oc_is_float(use->bindings[slot]->type))
-            return false;
     tensor_layout layout = found.input->layout;
     int terms = found.statistics[0]->producer->traits.terms;
     if (!oc_same_layout(layout, use->bindings[0]->layout) ||
