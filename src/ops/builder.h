@@ -79,6 +79,8 @@ bool oc_is_wide(oc_type type);
 int oc_format_of(oc_type type);
 // Whether the two differ, so that the next two calls are needed.
 bool oc_needs_conversion(oc_type type);
+// The nearest value that a storage of the type holds. For uint32, it is the int32 with those bits.
+double oc_within_type(oc_type type, double value);
 // Returns false if it had to clamp an integer to 32 bits.
 bool oc_narrow_elements(oc_type type, const void *elements, int64_t count, uint32_t *words);
 // Returns false if a 64-bit integer is WIDE_LOST.

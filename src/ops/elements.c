@@ -5,6 +5,7 @@
 #include "ops/builder.h"
 
 #include <fp16.h>
+#include <math.h>
 #include <string.h>
 
 typedef union element {
@@ -34,6 +35,16 @@ int oc_format_of(oc_type type) {
 
 bool oc_needs_conversion(oc_type type) {
     return oc_format_of(type) == FORMAT_WORD && type != OC_FLOAT32 && type != OC_INT32;
+}
+
+double oc_within_type(oc_type type, double value) {
+    if (oc_is_float(type))
+        return value;
+    int bits = 8 * (int)oc_min((int64_t)oc_type_size(type), 4);
+    bool is_unsigned = type == OC_UINT8 || type == OC_UINT16 || type == OC_UINT64;
+    double highest = type == OC_BOOL ? 1 : ldexp(1, bits - (!is_unsigned || bits == 32)) - 1;
+    double lowest = is_unsigned || type == OC_BOOL ? 0 : -highest - !oc_is_wide(type);
+    return fmin(fmax(value, lowest), highest);
 }
 
 static int64_t integer_of(oc_type type, element value) {

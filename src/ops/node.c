@@ -115,6 +115,13 @@ unsigned oc_axis_set(const oc_lowering *op, oc_ints axes, int rank) {
     return set;
 }
 
+oc_ints oc_axes_or_all(const oc_lowering *op, int input, int rank) {
+    static const int64_t every_axis[] = {0, 1, 2, 3, 4, 5};
+    oc_ints axes = oc_ints_of(op, "axes", input);
+    oc_axis_set(op, axes, rank);
+    return axes.items ? axes : (oc_ints){every_axis, rank};
+}
+
 oc_type oc_named_type(const oc_lowering *op, int64_t code) {
     oc_type type;
     if (!oc_type_from_onnx(code, &type))

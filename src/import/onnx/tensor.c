@@ -12,52 +12,30 @@ enum {
     LARGEST_SPARSE_BYTES = 1 << 30,
 };
 
-typedef struct element_type {
-    const char *unsupported_name;
-    oc_type type;
-    int field; // holds the elements when raw_data does not
-    oc_wire_encoding encoding;
-} element_type;
-
 // By TensorProto.DataType.
-static const element_type element_types[] = {
-    [1] = {NULL, OC_FLOAT32, TENSOR_FLOAT_DATA, OC_WIRE_FIXED32},
-    [2] = {NULL, OC_UINT8, TENSOR_INT32_DATA, OC_WIRE_VARINT},
-    [3] = {NULL, OC_INT8, TENSOR_INT32_DATA, OC_WIRE_VARINT},
-    [4] = {NULL, OC_UINT16, TENSOR_INT32_DATA, OC_WIRE_VARINT},
-    [5] = {NULL, OC_INT16, TENSOR_INT32_DATA, OC_WIRE_VARINT},
-    [6] = {NULL, OC_INT32, TENSOR_INT32_DATA, OC_WIRE_VARINT},
-    [7] = {NULL, OC_INT64, TENSOR_INT64_DATA, OC_WIRE_VARINT},
-    [8] = {.unsupported_name = "string"},
-    [9] = {NULL, OC_BOOL, TENSOR_INT32_DATA, OC_WIRE_VARINT},
-    [10] = {NULL, OC_FLOAT16, TENSOR_INT32_DATA, OC_WIRE_VARINT},
-    [11] = {NULL, OC_FLOAT64, TENSOR_DOUBLE_DATA, OC_WIRE_FIXED64},
-    [12] = {NULL, OC_UINT32, TENSOR_UINT64_DATA, OC_WIRE_VARINT},
-    [13] = {NULL, OC_UINT64, TENSOR_UINT64_DATA, OC_WIRE_VARINT},
-    [14] = {.unsupported_name = "complex64"},
-    [15] = {.unsupported_name = "complex128"},
-    [16] = {.unsupported_name = "bfloat16"},
-    [17] = {.unsupported_name = "float8e4m3fn"},
-    [18] = {.unsupported_name = "float8e4m3fnuz"},
-    [19] = {.unsupported_name = "float8e5m2"},
-    [20] = {.unsupported_name = "float8e5m2fnuz"},
-    [21] = {.unsupported_name = "uint4"},
-    [22] = {.unsupported_name = "int4"},
-    [23] = {.unsupported_name = "float4e2m1"},
-    [24] = {.unsupported_name = "float8e8m0"},
-    [25] = {.unsupported_name = "uint2"},
-    [26] = {.unsupported_name = "int2"},
-};
+static const char *const unsupported_types[] = {
+    [8] = "string",   [14] = "complex64", "complex128",     "bfloat16", "float8e4m3fn",
+    "float8e4m3fnuz", "float8e5m2",       "float8e5m2fnuz", "uint4",    "int4",
+    "float4e2m1",     "float8e8m0",       "uint2",          "int2"};
 
-static const element_type *find_element_type(oc_scope *scope, int64_t code) {
+static oc_type element_type(oc_scope *scope, int64_t code) {
+    oc_type type;
+    if (oc_type_from_onnx(code, &type))
+        return type;
     if (code <= 0)
         oc_throw(scope, OC_INVALID, "it has no element type");
-    if (code >= OC_COUNT(element_types))
+    if (code >= OC_COUNT(unsupported_types))
         oc_throw(scope, OC_UNSUPPORTED, "element type %" PRId64 " is not supported", code);
-    if (element_types[code].unsupported_name)
-        oc_throw(scope, OC_UNSUPPORTED, "the type %s is not supported",
-                 element_types[code].unsupported_name);
-    return &element_types[code];
+    oc_throw(scope, OC_UNSUPPORTED, "the type %s is not supported", unsupported_types[code]);
+}
+
+// The one that holds the elements when raw_data does not.
+static int field_of(oc_type type) {
+    if (type == OC_FLOAT32 || type == OC_FLOAT64)
+        return type == OC_FLOAT32 ? TENSOR_FLOAT_DATA : TENSOR_DOUBLE_DATA;
+    if (type == OC_UINT32 || type == OC_UINT64)
+        return TENSOR_UINT64_DATA;
+    return type == OC_INT64 ? TENSOR_INT64_DATA : TENSOR_INT32_DATA;
 }
 
 static void set_rank(oc_scope *scope, oc_tensor *tensor, int rank) {
@@ -114,19 +92,21 @@ static oc_bytes read_external(oc_onnx_reader *reader, oc_bytes message, size_t n
     return (oc_bytes){file.data + offset, length};
 }
 
-static oc_bytes read_data(oc_onnx_reader *reader, oc_bytes message, const element_type *element,
-                          size_t needed) {
+static oc_bytes read_data(oc_onnx_reader *reader, oc_bytes message, oc_type type, size_t needed) {
     oc_scope *scope = reader->scope;
     if (oc_wire_integer(scope, message, TENSOR_DATA_LOCATION, 0) == LOCATION_EXTERNAL)
         return read_external(reader, message, needed);
     oc_bytes raw = oc_wire_bytes(scope, message, TENSOR_RAW_DATA);
-    if (!raw.size && element->encoding != OC_WIRE_VARINT)
-        raw = oc_wire_packed(scope, message, element->field);
+    oc_wire_encoding encoding = type == OC_FLOAT32   ? OC_WIRE_FIXED32
+                                : type == OC_FLOAT64 ? OC_WIRE_FIXED64
+                                                     : OC_WIRE_VARINT;
+    if (!raw.size && encoding != OC_WIRE_VARINT)
+        raw = oc_wire_packed(scope, message, field_of(type));
     if (raw.size)
         return raw;
-    size_t size = oc_type_size(element->type);
+    size_t size = oc_type_size(type);
     int count;
-    void *items = oc_wire_numbers(scope, message, element->field, element->encoding, size, &count);
+    void *items = oc_wire_numbers(scope, message, field_of(type), encoding, size, &count);
     return (oc_bytes){items, count * size};
 }
 
@@ -136,11 +116,9 @@ oc_tensor oc_onnx_tensor(oc_onnx_reader *reader, oc_bytes message) {
     const char *subject = scope->subject;
     if (*tensor.name)
         scope->subject = oc_format(scope, "tensor '%s'", tensor.name);
-    const element_type *element =
-        find_element_type(scope, oc_wire_integer(scope, message, TENSOR_DATA_TYPE, 0));
-    tensor.type = element->type;
+    tensor.type = element_type(scope, oc_wire_integer(scope, message, TENSOR_DATA_TYPE, 0));
     read_dims(scope, message, TENSOR_DIMS, &tensor);
-    oc_bytes data = read_data(reader, message, element, tensor.bytes);
+    oc_bytes data = read_data(reader, message, tensor.type, tensor.bytes);
     if (data.size != tensor.bytes)
         oc_throw(scope, OC_INVALID, "its shape needs %zu bytes, but it has %zu", tensor.bytes,
                  data.size);
@@ -212,7 +190,7 @@ bool oc_onnx_declared_type(oc_scope *scope, oc_bytes value_info, oc_tensor *tens
     int64_t code = oc_wire_integer(scope, tensor_type, TENSOR_TYPE_ELEMENT, 0);
     if (code == 0)
         return false;
-    tensor->type = find_element_type(scope, code)->type;
+    tensor->type = element_type(scope, code);
 
     oc_bytes shape = oc_wire_bytes(scope, tensor_type, TENSOR_TYPE_SHAPE);
     int rank = shape.data ? 0 : -1;

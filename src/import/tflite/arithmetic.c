@@ -150,7 +150,7 @@ const oc_value *oc_tflite_top(const oc_translation *op) {
     const oc_value *count = oc_tflite_stored(op, 1);
     count = OC_NODE(graph, "Reshape", count, OC_TFLITE_INTS(graph, 1));
     const oc_value *values = OC_NODE(graph, "TopK", oc_tflite_stored(op, 0), count);
-    const oc_value *indices = oc_tflite_next_output(graph);
+    const oc_value *indices = oc_compose_next_output(graph);
     oc_tflite_write(op, 0, values);
     oc_tflite_write(op, 1, indices);
     return NULL;

@@ -28,7 +28,7 @@ const oc_value *oc_tflite_custom(const oc_translation *op) {
     const oc_value **results = OC_NEW(&graph->scope, const oc_value *, op->output_count);
     results[0] = oc_compose_node(graph, op->row->name, inputs, op->input_count);
     for (int i = 1; i < op->output_count; i++)
-        results[i] = oc_tflite_next_output(graph);
+        results[i] = oc_compose_next_output(graph);
     // Options may be any bytes. Those that are no FlexBuffer map give the kernel no numbers.
     oc_error error;
     if (oc_try(&graph->scope, read_options, (void *)op, &error) == OC_OUT_OF_MEMORY)

@@ -239,7 +239,7 @@ const oc_value *oc_tflite_detect(const oc_translation *op) {
     const oc_flat_file *map = oc_flat_open(&graph->scope, op->custom_options);
     const oc_value *results[4] = {oc_tflite_same(op)};
     for (int i = 1; i < OC_COUNT(results); i++)
-        results[i] = oc_tflite_next_output(graph);
+        results[i] = oc_compose_next_output(graph);
     for (int i = 0; i < OC_COUNT(options); i++) {
         double value = oc_flex_number(map, options[i].key);
         value = isnan(value) ? options[i].absent : value;

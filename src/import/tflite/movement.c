@@ -96,7 +96,7 @@ static void split(const oc_translation *op, const oc_value *whole, const oc_valu
                   const oc_value *axis) {
     oc_tflite_write(op, 0, OC_NODE(op->graph, "tflite.Split", whole, sizes, axis));
     for (int i = 1; i < op->output_count; i++)
-        oc_tflite_write(op, i, oc_tflite_next_output(op->graph));
+        oc_tflite_write(op, i, oc_compose_next_output(op->graph));
 }
 
 const oc_value *oc_tflite_split(const oc_translation *op) {

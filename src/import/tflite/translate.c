@@ -106,13 +106,6 @@ const oc_value *oc_tflite_transpose(oc_graph *graph, const oc_value *value, cons
     return value;
 }
 
-const oc_value *oc_tflite_next_output(oc_graph *graph) {
-    oc_node *node = &graph->nodes.items[graph->nodes.count - 1];
-    const oc_value *output = oc_graph_add_value(graph, (oc_tensor){.name = node->name, .rank = -1});
-    OC_PUSH(&graph->scope, node->outputs, output);
-    return output;
-}
-
 static int64_t activation_of(const oc_translation *op) {
     int field = op->row->traits / OC_TFLITE_FUSES(0) - 1;
     return field < 0 ? NO_ACTIVATION : oc_tflite_byte(op, field);

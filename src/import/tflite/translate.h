@@ -81,8 +81,6 @@ const oc_value *oc_tflite_transpose(oc_graph *graph, const oc_value *value, cons
                                     int rank);
 #define OC_TFLITE_TRANSPOSE(graph, value, ...)                                                     \
     oc_tflite_transpose(graph, value, OC_ARRAY(int64_t, __VA_ARGS__))
-// A further output of the latest node.
-const oc_value *oc_tflite_next_output(oc_graph *graph);
 
 // ---- arithmetic.c
 

@@ -41,24 +41,14 @@ void oc_give_count(const oc_carry *job, int axis, oc_view count) {
     }
 }
 
-static double within_type(oc_type type, double value) {
-    if (oc_is_float(type))
-        return value;
-    int bits = 8 * (int)oc_min((int64_t)oc_type_size(type), 4);
-    bool is_unsigned = type == OC_UINT8 || type == OC_UINT16 || type == OC_UINT64;
-    double highest = type == OC_BOOL ? 1 : ldexp(1, bits - (!is_unsigned || bits == 32)) - 1;
-    double lowest = is_unsigned || type == OC_BOOL ? 0 : -highest - !oc_is_wide(type);
-    return fmin(fmax(value, lowest), highest);
-}
-
 void oc_fill_padding(const oc_carry *job, int index, double value) {
     oc_builder *builder = job->builder;
     if (index >= job->op.input_count || !job->given[index].count)
         return;
     oc_view view = job->inputs[index];
-    job->inputs[index] = oc_where(
-        builder, oc_filled_positions(builder, job->given[index]), view,
-        oc_filled(builder, oc_type_of(view), (oc_shape){0}, within_type(oc_type_of(view), value)));
+    job->inputs[index] = oc_where(builder, oc_filled_positions(builder, job->given[index]), view,
+                                  oc_filled(builder, oc_type_of(view), (oc_shape){0},
+                                            oc_within_type(oc_type_of(view), value)));
 }
 
 // Counts that were computed apart must be equal in each run, so the least capacity holds them all.
@@ -125,11 +115,9 @@ static void carry_concat(const oc_carry *job) {
 }
 
 static void carry_softmax(const oc_carry *job) {
-    bool is_flattened = job->op.node->version < 13;
-    int axis = oc_axis(&job->op, oc_int_attribute(&job->op, "axis", is_flattened ? 1 : -1),
-                       job->shape.rank);
-    oc_carry_require(job, is_flattened ? job->axis < axis : job->axis != axis,
-                     "it works along that axis");
+    int end;
+    int first = oc_softmax_axes(&job->op, &end);
+    oc_carry_require(job, job->axis < first || job->axis >= end, "it works along that axis");
     carry_aligned(job, false);
 }
 
@@ -280,9 +268,7 @@ static void carry_reduction(const oc_carry *job) {
     } fillers[] = {
         {"ReduceSum", 0}, {"ReduceProd", 1}, {"ReduceMax", -INFINITY}, {"ReduceMin", INFINITY}};
     oc_carry_require_only(job, 1);
-    unsigned axes = oc_axis_set(&job->op, oc_ints_of(&job->op, "axes", 1), job->shape.rank);
-    if (!axes && !oc_int_attribute(&job->op, "noop_with_empty_axes", 0))
-        axes = (1u << job->shape.rank) - 1;
+    unsigned axes = oc_reduced_axes(&job->op);
     bool is_safe = !(axes >> job->axis & 1);
     for (int i = 0; i < OC_COUNT(fillers) && !is_safe; i++) {
         is_safe =

@@ -43,5 +43,5 @@ typedef struct oc_marked {
 
 // `marks` has one vector for each inner position, and any that is not all zeros is a mark.
 oc_marked oc_list_marks(oc_builder *builder, oc_storage *marks, int capacity);
-// What bisect.kernel.h needs for that many totals.
+// The rounds that a search by halves needs among that many entries.
 int oc_bisection_rounds(int length);

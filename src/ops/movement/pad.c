@@ -113,14 +113,6 @@ oc_view oc_absorb_padding(oc_view input, oc_window *window) {
     return source;
 }
 
-// All of them, if the node names none.
-static oc_ints read_axes(const oc_lowering *op, int input, int rank) {
-    static const int64_t every_axis[] = {0, 1, 2, 3, 4, 5};
-    oc_ints axes = oc_ints_of(op, "axes", input);
-    oc_axis_set(op, axes, rank);
-    return axes.items ? axes : (oc_ints){every_axis, rank};
-}
-
 static oc_ints read_amounts(const oc_lowering *op, const char *name, int count) {
     oc_ints amounts = oc_ints_of(op, name, 1);
     if (amounts.count != count)
@@ -132,7 +124,7 @@ static oc_ints read_amounts(const oc_lowering *op, const char *name, int count) 
 static void lower_pad(const oc_lowering *op) {
     static const char *const borders[] = {"constant", "reflect", "edge", "wrap", NULL};
     oc_view input = oc_input(op, 0);
-    oc_ints axes = read_axes(op, 3, input.shape.rank);
+    oc_ints axes = oc_axes_or_all(op, 3, input.shape.rank);
     oc_ints pads = read_amounts(op, "pads", 2 * axes.count);
     oc_padding padding = {.border = (oc_border)oc_choice_attribute(op, "mode", borders)};
     if (padding.border == OC_BORDER_CONSTANT)
@@ -149,7 +141,7 @@ static void lower_pad(const oc_lowering *op) {
 
 static void lower_center_crop_pad(const oc_lowering *op) {
     oc_view input = oc_input(op, 0);
-    oc_ints axes = read_axes(op, -1, input.shape.rank);
+    oc_ints axes = oc_axes_or_all(op, -1, input.shape.rank);
     oc_ints sizes = read_amounts(op, "shape", axes.count);
     oc_padding padding = {0};
     for (int i = 0; i < axes.count; i++) {

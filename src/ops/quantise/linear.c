@@ -46,11 +46,8 @@ oc_scaling oc_read_scaling(const oc_lowering *op, int scale, int zero_point, oc_
 }
 
 static oc_type output_type(const oc_lowering *op, oc_type absent) {
-    oc_type type = absent;
     int64_t code = oc_int_attribute(op, "output_dtype", 0);
-    if (code && !oc_type_from_onnx(code, &type))
-        OC_NOT_SUPPORTED(op->builder, "ONNX's type %lld is not supported", (long long)code);
-    return type;
+    return code ? oc_named_type(op, code) : absent;
 }
 
 static oc_scaling scaling_of(const oc_lowering *op) {

@@ -30,14 +30,9 @@ uint32_t oc_identity_of(int operation) {
 
 // The extremes of no elements are the ends of their type's range.
 static oc_view empty_result(oc_builder *builder, int operation, oc_type type, oc_shape shape) {
-    double value = identity_value(operation);
-    if (!oc_is_float(type) && isinf(value)) {
-        bool is_signed =
-            type == OC_INT8 || type == OC_INT16 || type == OC_INT32 || type == OC_INT64;
-        double end = ldexp(1, type == OC_BOOL ? 1 : 8 * (int)oc_type_size(type) - is_signed);
-        value = value > 0 ? end - 1 : is_signed ? -end : 0;
-        value = oc_is_wide(type) && value != 0 ? WIDE_LOST : value;
-    }
+    double value = oc_within_type(type, identity_value(operation));
+    if (oc_is_wide(type) && fabs(value) > 1)
+        value = WIDE_LOST;
     return oc_filled(builder, oc_is_float(type) ? OC_FLOAT32 : type, shape, value);
 }
 

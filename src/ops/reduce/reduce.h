@@ -37,9 +37,10 @@ oc_storage *oc_join_runs(oc_builder *builder, int operation, oc_storage *input, 
 // With a centre, it also gives x - centre, in the layout that the reduction reads.
 bool oc_lower_mean_square(const oc_lowering *op, oc_view x, oc_view centre, oc_view *difference);
 oc_view oc_softmax(oc_builder *builder, oc_view view, unsigned axes);
-// The int32 position of the first or last OP_MINIMUM or OP_MAXIMUM along an axis that is not empty.
-oc_view oc_position_of_extreme(oc_builder *builder, int operation, oc_view view, int axis,
-                               bool is_last);
+// The axes that a Reduce node joins.
+unsigned oc_reduced_axes(const oc_lowering *op);
+// The first axis that a node of softmax or its relatives covers; `end` is the one after its last.
+int oc_softmax_axes(const oc_lowering *op, int *end);
 
 // ---- rows.c
 

@@ -34,8 +34,9 @@ oc_view oc_softmax(oc_builder *builder, oc_view view, unsigned axes) {
     return softmax(builder, view, axes, false);
 }
 
-oc_view oc_position_of_extreme(oc_builder *builder, int operation, oc_view view, int axis,
-                               bool is_last) {
+// The int32 position of the first or last OP_MINIMUM or OP_MAXIMUM along an axis.
+static oc_view position_of_extreme(oc_builder *builder, int operation, oc_view view, int axis,
+                                   bool is_last) {
     unsigned axes = 1u << axis;
     view = oc_ready_to_reduce(builder, view, axes);
     oc_terms terms = {is_last ? TERM_POSITION : TERM_POSITION_FROM_END,
@@ -47,7 +48,7 @@ oc_view oc_position_of_extreme(oc_builder *builder, int operation, oc_view view,
     return is_last ? position : oc_apply(builder, OP_SUBTRACT, last, position);
 }
 
-static unsigned reduced_axes(const oc_lowering *op) {
+unsigned oc_reduced_axes(const oc_lowering *op) {
     int rank = oc_input(op, 0).shape.rank;
     unsigned axes = oc_axis_set(op, oc_ints_of(op, "axes", 1), rank);
     return axes || oc_int_attribute(op, "noop_with_empty_axes", 0) ? axes : (1u << rank) - 1;
@@ -64,7 +65,7 @@ static void set_result(const oc_lowering *op, oc_view result, unsigned axes, oc_
 // The settings are the operation and the kind of terms.
 static void lower_reduce(const oc_lowering *op) {
     oc_view x = oc_input(op, 0);
-    unsigned axes = reduced_axes(op);
+    unsigned axes = oc_reduced_axes(op);
     oc_terms terms = {.kind = op->settings[1]};
     set_result(op, oc_reduce_terms(op->builder, op->settings[0], x, axes, terms), axes,
                oc_type_of(x));
@@ -72,12 +73,12 @@ static void lower_reduce(const oc_lowering *op) {
 
 static void lower_mean(const oc_lowering *op) {
     oc_view x = oc_input(op, 0);
-    unsigned axes = reduced_axes(op);
+    unsigned axes = oc_reduced_axes(op);
     set_result(op, oc_mean(op->builder, x, axes), axes, oc_type_of(x));
 }
 
 bool oc_lower_mean_square(const oc_lowering *op, oc_view x, oc_view centre, oc_view *difference) {
-    unsigned axes = reduced_axes(op);
+    unsigned axes = oc_reduced_axes(op);
     oc_shape kept = x.shape;
     for (int axis = 0; axis < kept.rank; axis++)
         kept.size[axis] = axes >> axis & 1 ? 1 : kept.size[axis];
@@ -96,7 +97,7 @@ bool oc_lower_mean_square(const oc_lowering *op, oc_view x, oc_view centre, oc_v
 static void lower_function_of_sum(const oc_lowering *op) {
     oc_builder *builder = op->builder;
     oc_type type = oc_type_of(oc_input(op, 0));
-    unsigned axes = reduced_axes(op);
+    unsigned axes = oc_reduced_axes(op);
     oc_view x = oc_is_float(type) ? op->inputs[0] : oc_cast(builder, op->inputs[0], OC_FLOAT32);
     oc_terms terms = {.kind = op->settings[1]};
     if (terms.kind == TERM_EXP)
@@ -114,12 +115,12 @@ static void lower_position(const oc_lowering *op) {
     if (x.shape.size[axis] == 0)
         OC_INVALID_MODEL(op->builder, "its axis %d is empty", axis);
     bool is_last = oc_int_attribute(op, "select_last_index", 0);
-    set_result(op, oc_position_of_extreme(op->builder, op->settings[0], x, axis, is_last),
-               1u << axis, OC_INT64);
+    set_result(op, position_of_extreme(op->builder, op->settings[0], x, axis, is_last), 1u << axis,
+               OC_INT64);
 }
 
-// Before version 13, softmax and its relatives cover their axis and all after it.
-static int covered_axes(const oc_lowering *op, int *end) {
+// Before version 13, they cover their axis and all after it.
+int oc_softmax_axes(const oc_lowering *op, int *end) {
     int rank = oc_float_input(op, 0).shape.rank;
     bool is_flattened = op->node->version < 13;
     int first = oc_axis(op, oc_int_attribute(op, "axis", is_flattened ? 1 : -1), rank);
@@ -129,7 +130,7 @@ static int covered_axes(const oc_lowering *op, int *end) {
 
 static void lower_softmax(const oc_lowering *op) {
     int end;
-    int first = covered_axes(op, &end);
+    int first = oc_softmax_axes(op, &end);
     op->outputs[0] =
         softmax(op->builder, op->inputs[0], (1u << end) - (1u << first), op->settings[0]);
 }
@@ -137,12 +138,12 @@ static void lower_softmax(const oc_lowering *op) {
 static void lower_hardmax(const oc_lowering *op) {
     oc_builder *builder = op->builder;
     int end;
-    int first = covered_axes(op, &end);
+    int first = oc_softmax_axes(op, &end);
     oc_shape shape = op->inputs[0].shape;
     oc_shape rows = OC_SHAPE(builder, oc_product(shape, 0, first), oc_product(shape, first, end),
                              oc_product(shape, end, shape.rank));
-    oc_view best = oc_position_of_extreme(builder, OP_MAXIMUM,
-                                          oc_reshape(builder, op->inputs[0], rows), 1, false);
+    oc_view best = position_of_extreme(builder, OP_MAXIMUM,
+                                       oc_reshape(builder, op->inputs[0], rows), 1, false);
     oc_view is_best = oc_compare(builder, OP_EQUAL, oc_positions(builder, rows, 1), best);
     op->outputs[0] =
         oc_reshape(builder, oc_cast(builder, is_best, oc_type_of(op->inputs[0])), shape);

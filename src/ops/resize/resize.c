@@ -174,12 +174,9 @@ static oc_view resample_integers(const oc_lowering *op, oc_view view, const oc_r
 }
 
 static void lower_resize(const oc_lowering *op) {
-    static const int64_t every_axis[] = {0, 1, 2, 3, 4, 5};
     oc_view input = oc_input(op, 0);
     int rank = input.shape.rank;
-    oc_ints named = oc_ints_of(op, "axes", -1);
-    named = named.count ? named : (oc_ints){every_axis, rank};
-    oc_axis_set(op, named, rank);
+    oc_ints named = oc_axes_or_all(op, -1, rank);
     bool crops = oc_choice_attribute(op, "coordinate_transformation_mode", mappings) == CROP;
     const float *region = crops ? read_list(op, 1, 2 * named.count) : NULL;
     axis_mapping axes[OC_MAX_RANK];

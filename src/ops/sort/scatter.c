@@ -1,6 +1,7 @@
 // A scatter is turned into a gather: its indices are sorted, and each position of the data looks
 // its update up among them. For constant indices that happens when the plan is made.
 #include "base/numbers.h"
+#include "ops/counted/counted.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/guard.h"
 #include "ops/movement/movement.h"
@@ -63,9 +64,8 @@ static oc_view find_slots(oc_builder *builder, oc_view keys, int length, oc_view
                       : longest_run(builder, oc_sorted_lane(sorted, shape, ENTRY_KEY));
     if (longest > 1)
         *updates = fold_updates(builder, sorted, shape, *updates, longest, operation);
-    find_key_params params = {.length = length, .gives_position = longest == 1};
-    while (1 << params.halvings < count)
-        params.halvings++;
+    find_key_params params = {
+        .length = length, .halvings = oc_bisection_rounds(count), .gives_position = longest == 1};
     oc_step step = OC_STEP(find_key, params, sorted);
     step.traits.turns = 4 * params.halvings;
     shape.size[shape.rank - 1] = length;
