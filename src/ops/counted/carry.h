@@ -29,6 +29,11 @@ void oc_give_reshaped(const oc_carry *job, int axis);
 // A value beyond the input's type stands for that type's end.
 void oc_fill_padding(const oc_carry *job, int index, double value);
 
+// ---- rules.c
+
+// Lowers the node by its operator's rule. An operator with none is refused.
+void oc_apply_carry_rule(const oc_carry *job);
+
 // ---- sizes.c: operators that take sizes, which may be computed from counts
 
 // What `view` would be with every count at its capacity, or at 0. No storage unless it is computed
