@@ -314,7 +314,8 @@ def quantised_cases(dtype):
         case(name, [image, [1, 2]], "Reducer", requantised(dtype, scale), keepDims=True)
     case("REDUCE_MAX", [image, [1]], "Reducer")
     case("MAXIMUM", [image, quantised(dtype, 5)])
-    case("LESS", [image, quantised(dtype, 5, scale=0.0217)], out=result(bool))
+    # LiteRT compares in steps of 1/256, so the values are equal or further apart than that.
+    case("LESS", [image, quantised(dtype, 5, scale=0.06)], out=result(bool))
     case("ARG_MAX", [image, 3], "ArgMax", out=result(np.int32), outputType=2)
     case("RESIZE_BILINEAR", [image, [12, 14]], "ResizeBilinear", halfPixelCenters=True)
     case("RESIZE_NEAREST_NEIGHBOR", [image, [12, 9]], "ResizeNearestNeighbor")

@@ -59,16 +59,17 @@ static double range_input(const oc_lowering *op, int input) {
     return number;
 }
 
-// The length of a range of float32 is rounded as ONNX Runtime does it, or with the setting as
-// TFLite does.
+// The length comes from doubles, as in ONNX Runtime. With the setting, that of a range of float32
+// comes from floats, as in TFLite.
 static void lower_range(const oc_lowering *op) {
     oc_builder *builder = op->builder;
     double start = range_input(op, 0);
     double limit = range_input(op, 1);
     double delta = range_input(op, 2);
     oc_type type = oc_type_of(op->inputs[0]);
-    double steps = (type == OC_FLOAT32 ? (float)(limit - start) : limit - start) / delta;
-    double count = ceil(type == OC_FLOAT32 && op->settings[0] ? (float)steps : steps);
+    double count = type == OC_FLOAT32 && op->settings[0]
+                       ? ceilf((float)(limit - start) / (float)delta)
+                       : ceil((limit - start) / delta);
     if (!isfinite(count))
         OC_INVALID_MODEL(builder, "there is no range from %g to %g in steps of %g", start, limit,
                          delta);
