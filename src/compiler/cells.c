@@ -62,6 +62,8 @@ static uint32_t variable_of(specialiser *state, cell *backed, ir_type type) {
 ir_value read_cell(specialiser *state, const token *at, cell *source, ir_type type) {
     if (source->value == CELL_UNSET)
         oc_reject_at(state->program->scope, at, "this is read before it is set");
+    if (state->open_bounds)
+        OC_PUSH(state->program->scope, state->bounds, (cell_change){source, 0});
     if (source->value == CELL_FORGOTTEN) {
         ir_operation load = {IR_LOAD, type, variable_of(state, source, type), {0}};
         remember(state, source, ir_append(state->program, load));
@@ -70,12 +72,14 @@ ir_value read_cell(specialiser *state, const token *at, cell *source, ir_type ty
 }
 
 void write_cell(specialiser *state, cell *target, ir_value value) {
+    target->writes++;
     if (!target->changes) {
         target->value = value;
         return;
     }
     uint32_t variable = variable_of(state, target, ir_at(state->program, value)->type);
-    ir_append(state->program, (ir_operation){IR_STORE, IR_VOID, variable, {value}});
+    ir_append(state->program,
+              (ir_operation){IR_STORE, IR_VOID, variable, {ir_hide_minus(state->program, value)}});
     remember(state, target, value);
 }
 

@@ -88,6 +88,9 @@ const expression *check_unary(parser *state, const token *at, char sign,
     const kernel_type *type = operand->type;
     bool is_lane =
         operand->kind == EXPRESSION_INDEX && operand->operands[0]->type->value != IR_VOID;
+    if (sign == '-' && is_integer(type))
+        return check_binary(state, at, IR_SUBTRACT,
+                            check_literal(state, at, ir_lane_type(type->value), 0), operand);
     if (sign == '-' && is_number(type))
         return make(state, EXPRESSION_NEGATE, at, type, &operand, 1);
     if (sign == '!' && type->value == IR_BOOL)
@@ -265,11 +268,9 @@ void check_write(parser *state, const expression *place) {
 static ir_value fold(parser *state, ir_program *program, const expression *value) {
     if (value->kind == EXPRESSION_LITERAL)
         return ir_constant(program, value->type->value, value->bits);
-    if (value->kind != EXPRESSION_NEGATE && value->kind != EXPRESSION_BINARY)
+    if (value->kind != EXPRESSION_BINARY)
         REJECT(state, value->at, "a constant is needed here");
     ir_value first = fold(state, program, value->operands[0]);
-    if (value->kind == EXPRESSION_NEGATE)
-        return ir_unary(program, IR_NEGATE, first);
     return ir_binary(program, value->opcode, first, fold(state, program, value->operands[1]));
 }
 

@@ -25,6 +25,7 @@ static const text_dialect opencl = {
     .bits4_from_float4 = "as_uint4",
     .cast_open = "(",
     .cast_close = ")",
+    .has_fmin = true,
 };
 
 // The guards let a back end join several programs in one text.

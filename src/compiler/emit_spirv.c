@@ -175,12 +175,10 @@ static spirv_id load_x(emitter *state, spirv_id built_in) {
     return COMPUTE(state, SpvOpBitcast, type_id(state, IR_INT), load(state, IR_UINT, x));
 }
 
-static spirv_id block_index(emitter *state) {
-    spirv_id first_block = load(state, IR_INT,
-                                point_into(state, SpvStorageClassPushConstant, state->constants,
-                                           IR_INT, int_constant(state, 0)));
-    return COMPUTE(state, SpvOpIAdd, type_id(state, IR_INT), first_block,
-                   load_x(state, state->group_id));
+static spirv_id first_block(emitter *state) {
+    return load(state, IR_INT,
+                point_into(state, SpvStorageClassPushConstant, state->constants, IR_INT,
+                           int_constant(state, 0)));
 }
 
 static spirv_id point_into_shared(emitter *state, const ir_operation *access) {
@@ -317,7 +315,10 @@ static spirv_id emit_value(emitter *state, const ir_operation *operation) {
     case IR_CONSTANT:
         return spirv_constant(&state->module, operation->type, operation->immediate);
     case IR_BLOCK_INDEX:
-        return block_index(state);
+        return COMPUTE(state, SpvOpIAdd, type, first_block(state), load_x(state, state->group_id));
+    case IR_HIDDEN_ZERO:
+        return COMPUTE(state, SpvOpShiftRightLogical, type, first_block(state),
+                       int_constant(state, 31));
     case IR_THREAD_INDEX:
         return load_x(state, state->thread_id);
     case IR_SELECT:

@@ -14,6 +14,7 @@ typedef struct printer {
 #define PRINT(state, ...) oc_append((state)->program->scope, (state)->text, __VA_ARGS__)
 
 static const char *const common_patterns[IR_OPCODE_COUNT] = {
+    [IR_HIDDEN_ZERO] = "$C(first_block >> 31)",
     [IR_ADD] = "$0 + $1",
     [IR_SUBTRACT] = "$0 - $1",
     [IR_MULTIPLY] = "$0 * $1",
@@ -164,6 +165,9 @@ static const char *choose_pattern(const printer *state, const ir_operation *oper
         return opcode == IR_AND ? "$0 && $1" : "$0 || $1";
     if (is_splat(operation))
         return "$C($0)";
+    if (state->dialect->has_fmin && ir_lane_type(operation->type) == IR_FLOAT &&
+        (opcode == IR_MINIMUM || opcode == IR_MAXIMUM))
+        return opcode == IR_MINIMUM ? "fmin($0, $1)" : "fmax($0, $1)";
     const char *own = state->dialect->patterns[opcode];
     if (!own && !common_patterns[opcode])
         oc_throw(state->program->scope, OC_UNSUPPORTED,

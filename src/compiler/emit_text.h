@@ -17,6 +17,7 @@ typedef struct text_dialect {
     const char *bits4_from_float4;
     const char *cast_open; // around a type's name, to convert or to construct
     const char *cast_close;
+    bool has_fmin; // and fmax, since its min and max are undefined for infinities
 } text_dialect;
 
 // The variables and the statements, without the function's braces.

@@ -59,12 +59,12 @@ static uint4 combine_integers(ir_opcode opcode, bool is_signed, uint4 a, uint4 b
 }
 
 static float (*const functions[IR_OPCODE_COUNT])(float) = {
-    [IR_ABSOLUTE] = fabsf,    [IR_FLOOR] = floorf, [IR_CEILING] = ceilf, [IR_ROUND_EVEN] = rintf,
-    [IR_SQUARE_ROOT] = sqrtf, [IR_EXP] = expf,     [IR_LOG] = logf,      [IR_SINE] = sinf,
-    [IR_COSINE] = cosf,       [IR_TANH] = tanhf,
+    [IR_ABSOLUTE] = fabsf,   [IR_FLOOR] = floorf,      [IR_CEILING] = ceilf,
+    [IR_ROUND_EVEN] = rintf, [IR_SQUARE_ROOT] = sqrtf, [IR_EXP] = expf,
+    [IR_LOG] = logf,         [IR_SINE] = sinf,         [IR_COSINE] = cosf,
 };
 
-// A float that the integer cannot hold saturates, as on most GPUs.
+// A float that the integer cannot hold saturates.
 static uint convert(ir_type to, ir_type from, uint bits) {
     if (to == IR_FLOAT)
         return to_bits(from == IR_INT ? (float)(int)bits : (float)bits);
@@ -125,6 +125,7 @@ uint4 oc_run_routine(const oc_routine *routine, uint4 *values, int block, oc_inp
         int immediate = (int)steps[i].operation.immediate;
         switch (steps[i].operation.opcode) {
         case IR_CONSTANT:
+        case IR_HIDDEN_ZERO:
         case IR_END_IF:
             break;
         case IR_BLOCK_INDEX:

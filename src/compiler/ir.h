@@ -38,6 +38,7 @@ typedef enum ir_opcode {
     IR_CONSTANT, // a scalar; `immediate` holds its bits
     IR_BLOCK_INDEX,
     IR_THREAD_INDEX,
+    IR_HIDDEN_ZERO, // an int or a uint that the driver cannot know: the sign of first_block
 
     // Both operands have the result's type. Only floats and unsigned integers are divided.
     IR_ADD,
@@ -211,19 +212,28 @@ void ir_flatten_if(ir_program *program, ir_value start, ir_value middle);
 // ---- ir_range.c
 
 ir_range ir_infer_range(const ir_program *program, const ir_operation *operation);
+// Whether the ranges of two ints leave open that the operation overflows.
+bool ir_may_wrap(const ir_program *program, ir_opcode opcode, ir_value a, ir_value b);
 int64_t ir_most_trips(const ir_program *program, const ir_operation *loop);
 
 // ---- ir_fold.c: instructions as simple as they can be made
 
 // A scalar beside a vector is repeated. Signed division is allowed.
 ir_value ir_binary(ir_program *program, ir_opcode opcode, ir_value a, ir_value b);
-ir_value ir_unary(ir_program *program, ir_opcode opcode, ir_value value);
+// For two scalars. Ints that may overflow, which OpenCL C leaves undefined, go through uints.
+ir_value ir_wrapping(ir_program *program, ir_opcode opcode, ir_value a, ir_value b);
+ir_value ir_negate_floats(ir_program *program, ir_value value);
 ir_value ir_not(ir_program *program, ir_value condition);
 ir_value ir_select(ir_program *program, ir_value condition, ir_value if_true, ir_value if_false);
 ir_value ir_convert(ir_program *program, ir_type type, ir_value value);
 ir_value ir_bitcast(ir_program *program, ir_type type, ir_value value);
 ir_value ir_make_vector(ir_program *program, const ir_value lanes[4]);
 ir_value ir_lane(ir_program *program, ir_value vector, int lane);
+
+// ---- ir_minus.c
+
+// The same value, for a min, a max, a comparison of order or a variable.
+ir_value ir_hide_minus(ir_program *program, ir_value value);
 
 // ---- ir_finish.c
 

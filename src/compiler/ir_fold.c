@@ -16,6 +16,15 @@ static ir_value boolean(ir_program *program, bool truth) {
     return ir_constant(program, IR_BOOL, truth);
 }
 
+static ir_value append_binary(ir_program *program, ir_opcode opcode, ir_type type, ir_value a,
+                              ir_value b) {
+    if (opcode >= IR_MINIMUM && opcode <= IR_LESS_EQUAL) {
+        a = ir_hide_minus(program, a);
+        b = ir_hide_minus(program, b);
+    }
+    return ir_append(program, (ir_operation){opcode, type, 0, {a, b}});
+}
+
 // 1 or 0 if the comparison has the same result over both ranges, else -1.
 static int compare_ranges(ir_opcode opcode, ir_range a, ir_range b) {
     if (opcode == IR_LESS)
@@ -46,8 +55,7 @@ static ir_value compare(ir_program *program, ir_opcode opcode, ir_value a, ir_va
     int result = type_of(program, a) == IR_FLOAT
                      ? compare_floats(program, opcode, a, b)
                      : compare_ranges(opcode, ir_range_of(program, a), ir_range_of(program, b));
-    return result >= 0 ? boolean(program, result)
-                       : ir_append(program, (ir_operation){opcode, IR_BOOL, 0, {a, b}});
+    return result >= 0 ? boolean(program, result) : append_binary(program, opcode, IR_BOOL, a, b);
 }
 
 static ir_value fold_logic(const ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
@@ -135,13 +143,18 @@ static ir_value hoist_offset(ir_program *program, ir_opcode opcode, ir_value a, 
         offset = ir_binary(program, opcode, offset, b);
     if (opcode == IR_MULTIPLY || !by_constant)
         base = ir_binary(program, opcode, base, b);
-    return ir_binary(program, IR_ADD, base, offset);
+    ir_value sum = ir_binary(program, IR_ADD, base, offset);
+    // In this order it may overflow, which OpenCL C leaves undefined.
+    ir_range range = ir_range_of(program, sum);
+    bool has_lost_range = range.lowest == INT32_MIN && range.highest == INT32_MAX;
+    return has_lost_range && !ir_may_wrap(program, opcode, a, b) ? 0 : sum;
 }
 
 static ir_value negate_if(ir_program *program, ir_value condition, ir_value value) {
     if (equals(program, condition, false))
         return value;
-    return ir_select(program, condition, ir_unary(program, IR_NEGATE, value), value);
+    ir_value negated = ir_wrapping(program, IR_SUBTRACT, ir_constant(program, IR_INT, 0), value);
+    return ir_select(program, condition, negated, value);
 }
 
 // Shading languages leave / and % of negative numbers undefined; this gives C's result.
@@ -212,7 +225,7 @@ static ir_value as_vector(ir_program *program, ir_value value) {
 static ir_value binary_of_vectors(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
     ir_type type = type_of(program, a);
     if (type != IR_INT4 || (opcode != IR_DIVIDE && opcode != IR_REMAINDER))
-        return ir_append(program, (ir_operation){opcode, type, 0, {a, b}});
+        return append_binary(program, opcode, type, a, b);
     ir_value lanes[4];
     for (int lane = 0; lane < 4; lane++) {
         ir_value dividend = ir_lane(program, a, lane);
@@ -240,17 +253,22 @@ ir_value ir_binary(ir_program *program, ir_opcode opcode, ir_value a, ir_value b
         folded = fold_integers(program, opcode, a, b);
     if (!folded && type == IR_INT && (opcode == IR_ADD || opcode == IR_MULTIPLY))
         folded = hoist_offset(program, opcode, a, b);
-    return folded ? folded : ir_append(program, (ir_operation){opcode, type, 0, {a, b}});
+    return folded ? folded : append_binary(program, opcode, type, a, b);
 }
 
-ir_value ir_unary(ir_program *program, ir_opcode opcode, ir_value value) {
+ir_value ir_wrapping(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
+    if (type_of(program, a) != IR_INT || !ir_may_wrap(program, opcode, a, b))
+        return ir_binary(program, opcode, a, b);
+    a = ir_convert(program, IR_UINT, a);
+    return ir_convert(program, IR_INT,
+                      ir_binary(program, opcode, a, ir_convert(program, IR_UINT, b)));
+}
+
+ir_value ir_negate_floats(ir_program *program, ir_value value) {
     ir_operation operand = *ir_at(program, value);
-    ir_type lane_type = ir_lane_type(operand.type);
-    if (opcode == IR_NEGATE && lane_type != IR_FLOAT)
-        return ir_binary(program, IR_SUBTRACT, ir_constant(program, lane_type, 0), value);
-    if (opcode == IR_NEGATE && operand.opcode == IR_CONSTANT)
+    if (operand.opcode == IR_CONSTANT)
         return ir_constant(program, IR_FLOAT, operand.immediate ^ 0x80000000u);
-    return ir_append(program, (ir_operation){opcode, operand.type, 0, {value}});
+    return ir_append(program, (ir_operation){IR_NEGATE, operand.type, 0, {value}});
 }
 
 // As a selection, because some Adreno compilers get `!` wrong.

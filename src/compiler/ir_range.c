@@ -82,3 +82,9 @@ ir_range ir_infer_range(const ir_program *program, const ir_operation *operation
     ir_range range = exact_range(program, operation);
     return range.lowest < whole.lowest || range.highest > whole.highest ? whole : range;
 }
+
+bool ir_may_wrap(const ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
+    ir_range range = exact_range(program, &(ir_operation){opcode, IR_INT, 0, {a, b}});
+    return opcode == IR_SHIFT_LEFT ||
+           (opcode <= IR_MULTIPLY && (range.lowest < INT32_MIN || range.highest > INT32_MAX));
+}

@@ -59,12 +59,21 @@ static void move_to(cursor *at, const char *end) {
     }
 }
 
+// As in C, a backslash at the end of a line joins the next one to it.
+static void skip_line(cursor *at) {
+    at->next += strcspn(at->next, "\r\n");
+    while (*at->next && at->next[-1] == '\\') {
+        move_to(at, at->next + (strncmp(at->next, "\r\n", 2) ? 1 : 2));
+        at->next += strcspn(at->next, "\r\n");
+    }
+}
+
 static void skip_blanks(lexer *state, cursor *at) {
     for (;;) {
         move_to(at, at->next + strspn(at->next, " \t\r\n\f"));
         token start = token_at(at);
         if (skip(at, "//")) {
-            at->next += strcspn(at->next, "\r\n");
+            skip_line(at);
         } else if (skip(at, "/*")) {
             const char *end = strstr(at->next, "*/");
             if (!end)

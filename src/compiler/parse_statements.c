@@ -96,12 +96,9 @@ static bool is_counter(const statement *loop, const expression *value) {
     return value->kind == EXPRESSION_VARIABLE && value->variable == loop->variable;
 }
 
-static bool changes_in_loop(const statement *loop, const expression *value) {
-    for (int i = 0; i < loop->written.count; i++)
-        if (value->variable == loop->written.items[i])
-            return true;
+static bool uses_counter(const statement *loop, const expression *value) {
     for (int i = 0; i < value->operand_count; i++)
-        if (changes_in_loop(loop, value->operands[i]))
+        if (uses_counter(loop, value->operands[i]))
             return true;
     return is_counter(loop, value);
 }
@@ -119,8 +116,8 @@ static void check_bounded(parser *state, statement *loop) {
     if (test->opcode == IR_LESS_EQUAL)
         loop->end = check_binary(state, test->at, IR_ADD, loop->end,
                                  check_literal(state, test->at, IR_INT, 1));
-    if (changes_in_loop(loop, loop->end) || changes_in_loop(loop, loop->step))
-        REJECT(state, loop->at, "a loop's end and step cannot change while it runs");
+    if (uses_counter(loop, loop->end) || uses_counter(loop, loop->step))
+        REJECT(state, loop->at, "a loop's end and step cannot use its counter");
 }
 
 static statement *parse_loop(parser *state, statement_kind kind) {

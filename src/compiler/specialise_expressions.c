@@ -225,14 +225,17 @@ static ir_value compute(specialiser *state, const expression *value) {
         operands[i] = evaluate(state, value->operands[i]);
     switch (value->kind) {
     case EXPRESSION_NEGATE:
-        return ir_unary(program, IR_NEGATE, operands[0]);
+        return ir_negate_floats(program, operands[0]);
     case EXPRESSION_NOT:
         return ir_not(program, operands[0]);
     case EXPRESSION_BINARY:
         return (value->at->origin == ORIGIN_LIBRARY ? ir_binary : defined_binary)(
             program, value->opcode, operands[0], operands[1]);
     case EXPRESSION_CAST:
-        return ir_convert(program, value->type->value, operands[0]);
+        // Only a routine's work is bounded, and its conversions saturate by themselves.
+        return (value->at->origin == ORIGIN_LIBRARY || state->is_bounded
+                    ? ir_convert
+                    : defined_convert)(program, value->type->value, operands[0]);
     case EXPRESSION_VECTOR:
         return ir_make_vector(program, operands);
     case EXPRESSION_CALL:

@@ -61,11 +61,8 @@ static void run_unrolled(specialiser *state, const statement *loop) {
     }
 }
 
-static void run_loop(specialiser *state, const statement *loop) {
+static void run_between(specialiser *state, const statement *loop, ir_operation header) {
     ir_program *program = state->program;
-    ir_operation header = {IR_LOOP, IR_INT, 0, {evaluate(state, loop->value)}};
-    header.operands[1] = evaluate(state, loop->end);
-    header.operands[2] = evaluate(state, loop->step);
     if (ir_range_of(program, header.operands[2]).lowest < 1)
         oc_reject_at(program->scope, loop->step->at, "a loop's step must be known to be positive");
     int64_t trips = ir_most_trips(program, &header);
@@ -90,6 +87,25 @@ static void run_loop(specialiser *state, const statement *loop) {
         ir_append(program, (ir_operation){.opcode = IR_END_LOOP});
         state->repeats = repeats;
     }
+}
+
+// C evaluates the end and the step in each turn, and this only once. Pointers may give the body
+// other names for what they read, so the cells themselves are watched.
+static void run_loop(specialiser *state, const statement *loop) {
+    ir_operation header = {IR_LOOP, IR_INT, 0, {evaluate(state, loop->value)}};
+    int first = state->bounds.count;
+    state->open_bounds++;
+    header.operands[1] = evaluate(state, loop->end);
+    header.operands[2] = evaluate(state, loop->step);
+    state->open_bounds--;
+    int end = state->bounds.count;
+    for (int i = first; i < end; i++)
+        state->bounds.items[i].value = state->bounds.items[i].changed->writes;
+    run_between(state, loop, header);
+    for (int i = first; i < end; i++)
+        if (state->bounds.items[i].value != state->bounds.items[i].changed->writes)
+            oc_reject_at(state->program->scope, loop->at,
+                         "a loop's end and step cannot change while it runs");
 }
 
 static bool run_one(specialiser *state, const statement *current, const continuation *rest) {

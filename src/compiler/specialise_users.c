@@ -3,6 +3,8 @@
 #include "compiler/routine.h"
 #include "compiler/specialiser.h"
 
+#include <fp16.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -46,12 +48,6 @@ static ir_value lane_or_scalar(ir_program *program, ir_value value, int lane) {
     return ir_is_vector(ir_at(program, value)->type) ? ir_lane(program, value, lane) : value;
 }
 
-static bool may_wrap(const ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
-    ir_range range = ir_infer_range(program, &(ir_operation){opcode, IR_INT, 0, {a, b}});
-    return (opcode <= IR_MULTIPLY || opcode == IR_SHIFT_LEFT) && range.lowest == INT32_MIN &&
-           range.highest == INT32_MAX;
-}
-
 ir_value defined_binary(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
     ir_type type = ir_at(program, a)->type;
     if (ir_lane_type(type) == IR_FLOAT || opcode >= IR_LESS)
@@ -70,11 +66,27 @@ ir_value defined_binary(ir_program *program, ir_opcode opcode, ir_value a, ir_va
     }
     if (opcode == IR_SHIFT_LEFT || opcode == IR_SHIFT_RIGHT)
         b = ir_binary(program, IR_AND, b, ir_constant(program, type, 31));
-    if (type != IR_INT || !may_wrap(program, opcode, a, b))
-        return ir_binary(program, opcode, a, b);
-    a = ir_convert(program, IR_UINT, a);
-    return ir_convert(program, IR_INT,
-                      ir_binary(program, opcode, a, ir_convert(program, IR_UINT, b)));
+    return ir_wrapping(program, opcode, a, b);
+}
+
+ir_value defined_convert(ir_program *program, ir_type type, ir_value value) {
+    if (ir_at(program, value)->type != IR_FLOAT || type == IR_FLOAT)
+        return ir_convert(program, type, value);
+    ir_value size = ir_binary(program, IR_AND, ir_bitcast(program, IR_UINT, value),
+                              ir_constant(program, IR_UINT, INT32_MAX));
+    ir_value is_nan =
+        ir_binary(program, IR_LESS, ir_constant(program, IR_UINT, fp32_to_bits(INFINITY)), size);
+    value = ir_select(program, is_nan, ir_constant(program, IR_FLOAT, 0), value);
+    bool is_signed = type == IR_INT;
+    ir_value lowest = ir_constant(program, IR_FLOAT, is_signed ? fp32_to_bits(-0x1p31f) : 0);
+    ir_value highest =
+        ir_constant(program, IR_FLOAT, fp32_to_bits(is_signed ? 0x1p31f : 0x1p32f) - 1);
+    ir_value held =
+        ir_binary(program, IR_MINIMUM, ir_binary(program, IR_MAXIMUM, value, lowest), highest);
+    ir_value converted = ir_convert(program, type, held);
+    ir_value is_above = ir_binary(program, IR_LESS, highest, value);
+    return ir_select(program, is_above,
+                     ir_constant(program, type, is_signed ? INT32_MAX : UINT32_MAX), converted);
 }
 
 void blame_users_statement(const ir_program *program, const oc_error *error) {

@@ -9,6 +9,7 @@ typedef struct cell {
     ir_value value; // what it is known to hold, or one of the two below
     int variable;   // the IR variable that backs it, plus one; 0 until it needs one
     bool changes;   // so each value is stored too, in case it is forgotten later
+    uint16_t writes;
 } cell;
 
 enum {
@@ -34,6 +35,9 @@ typedef struct specialiser {
     oc_map params; // their cells, by the type that they are seen as
     call_frame *frame;
     cell_changes history; // the earlier values, for undoing a branch
+    // What loops' ends and steps have read, each with its number of writes at that time.
+    cell_changes bounds;
+    int open_bounds; // that are being evaluated
     int statements_run;
     int depth;
     // See specialise_users.c.
@@ -77,6 +81,8 @@ void spend(specialiser *state, int work);
 void spend_turns(specialiser *state, const statement *loop, const ir_operation *header);
 // As ir_binary, but ints wrap, a zero divisor counts as 1, and a shift takes five bits.
 ir_value defined_binary(ir_program *program, ir_opcode opcode, ir_value a, ir_value b);
+// As ir_convert, but a float saturates and a NaN gives 0, as in the interpreter.
+ir_value defined_convert(ir_program *program, ir_type type, ir_value value);
 // Throws the error again, at the user's statement if it arose outside their text.
 _Noreturn void blame_users_statement(const ir_program *program, const oc_error *error);
 

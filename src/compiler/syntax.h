@@ -52,7 +52,7 @@ typedef enum expression_kind {
     EXPRESSION_ADDRESS,
     EXPRESSION_TARGET,  // *pointer
     EXPRESSION_RETYPED, // a pointer to void, seen as one to a struct
-    EXPRESSION_NEGATE,
+    EXPRESSION_NEGATE,  // of floats
     EXPRESSION_NOT,
     EXPRESSION_BINARY,
     EXPRESSION_CHOICE, // ?:, && and ||

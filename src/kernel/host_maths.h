@@ -29,8 +29,9 @@ DEFINE_MIN_MAX(float)
     _Generic((value), int: name##_int, uint: name##_uint, float: name##_float,                     \
              int4: name##_int4, uint4: name##_uint4, float4: name##_float4)
 // clang-format on
-#define min(a, b) BY_TYPE(min, a)(a, b)
-#define max(a, b) BY_TYPE(max, a)(a, b)
+// The commas of a vector literal would end an argument.
+#define min(a, ...) BY_TYPE(min, a)(a, __VA_ARGS__)
+#define max(a, ...) BY_TYPE(max, a)(a, __VA_ARGS__)
 
 static inline uint to_bits(float value) {
     union {

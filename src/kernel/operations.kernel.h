@@ -109,16 +109,15 @@ static inline uint quantise(float level, float zero_point, float lowest) {
 static inline uint apply_conversion(int operation, float a, float b) {
     if (operation == OP_QUANTISE_UINT8 || operation == OP_QUANTISE_INT8)
         return quantise(a, b, operation == OP_QUANTISE_INT8 ? -128.0f : 0.0f);
+    // A shader computes both sides of a choice, so neither may convert what does not fit.
+    float number = is_nan(a) ? -2147483648.0f : max(a, -2147483648.0f);
+    uint as_int = (uint)(int)min(number, 2147483520.0f);
     if (operation == OP_TO_INT)
-        return is_nan(a)            ? 0u
-               : a >= 2147483648.0f ? 0x7fffffffu
-                                    : (uint)(int)max(a, -2147483648.0f);
+        return is_nan(a) ? 0u : number >= 2147483648.0f ? 0x7fffffffu : as_int;
     if (operation == OP_TO_UINT)
-        return is_nan(a)  ? 0u
-               : a < 0.0f ? (uint)(int)max(a, -2147483648.0f)
-                          : (uint)min(a, 4294967040.0f);
+        return !is_nan(a) && number < 0.0f ? as_int : (uint)min(max(number, 0.0f), 4294967040.0f);
     if (operation == OP_TO_WIDE)
-        return is_finite(a) && fabsf(a) < 2147483648.0f ? (uint)(int)a : (uint)WIDE_LOST;
+        return number < 2147483648.0f ? as_int : (uint)WIDE_LOST;
     if (operation == OP_IS_NONZERO)
         return (uint)(to_bits(a) << 1u != 0u);
     if (operation == OP_IS_NAN)

@@ -123,6 +123,16 @@ static inline int4 folds(const language_params *p, int a, int b) {
                   sum, (a * 4 + 3) / 2 * 100 + truths};
 }
 
+// Forms from which NVIDIA's compiler drops the minus, unless it is hidden.
+static inline int4 negations(int a, int b) {
+    int4 lanes = min(-((int4){a, b, 1, 2}), (int4){b, a, a, b});
+    int largest = (int)(0u - (uint)a);
+    for (int i = 0; i < 2; i++)
+        largest = max(largest, b + i * (a - b));
+    return (int4){max(b, max(a, -a)), min(lanes[0], min(b * -1, a + 3)), largest,
+                  max(a - 2, ~a + 1 > b ? ~a + 1 : b)};
+}
+
 static inline int4 experiment(const language_params *p, int number, int a, int b) {
     if (number == 0)
         return divisions(a, b);
@@ -136,6 +146,8 @@ static inline int4 experiment(const language_params *p, int number, int a, int b
         return logic(p, a, b);
     if (number == 7)
         return folds(p, a, b);
+    if (number == 8)
+        return negations(a, b);
     return number == 5 ? floats(p, a, b) : functions(a, b) + EXPERIMENTS;
 }
 

@@ -55,6 +55,10 @@ static void bad_kernels_are_refused_with_place_and_cause(void **state) {
         {"for (int i = 0; i != 4; i++) x++;", "a loop has the form"},
         {"for (int i = 0; i < 4; i++) i = 0;", "counter cannot change"},
         {"for (int i = 0; i < x; i++) x++;", "end and step cannot change"},
+        {"int *end = &x; for (int i = 0; i < *end; i++) x--;", "end and step cannot change"},
+        {"n = 1; const int *end = &n; for (int i = 0; i < *end; i++) n = 3;", "cannot change"},
+        {"for (int i = 0; i < i + 1; i++) n++;", "cannot use its counter"},
+        {"// a note \\\r\nint y = 0;\nx = y;", "trial.c:6:5: y is not declared"},
         {"for (int i = 0; i < 4; i += x) n++;", "must be known to be positive"},
         {"for (int i = 0; i < 4; i++) return splat_bits(0u);", "left with break"},
         {"unrolled_for (int i = 0; i < x; i++) n++;", "known when the plan is made"},
@@ -106,11 +110,49 @@ static void known_values_fold_and_loops_are_counted(void **state) {
     oc_scope_release(&job.scope);
 }
 
+static bool shader_has(const char *body, const char *part) {
+    attempt job = {.body = body};
+    assert_ok(oc_try(&job.scope, compile_text, &job, &job.error), job.error);
+    bool has = strstr(job.shader.code, part);
+    oc_scope_release(&job.scope);
+    return has;
+}
+
+static void a_minus_is_hidden_where_it_could_be_dropped(void **state) {
+    (void)state;
+    static const char *const hidden[] = {
+        "x = max(x - 9, max(x - 50, -(x - 50)));",
+        "x = min(x - 90, min(x * -1, -50));",
+        "x = max(x - 9, max(~x + 1, x - 50));",
+        "x = max(x - 9, max(~(int)load_bits(p, x) + 1, x - 50));",
+        "x = max(x - 9, max((int)(0u - (uint)x), x - 50));",
+        "int4 v = {x, 1, 2, x}; x = max(v - 9, max(v - 50, -v))[0];",
+        "int4 v = {x, 1, 2, x}; x = max(x - 9, max(x - 50, (-v)[3]));",
+        "x = max(x - 9, -x > x - 50 ? -x : x - 50);",
+        "int m = -x; for (int i = 0; i < 2; i++) m = max(m, x - 50 * i); x = m;",
+    };
+    for (size_t i = 0; i < sizeof hidden / sizeof hidden[0]; i++)
+        if (!shader_has(hidden[i], "first_block >> 31"))
+            fail_msg("%s", hidden[i]);
+    assert_false(shader_has("x = max(9 - x, (int)magnitude((uint)x)) + (x - 9) / 4 + -x;", " ^ "));
+}
+
+static void nothing_is_left_that_opencl_c_does_not_define(void **state) {
+    (void)state;
+    assert_true(shader_has("x = (int)max((float)x, -infinity());", "fmax("));
+    assert_true(shader_has("x = (int)min(splat((float)x), splat(infinity()))[0];", "fmin("));
+    // Not 4 * max(...) + 589934592, which overflows twice.
+    assert_false(shader_has("x = (max(x + 2000000000, 2000000009) + -2000000000) * 4;", "5899"));
+    assert_true(shader_has("x = (int)load_bits(p, x) / 3;", "0u - "));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_kernels_are_refused_with_place_and_cause),
         cmocka_unit_test(deep_nesting_is_refused),
         cmocka_unit_test(known_values_fold_and_loops_are_counted),
+        cmocka_unit_test(a_minus_is_hidden_where_it_could_be_dropped),
+        cmocka_unit_test(nothing_is_left_that_opencl_c_does_not_define),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,7 +8,8 @@
 extern const oc_kernel oc_kernel_language;
 
 enum {
-    TEXT_BYTES = 16 << 10
+    TEXT_BYTES = 16 << 10,
+    EXPERIMENTS = 9,
 };
 
 static const char *read_text(fixture *f, const char *path) {
@@ -26,7 +27,7 @@ DEVICE_TEST(every_construct_means_what_it_does_in_c) {
         float scale;
         uint mask;
     } params = {{5, -6, 7, 11}, 0.5f, 0xfff0ffffu};
-    oc_storage output = {.layout = {.outer = 17, .channels = 4 * 8, .inner = 17}};
+    oc_storage output = {.layout = {.outer = 17, .channels = 4 * EXPERIMENTS, .inner = 17}};
     size_t bytes = oc_storage_bytes(&output);
     oc_kernel kernel = oc_kernel_language;
     kernel.text = read_text(f, kernel.path);
@@ -54,8 +55,9 @@ DEVICE_TEST(every_construct_means_what_it_does_in_c) {
     assert_ok(oc_memory_read(memory, actual, bytes, &f->error), f->error);
     for (int i = 0; i < (int)(bytes / sizeof(int)); i++)
         if (actual[i] != expected[i])
-            fail_msg("experiment %d, lane %d, with a = %d and b = %d: %d instead of %d", i / 68 % 7,
-                     i % 4, i / 476 - 8, i / 4 % 17 - 8, actual[i], expected[i]);
+            fail_msg("experiment %d, lane %d, with a = %d and b = %d: %d instead of %d",
+                     i / 68 % EXPERIMENTS, i % 4, i / 68 / EXPERIMENTS - 8, i / 4 % 17 - 8,
+                     actual[i], expected[i]);
 }
 
 int main(void) {

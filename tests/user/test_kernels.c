@@ -199,6 +199,35 @@ static void a_gpu_stays_inside_the_input_test(void **state) {
     oc_plan_destroy(plan);
 }
 
+// Each row has the high half of a result, and the next its low half.
+static void arithmetic_has_no_undefined_case_test(void **state) {
+    oc_user_kernel kernel = {
+        .text = "typedef struct a { input x; } a;\n"
+                "float compute(const a *given, const place *at) {\n"
+                "    float x = element(&given->x, at->x);\n"
+                "    int n = to_int4(splat(x))[1];\n"
+                "    int results[4] = {(int)x, (int)(uint)x, n / 3, max(-n, 0)};\n"
+                "    return (float)(results[at->y / 2] >> (at->y % 2 == 0 ? 16 : 0) & 65535); }"};
+    static const float x[] = {NAN, -INFINITY, -3e9f, -7.5f, 0x1p31f - 128, 0x1p31f, 5e9f};
+    static const int64_t expected[4][OC_COUNT(x)] = {
+        {0, INT32_MIN, INT32_MIN, -7, INT32_MAX - 127, INT32_MAX, INT32_MAX},
+        {0, 0, 0, 0, INT32_MAX - 127, 1u << 31, UINT32_MAX},
+        {0, INT32_MIN / 3, INT32_MIN / 3, -2, (INT32_MAX - 127) / 3, INT32_MAX / 3, INT32_MAX / 3},
+        {0, 0, 0, 7, 0, 0, 0}};
+    oc_stage input = oc_build_begin(&(oc_tensor){.rank = 1, .shape = {OC_COUNT(x)}});
+    oc_kernel_params params = {.tensor = &(oc_tensor){.rank = 2, .shape = {8, OC_COUNT(x)}}};
+    oc_plan *plan = plan_stage(*state, oc_then_kernel(input, &kernel, NULL, 0, &params));
+    oc_error error;
+    assert_ok(oc_plan_bind_input(plan, 0, x, sizeof x, &error), error);
+    assert_ok(oc_plan_run(plan, &error), error);
+    const float(*halves)[2][OC_COUNT(x)] = oc_plan_output(plan, 0)->data;
+    for (int row = 0; row < 4; row++)
+        for (int i = 0; i < OC_COUNT(x); i++)
+            assert_int_equal((uint32_t)halves[row][0][i] << 16 | (uint32_t)halves[row][1][i],
+                             (uint32_t)expected[row][i]);
+    oc_plan_destroy(plan);
+}
+
 static void wrong_host_build(const void *arguments, const void *at, float result[4]) {
     shift.host(arguments, at, result);
     result[1] = 0;
@@ -252,6 +281,8 @@ int main(void) {
         ON_DRIVERS(the_text_means_what_it_means_in_c),
         cmocka_unit_test(the_host_names_a_read_out_of_range),
         ON_DRIVERS(a_gpu_stays_inside_the_input),
+        ON_DEVICE(arithmetic_has_no_undefined_case, "reference"),
+        ON_DRIVERS(arithmetic_has_no_undefined_case),
         cmocka_unit_test(a_host_build_that_differs_is_noticed),
         cmocka_unit_test(yuv_arrives_as_rgb),
     };

@@ -50,7 +50,6 @@ static inline int4 fit_peak(const surf_sample *sample, int layer, const int arou
             offset[axis] = clamp(slope / (4 * bend), -SURF_SUBPIXELS, SURF_SUBPIXELS);
         }
     }
-    // By squares, because NVIDIA's compiler drops the minus from max(a, max(x, -x)).
     bool is_near = true;
     unrolled_for (int axis = 0; axis < 3; axis++)
         is_near = is_near && offset[axis] * offset[axis] < SURF_SUBPIXELS * SURF_SUBPIXELS;
