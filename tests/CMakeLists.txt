@@ -8,7 +8,7 @@ target_link_libraries(test_support PUBLIC ocellus_objects PkgConfig::CMOCKA)
 
 # Under CTest, all that goes to Vulkan is validated.
 if(OCELLUS_VULKAN)
-  add_library(strict_vulkan MODULE device/strict_vulkan.c)
+  add_library(strict_vulkan MODULE device/strict_vulkan.c device/vulkan_shim.c)
   target_link_libraries(strict_vulkan PRIVATE ${CMAKE_DL_LIBS})
   add_dependencies(test_support strict_vulkan)
   set(strict_vulkan OCELLUS_VULKAN_LIBRARY=$<TARGET_FILE:strict_vulkan>)
@@ -108,7 +108,8 @@ include(device/boards/boards.cmake)
 # It needs the system's loaders at run time, so that what it does not define is found in them.
 if(NOT CMAKE_CROSSCOMPILING)
   include(interop/interop.cmake)
-  add_library(faulty_gpu MODULE faults/faulty_gpu.c faults/faulty_gles.c faults/faulty_opencl.c faults/faulty_vulkan.c)
+  add_library(faulty_gpu MODULE faults/faulty_gpu.c faults/faulty_gles.c faults/faulty_opencl.c faults/faulty_vulkan.c
+    device/vulkan_shim.c)
   target_include_directories(faulty_gpu PRIVATE .)
   target_link_libraries(faulty_gpu PRIVATE -Wl,--no-as-needed -l:libEGL.so.1 -l:libOpenCL.so.1 -l:libvulkan.so.1)
   foreach(test test_faults_race test_faults_recovery)

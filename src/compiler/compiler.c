@@ -44,6 +44,8 @@ static void compile(void *context) {
     ir_start(&program, scope);
     program.threads = oc_call_threads(call);
     program.matrix = call->launch.variant.matrix;
+    program.subgroup_threads =
+        program.matrix.threads ? program.matrix.threads : call->launch.features.subgroup_threads;
     program.binding_count = oc_call_binding_count(call);
     for (int slot = 0; slot < program.binding_count; slot++) {
         const tensor *bound = oc_call_binding((oc_kernel_call *)call, slot);

@@ -9,6 +9,7 @@
 // OpenCL C 1.1: kernel `run` takes a buffer for each binding, in order, and then `int first_block`.
 // GLSL ES 3.10: storage buffer N is binding N; `uniform int first_block`.
 // SPIR-V 1.0: entry point `main`; binding N of set 0; first_block is a push constant at offset 0.
+// With shuffles or a matrix unit it is SPIR-V 1.3, and its subgroups must be full.
 // In the first two, a tensor with `has_lanes` is an image2d_t, or an array texture of one layer:
 // the output in image unit 0, and binding N in texture unit N - 1. In all three, the work-group has
 // `threads` threads along x; block = first_block + the group's x.

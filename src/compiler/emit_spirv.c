@@ -3,46 +3,9 @@
 // so a driver may fuse a product into the sum that it feeds.
 #include "compiler/emit_spirv.h"
 
-#include "compiler/emit_spirv_matrices.h"
+#include "compiler/emit_spirv_state.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
-
-// An `if` or a loop that has begun.
-typedef struct construct {
-    const ir_operation *loop; // null for an `if`
-    spirv_id header;
-    spirv_id next; // the else branch, or the loop's step
-    spirv_id merge;
-    spirv_id counter;
-} construct;
-
-typedef struct emitter {
-    const ir_program *program;
-    spirv_module module;
-    spirv_id *values;
-    spirv_id *variables;
-    OC_LIST(construct) constructs;
-    bool in_block; // false after a branch
-    spirv_id maths;
-    spirv_id group_id;
-    spirv_id thread_id;
-    spirv_id constants;
-    spirv_id shared;
-    spirv_id counters;
-    spirv_matrices matrices;
-    spirv_id buffers[OC_MAX_BINDINGS];
-} emitter;
-
-#define PUT(state, section, opcode, ...)                                                           \
-    spirv_put(&(state)->module, section, opcode, SPIRV_WORDS(__VA_ARGS__))
-#define DO(state, ...) PUT(state, SPIRV_BODY, __VA_ARGS__)
-#define DECORATE(state, ...) PUT(state, SPIRV_DECORATIONS, SpvOpDecorate, __VA_ARGS__)
-#define DECORATE_MEMBER(state, block, ...)                                                         \
-    PUT(state, SPIRV_DECORATIONS, SpvOpMemberDecorate, block, 0, __VA_ARGS__)
-#define NEW_TYPE(state, opcode, ...)                                                               \
-    spirv_define(&(state)->module, SPIRV_DECLARATIONS, opcode, 0, SPIRV_WORDS(__VA_ARGS__))
-#define COMPUTE(state, opcode, type, ...)                                                          \
-    spirv_define(&(state)->module, SPIRV_BODY, opcode, type, SPIRV_WORDS(__VA_ARGS__))
 
 // By the lane type of the first operand: bool, int, uint, float.
 typedef uint32_t by_lane_type[IR_FLOAT - IR_BOOL + 1];
@@ -83,176 +46,8 @@ static const by_lane_type maths_functions[IR_OPCODE_COUNT] = {
     [IR_TANH] = {0, 0, 0, GLSLstd450Tanh},
 };
 
-static spirv_id type_id(emitter *state, ir_type type) {
-    return spirv_type(&state->module, type);
-}
-
-static spirv_id int_constant(emitter *state, int value) {
-    return spirv_constant(&state->module, IR_INT, (uint32_t)value);
-}
-
-static spirv_id operand(const emitter *state, const ir_operation *operation, int index) {
-    return state->values[operation->operands[index]];
-}
-
 static ir_type first_operand_type(const emitter *state, const ir_operation *operation) {
     return ir_at(state->program, operation->operands[0])->type;
-}
-
-// ---- Memory
-
-static spirv_id add_variable(emitter *state, SpvStorageClass storage, spirv_id type) {
-    spirv_section section = storage == SpvStorageClassFunction ? SPIRV_LOCALS : SPIRV_DECLARATIONS;
-    return spirv_define(&state->module, section, SpvOpVariable,
-                        spirv_pointer_type(&state->module, storage, type), SPIRV_WORDS(storage));
-}
-
-static spirv_id add_built_in(emitter *state, SpvBuiltIn built_in) {
-    spirv_id variable =
-        add_variable(state, SpvStorageClassInput, spirv_vector_type(&state->module, IR_UINT, 3));
-    DECORATE(state, variable, SpvDecorationBuiltIn, built_in);
-    return variable;
-}
-
-static spirv_id add_block_type(emitter *state, SpvDecoration kind, spirv_id member) {
-    spirv_id block = NEW_TYPE(state, SpvOpTypeStruct, member);
-    DECORATE(state, block, kind);
-    DECORATE_MEMBER(state, block, SpvDecorationOffset, 0);
-    return block;
-}
-
-static spirv_id item_type(emitter *state, uint32_t slot) {
-    return spirv_vector_type(&state->module, IR_UINT, state->program->buffer_words[slot]);
-}
-
-static spirv_id add_buffer(emitter *state, int slot) {
-    spirv_id items = NEW_TYPE(state, SpvOpTypeRuntimeArray, item_type(state, slot));
-    DECORATE(state, items, SpvDecorationArrayStride,
-             state->program->buffer_words[slot] * sizeof(uint32_t));
-    spirv_id block = add_block_type(state, SpvDecorationBufferBlock, items);
-    DECORATE_MEMBER(state, block, slot ? SpvDecorationNonWritable : SpvDecorationNonReadable);
-    spirv_id buffer = add_variable(state, SpvStorageClassUniform, block);
-    DECORATE(state, buffer, SpvDecorationRestrict);
-    DECORATE(state, buffer, SpvDecorationDescriptorSet, 0);
-    DECORATE(state, buffer, SpvDecorationBinding, slot);
-    return buffer;
-}
-
-static spirv_id add_shared_array(emitter *state, ir_type item, int count) {
-    spirv_id length = int_constant(state, count);
-    spirv_id array = NEW_TYPE(state, SpvOpTypeArray, type_id(state, item), length);
-    return add_variable(state, SpvStorageClassWorkgroup, array);
-}
-
-static void add_globals(emitter *state) {
-    const ir_program *program = state->program;
-    state->group_id = add_built_in(state, SpvBuiltInWorkgroupId);
-    state->thread_id = add_built_in(state, SpvBuiltInLocalInvocationId);
-    state->constants =
-        add_variable(state, SpvStorageClassPushConstant,
-                     add_block_type(state, SpvDecorationBlock, type_id(state, IR_INT)));
-    for (int slot = 0; slot < program->binding_count; slot++)
-        if (program->buffer_words[slot])
-            state->buffers[slot] = add_buffer(state, slot);
-    if (program->shared_vectors)
-        state->shared = add_shared_array(state, IR_UINT4, program->shared_vectors);
-    if (program->counters)
-        state->counters = add_shared_array(state, IR_UINT, program->counters);
-}
-
-static spirv_id point_into(emitter *state, SpvStorageClass storage, spirv_id variable, ir_type type,
-                           spirv_id index) {
-    spirv_id pointer = spirv_pointer_type(&state->module, storage, type_id(state, type));
-    return COMPUTE(state, SpvOpAccessChain, pointer, variable, index);
-}
-
-static spirv_id load(emitter *state, ir_type type, spirv_id pointer) {
-    return COMPUTE(state, SpvOpLoad, type_id(state, type), pointer);
-}
-
-static spirv_id load_x(emitter *state, spirv_id built_in) {
-    spirv_id x = point_into(state, SpvStorageClassInput, built_in, IR_UINT, int_constant(state, 0));
-    return COMPUTE(state, SpvOpBitcast, type_id(state, IR_INT), load(state, IR_UINT, x));
-}
-
-static spirv_id first_block(emitter *state) {
-    return load(state, IR_INT,
-                point_into(state, SpvStorageClassPushConstant, state->constants, IR_INT,
-                           int_constant(state, 0)));
-}
-
-static spirv_id point_into_shared(emitter *state, const ir_operation *access) {
-    return point_into(state, SpvStorageClassWorkgroup, state->shared, IR_UINT4,
-                      operand(state, access, 0));
-}
-
-static spirv_id point_at_counter(emitter *state, const ir_operation *access) {
-    return point_into(state, SpvStorageClassWorkgroup, state->counters, IR_UINT,
-                      operand(state, access, 0));
-}
-
-static spirv_id point_into_buffer(emitter *state, const ir_operation *access) {
-    spirv_id pointer = spirv_pointer_type(&state->module, SpvStorageClassUniform,
-                                          item_type(state, access->immediate));
-    return COMPUTE(state, SpvOpAccessChain, pointer, state->buffers[access->immediate],
-                   int_constant(state, 0), operand(state, access, 0));
-}
-
-static spirv_id read_buffer(emitter *state, const ir_operation *read) {
-    int words = state->program->buffer_words[read->immediate];
-    spirv_id pointer = point_into_buffer(state, read);
-    spirv_id item = COMPUTE(state, SpvOpLoad, item_type(state, read->immediate), pointer);
-    if (words == 4)
-        return item;
-    spirv_id zero = spirv_constant(&state->module, IR_UINT, 0);
-    return spirv_define(&state->module, SPIRV_BODY, SpvOpCompositeConstruct,
-                        type_id(state, IR_UINT4), (spirv_id[]){item, zero, zero, zero}, 5 - words);
-}
-
-static void write_buffer(emitter *state, const ir_operation *write) {
-    int words = state->program->buffer_words[write->immediate];
-    spirv_id type = item_type(state, write->immediate);
-    spirv_id item = operand(state, write, 1);
-    if (words == 1)
-        item = COMPUTE(state, SpvOpCompositeExtract, type, item, 0);
-    if (words == 2)
-        item = COMPUTE(state, SpvOpVectorShuffle, type, item, item, 0, 1);
-    DO(state, SpvOpStore, point_into_buffer(state, write), item);
-}
-
-// Matrices bring Vulkan's memory model, in which sharing is stated at each access and barrier.
-static bool states_sharing(const emitter *state) {
-    return state->program->matrix.threads > 0;
-}
-
-static spirv_id read_shared(emitter *state, const ir_operation *read) {
-    const uint32_t words[] = {point_into_shared(state, read), SpvMemoryAccessNonPrivatePointerMask};
-    return spirv_define(&state->module, SPIRV_BODY, SpvOpLoad, type_id(state, IR_UINT4), words,
-                        1 + states_sharing(state));
-}
-
-static void write_shared(emitter *state, const ir_operation *write) {
-    const uint32_t words[] = {point_into_shared(state, write), operand(state, write, 1),
-                              SpvMemoryAccessNonPrivatePointerMask};
-    spirv_put(&state->module, SPIRV_BODY, SpvOpStore, words, 2 + states_sharing(state));
-}
-
-static void add_to_counter(emitter *state, const ir_operation *addition) {
-    spirv_id counter = point_at_counter(state, addition);
-    COMPUTE(state, SpvOpAtomicIAdd, type_id(state, IR_UINT), counter,
-            spirv_constant(&state->module, IR_UINT, SpvScopeDevice),
-            spirv_constant(&state->module, IR_UINT, SpvMemorySemanticsMaskNone),
-            operand(state, addition, 1));
-}
-
-static void barrier(emitter *state) {
-    spirv_id group = spirv_constant(&state->module, IR_UINT, SpvScopeWorkgroup);
-    uint32_t semantics =
-        SpvMemorySemanticsAcquireReleaseMask | SpvMemorySemanticsWorkgroupMemoryMask;
-    if (states_sharing(state))
-        semantics |= SpvMemorySemanticsMakeAvailableMask | SpvMemorySemanticsMakeVisibleMask;
-    DO(state, SpvOpControlBarrier, group, group,
-       spirv_constant(&state->module, IR_UINT, semantics));
 }
 
 // ---- Arithmetic
@@ -314,13 +109,6 @@ static spirv_id emit_value(emitter *state, const ir_operation *operation) {
     switch (operation->opcode) {
     case IR_CONSTANT:
         return spirv_constant(&state->module, operation->type, operation->immediate);
-    case IR_BLOCK_INDEX:
-        return COMPUTE(state, SpvOpIAdd, type, first_block(state), load_x(state, state->group_id));
-    case IR_HIDDEN_ZERO:
-        return COMPUTE(state, SpvOpShiftRightLogical, type, first_block(state),
-                       int_constant(state, 31));
-    case IR_THREAD_INDEX:
-        return load_x(state, state->thread_id);
     case IR_SELECT:
         return choose(state, operation);
     case IR_COPY:
@@ -342,12 +130,13 @@ static spirv_id emit_value(emitter *state, const ir_operation *operation) {
             state, SpvOpGroupNonUniformShuffleXor, type,
             spirv_constant(&state->module, IR_UINT, SpvScopeSubgroup), first,
             COMPUTE(state, SpvOpBitcast, type_id(state, IR_UINT), operand(state, operation, 1)));
+    case IR_BLOCK_INDEX:
+    case IR_THREAD_INDEX:
+    case IR_HIDDEN_ZERO:
     case IR_READ_BUFFER:
-        return read_buffer(state, operation);
     case IR_READ_SHARED:
-        return read_shared(state, operation);
     case IR_READ_COUNTER:
-        return load(state, IR_UINT, point_at_counter(state, operation));
+        return spirv_access(state, operation);
     case IR_LOAD:
         return load(state, operation->type, state->variables[operation->immediate]);
     default:
@@ -400,7 +189,7 @@ static void begin_if(emitter *state, spirv_id condition) {
 static spirv_id begin_loop(emitter *state, const ir_operation *operation) {
     construct *loop = begin_construct(state, operation);
     loop->header = spirv_new_id(&state->module);
-    loop->counter = add_variable(state, SpvStorageClassFunction, type_id(state, IR_INT));
+    loop->counter = spirv_add_variable(state, SpvStorageClassFunction, type_id(state, IR_INT));
     DO(state, SpvOpStore, loop->counter, operand(state, operation, 0));
     continue_in(state, loop->header);
     DO(state, SpvOpLoopMerge, loop->merge, loop->next, SpvLoopControlMaskNone);
@@ -439,30 +228,6 @@ static void emit_instruction(emitter *state, ir_value value) {
     switch (operation->opcode) {
     case IR_NOTHING:
         break;
-    case IR_WRITE_BUFFER:
-        write_buffer(state, operation);
-        break;
-    case IR_WRITE_SHARED:
-        write_shared(state, operation);
-        break;
-    case IR_WRITE_COUNTER:
-        DO(state, SpvOpStore, point_at_counter(state, operation), operand(state, operation, 1));
-        break;
-    case IR_ADD_TO_COUNTER:
-        add_to_counter(state, operation);
-        break;
-    case IR_LOAD_LEFT_MATRIX:
-    case IR_LOAD_RIGHT_MATRIX:
-    case IR_MULTIPLY_MATRICES:
-    case IR_STORE_MATRIX:
-        spirv_emit_matrix_operation(&state->module, &state->matrices, operation,
-                                    operation->operands[0] ? point_into_shared(state, operation)
-                                                           : 0,
-                                    operand(state, operation, 1));
-        break;
-    case IR_BARRIER:
-        barrier(state);
-        break;
     case IR_STORE:
         DO(state, SpvOpStore, state->variables[operation->immediate], operand(state, operation, 0));
         break;
@@ -484,7 +249,8 @@ static void emit_instruction(emitter *state, ir_value value) {
         end_construct(state);
         break;
     default:
-        state->values[value] = emit_value(state, operation);
+        state->values[value] = operation->opcode < IR_WRITE_BUFFER ? emit_value(state, operation)
+                                                                   : spirv_access(state, operation);
     }
 }
 
@@ -503,7 +269,8 @@ static spirv_id emit_function(emitter *state) {
         ir_type type = program->variables.items[i].type;
         if (!program->variables.items[i].is_used)
             continue;
-        state->variables[i] = add_variable(state, SpvStorageClassFunction, type_id(state, type));
+        state->variables[i] =
+            spirv_add_variable(state, SpvStorageClassFunction, type_id(state, type));
         DO(state, SpvOpStore, state->variables[i], spirv_constant(module, type, 0));
     }
     for (ir_value value = 1; value < program->instructions.count; value++)
@@ -515,11 +282,17 @@ static spirv_id emit_function(emitter *state) {
 
 static void require_features(emitter *state) {
     const bool *has_opcode = state->program->has_opcode;
-    if (has_opcode[IR_SHUFFLE]) {
+    PUT(state, SPIRV_PREAMBLE, SpvOpCapability, SpvCapabilityShader);
+    if (uses_subgroups(state)) {
         state->module.version = SPIRV_VERSION_1_3;
-        PUT(state, SPIRV_PREAMBLE, SpvOpCapability, SpvCapabilityGroupNonUniformShuffle);
+        PUT(state, SPIRV_PREAMBLE, SpvOpCapability,
+            has_opcode[IR_SHUFFLE] ? SpvCapabilityGroupNonUniformShuffle
+                                   : SpvCapabilityGroupNonUniform);
     }
-    if (has_opcode[IR_DOT_BYTES]) {
+    // No kernel has both, and each ends in extensions, which follow all capabilities.
+    if (states_sharing(state))
+        spirv_require_matrices(&state->module);
+    else if (has_opcode[IR_DOT_BYTES]) {
         PUT(state, SPIRV_PREAMBLE, SpvOpCapability, SpvCapabilityDotProduct);
         PUT(state, SPIRV_PREAMBLE, SpvOpCapability, SpvCapabilityDotProductInput4x8BitPacked);
         spirv_put_named(&state->module, SpvOpExtension, NULL, 0, "SPV_KHR_integer_dot_product",
@@ -536,19 +309,16 @@ void oc_emit_spirv(const ir_program *program, oc_text *text) {
                      .variables = OC_NEW(scope, spirv_id, program->variables.count)};
     spirv_module *module = &state.module;
     state.maths = spirv_new_id(module);
-    add_globals(&state);
+    spirv_add_globals(&state);
     spirv_id function = emit_function(&state);
 
-    PUT(&state, SPIRV_PREAMBLE, SpvOpCapability, SpvCapabilityShader);
-    if (states_sharing(&state))
-        spirv_require_matrices(module);
-    else
-        require_features(&state);
+    require_features(&state);
     spirv_put_named(module, SpvOpExtInstImport, &state.maths, 1, "GLSL.std.450", NULL, 0);
     PUT(&state, SPIRV_PREAMBLE, SpvOpMemoryModel, SpvAddressingModelLogical,
         states_sharing(&state) ? SpvMemoryModelVulkan : SpvMemoryModelGLSL450);
     spirv_put_named(module, SpvOpEntryPoint, SPIRV_WORDS(SpvExecutionModelGLCompute, function),
-                    "main", SPIRV_WORDS(state.group_id, state.thread_id));
+                    "main", (spirv_id[]){state.group_id, state.thread_id, state.subgroup_id},
+                    state.subgroup_id ? 3 : 2);
     // A literal size: old Mali and Adreno drivers mishandle a specialisation constant here.
     PUT(&state, SPIRV_PREAMBLE, SpvOpExecutionMode, function, SpvExecutionModeLocalSize,
         program->threads, 1, 1);

@@ -1,4 +1,4 @@
-// A SPIR-V 1.0 compute module that needs no optional feature of Vulkan.
+// A SPIR-V compute module. It needs an optional feature of Vulkan only if the kernel uses one.
 #pragma once
 
 #include "compiler/ir.h"

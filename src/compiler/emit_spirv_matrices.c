@@ -13,7 +13,6 @@ enum {
 void spirv_require_matrices(spirv_module *module) {
     static const uint32_t capabilities[] = {SpvCapabilityFloat16, SpvCapabilityVulkanMemoryModel,
                                             MATRIX_CAPABILITY};
-    module->version = SPIRV_VERSION_1_3;
     for (int i = 0; i < 3; i++)
         spirv_put(module, SPIRV_PREAMBLE, SpvOpCapability, &capabilities[i], 1);
     spirv_put_named(module, SpvOpExtension, NULL, 0, "SPV_KHR_vulkan_memory_model", NULL, 0);

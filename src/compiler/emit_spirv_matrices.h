@@ -9,7 +9,7 @@ typedef struct spirv_matrices {
     spirv_id variables[IR_MATRIX_ROLES][IR_MAX_MATRICES];
 } spirv_matrices;
 
-// The version, capabilities and extensions. The memory model must be Vulkan's.
+// The capabilities and extensions. The memory model must be Vulkan's.
 void spirv_require_matrices(spirv_module *module);
 // `pointer` is to the first item in shared memory, where the operation has one.
 void spirv_emit_matrix_operation(spirv_module *module, spirv_matrices *matrices,

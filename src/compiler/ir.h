@@ -165,6 +165,7 @@ typedef struct ir_program {
     const struct token *users_statement; // in a user's kernel, the latest of its own
 
     int threads;
+    int subgroup_threads;
     matrix_unit matrix;
     int binding_count;
     int buffer_words[OC_MAX_BINDINGS]; // of one item; 0 for a binding that is no buffer or unused

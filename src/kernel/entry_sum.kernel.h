@@ -11,7 +11,9 @@ static inline int join_in_subgroup(const kernel_launch *launch, const void *para
                                    tile_values *values) {
     int slice_threads = launch->variant.pixel_threads * launch->variant.group_threads;
     int joined = min(launch->features.subgroup_threads / slice_threads, t->slices);
-    if (joined < 2 || t->pixels * t->groups > 2)
+    bool are_full =
+        joined > 1 && slice_threads * t->slices % launch->features.subgroup_threads == 0;
+    if (!are_full || t->pixels * t->groups > 2)
         return 1;
     unrolled_for (int level = 0; level < 7; level++) {
         unrolled_for (int i = 0; i < (1 << level < joined ? t->pixels : 0); i++) {

@@ -1,6 +1,5 @@
 #include "strict_vulkan.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -8,16 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#define EXPORTED __attribute__((visibility("default")))
-
 enum {
     FINDING_STATUS = 98,
     MOST_OBJECTS = 4096 // allocations, as on Adreno
 };
 
-EXPORTED strict_vulkan_hooks strict_vulkan;
+__attribute__((visibility("default"))) strict_vulkan_hooks strict_vulkan;
 
-static PFN_vkGetInstanceProcAddr from_loader;
 static bool splits_memory;
 
 static void report(const char *finding) {
@@ -101,13 +97,13 @@ REPLACEMENT(VkResult, vkCreateInstance, const VkInstanceCreateInfo *asked,
     VkResult result = real_vkCreateInstance(&info, callbacks, instance);
     if (result != VK_SUCCESS)
         return result;
-    PFN_vkVoidFunction listen = from_loader(*instance, "vkCreateDebugUtilsMessengerEXT");
+    PFN_vkVoidFunction listen = shim_find(*instance, "vkCreateDebugUtilsMessengerEXT");
     return ((PFN_vkCreateDebugUtilsMessengerEXT)listen)(*instance, &listener, NULL,
                                                         &ADD_OBJECT(*instance)->messenger);
 }
 
 REPLACEMENT(void, vkDestroyInstance, VkInstance instance, const VkAllocationCallbacks *callbacks) {
-    PFN_vkVoidFunction stop = from_loader(instance, "vkDestroyDebugUtilsMessengerEXT");
+    PFN_vkVoidFunction stop = shim_find(instance, "vkDestroyDebugUtilsMessengerEXT");
     ((PFN_vkDestroyDebugUtilsMessengerEXT)stop)(instance, OBJECT(instance)->messenger, NULL);
     REMOVE_OBJECT(instance);
     real_vkDestroyInstance(instance, callbacks);
@@ -116,7 +112,9 @@ REPLACEMENT(void, vkDestroyInstance, VkInstance instance, const VkAllocationCall
 REPLACEMENT(VkResult, vkCreateShaderModule, VkDevice device, const VkShaderModuleCreateInfo *info,
             const VkAllocationCallbacks *callbacks, VkShaderModule *module) {
     // NOLINTNEXTLINE(cert-env33-c): a fixed command
-    FILE *validator = popen("spirv-val --target-env vulkan1.0 -", "we");
+    FILE *validator = popen(info->pCode[1] > 0x10000 ? "spirv-val --target-env vulkan1.1 -"
+                                                     : "spirv-val --target-env vulkan1.0 -",
+                            "we");
     if (!validator || fwrite(info->pCode, info->codeSize, 1, validator) != 1 || pclose(validator))
         report("spirv-val does not accept a module");
     const char *path = getenv("STRICT_VULKAN_LOG");
@@ -205,12 +203,6 @@ REPLACEMENT(VkResult, vkInvalidateMappedMemoryRanges, VkDevice device, uint32_t 
     return result;
 }
 
-static PFN_vkVoidFunction pass_on(const char *name, PFN_vkVoidFunction function);
-
-REPLACEMENT(PFN_vkVoidFunction, vkGetDeviceProcAddr, VkDevice device, const char *name) {
-    return pass_on(name, real_vkGetDeviceProcAddr(device, name));
-}
-
 static PFN_vkVoidFunction replace(const char *name, PFN_vkVoidFunction function) {
     REPLACE(vkAllocateMemory)
     REPLACE(vkCreateInstance)
@@ -219,7 +211,6 @@ static PFN_vkVoidFunction replace(const char *name, PFN_vkVoidFunction function)
     REPLACE(vkFlushMappedMemoryRanges)
     REPLACE(vkFreeMemory)
     REPLACE(vkGetBufferMemoryRequirements)
-    REPLACE(vkGetDeviceProcAddr)
     REPLACE(vkGetPhysicalDeviceMemoryProperties)
     REPLACE(vkGetPhysicalDeviceProperties)
     REPLACE(vkInvalidateMappedMemoryRanges)
@@ -227,15 +218,7 @@ static PFN_vkVoidFunction replace(const char *name, PFN_vkVoidFunction function)
     return function;
 }
 
-static PFN_vkVoidFunction pass_on(const char *name, PFN_vkVoidFunction function) {
+PFN_vkVoidFunction shim_replace(const char *name, PFN_vkVoidFunction function) {
     function = replace(name, function);
     return strict_vulkan.replace ? strict_vulkan.replace(name, function) : function;
-}
-
-EXPORTED PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *pName) {
-    void *loader = dlopen("libvulkan.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!loader)
-        return NULL;
-    from_loader = (PFN_vkGetInstanceProcAddr)dlsym(loader, "vkGetInstanceProcAddr");
-    return pass_on(pName, from_loader(instance, pName));
 }

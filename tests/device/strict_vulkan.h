@@ -6,7 +6,7 @@
 // STRICT_VULKAN_LOG names a file that gets a line for each valid module.
 #pragma once
 
-#include <vulkan/vulkan_core.h>
+#include "vulkan_shim.h"
 
 // The library exports one of these as `strict_vulkan`.
 typedef struct strict_vulkan_hooks {
@@ -15,14 +15,3 @@ typedef struct strict_vulkan_hooks {
     // Returns the entry point to use in place of `function`.
     PFN_vkVoidFunction (*replace)(const char *name, PFN_vkVoidFunction function);
 } strict_vulkan_hooks;
-
-// In a function like `replace`: keeps the entry point in real_NAME, and gives my_NAME instead.
-#define REPLACE(entry)                                                                             \
-    if (function && !strcmp(name, #entry)) {                                                       \
-        real_##entry = (PFN_##entry)function;                                                      \
-        return (PFN_vkVoidFunction)my_##entry;                                                     \
-    }
-// Begins the definition of my_NAME.
-#define REPLACEMENT(type, entry, ...)                                                              \
-    static PFN_##entry real_##entry;                                                               \
-    static type my_##entry(__VA_ARGS__)

@@ -7,6 +7,7 @@
 #include "support/graphs.h"
 
 #include <dlfcn.h>
+#include <spirv/unified1/spirv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -144,6 +145,23 @@ DEVICE_TEST(buffers_share_few_allocations_and_give_them_back) {
     assert_int_equal(calls.allocations, 0);
 }
 
+static void a_type_of_memory_needs_no_feature_and_a_heap_with_room(void **state) {
+    (void)state;
+    VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+    static vulkan_device device;
+    device.memory =
+        (VkPhysicalDeviceMemoryProperties){4,
+                                           {{local | VK_MEMORY_PROPERTY_PROTECTED_BIT, 1},
+                                            {local | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD, 1},
+                                            {local | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT, 0},
+                                            {local | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT, 1}},
+                                           2,
+                                           {{.size = 100}, {.size = 200}}};
+    assert_int_equal(oc_vulkan_find_type(&device, &(VkMemoryRequirements){100, 1, 15}, local), 2);
+    assert_int_equal(oc_vulkan_find_type(&device, &(VkMemoryRequirements){101, 1, 15}, local), 3);
+    assert_int_equal(oc_vulkan_find_type(&device, &(VkMemoryRequirements){201, 1, 15}, local), -1);
+}
+
 // ---- Binaries
 
 static bool builds_from(fixture *f, oc_blob binary) {
@@ -228,9 +246,8 @@ REPLACEMENT(VkResult, vkEnumerateDeviceExtensionProperties, VkPhysicalDevice gpu
     return VK_SUCCESS;
 }
 
-REPLACEMENT(void, vkGetPhysicalDeviceProperties2KHR, VkPhysicalDevice gpu,
+REPLACEMENT(void, vkGetPhysicalDeviceProperties2, VkPhysicalDevice gpu,
             VkPhysicalDeviceProperties2 *properties) {
-    (void)gpu;
     VkPhysicalDeviceShaderSMBuiltinsPropertiesNV *nvidia = properties->pNext;
     VkPhysicalDeviceShaderCoreBuiltinsPropertiesARM *arm = properties->pNext;
     VkPhysicalDeviceShaderCorePropertiesAMD *amd = properties->pNext;
@@ -239,10 +256,14 @@ REPLACEMENT(void, vkGetPhysicalDeviceProperties2KHR, VkPhysicalDevice gpu,
     } else if (arm->sType ==
                VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_BUILTINS_PROPERTIES_ARM) {
         arm->shaderCoreCount = 4;
-    } else {
+    } else if (amd->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD) {
         amd->shaderEngineCount = amd->shaderArraysPerEngineCount = 2;
         amd->computeUnitsPerShaderArray = 10;
+    } else {
+        real_vkGetPhysicalDeviceProperties2(gpu, properties);
     }
+    if (amd->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES)
+        ((VkPhysicalDeviceMaintenance4Properties *)properties->pNext)->maxBufferSize = 1 << 26;
 }
 
 REPLACEMENT(VkResult, vkCreateDevice, VkPhysicalDevice gpu, const VkDeviceCreateInfo *info,
@@ -264,7 +285,7 @@ static PFN_vkVoidFunction pretend(const char *name, PFN_vkVoidFunction function)
     REPLACE(vkEnumerateInstanceExtensionProperties)
     REPLACE(vkEnumeratePhysicalDevices)
     REPLACE(vkGetPhysicalDeviceProperties)
-    REPLACE(vkGetPhysicalDeviceProperties2KHR)
+    REPLACE(vkGetPhysicalDeviceProperties2)
     return function;
 }
 
@@ -278,6 +299,7 @@ static void gpus_are_ranked_and_described(void **state) {
         assert_string_equal(device->info.gpu, pretended[i].name);
         assert_int_equal(device->info.is_gpu, i > 0);
         assert_int_equal(device->info.compute_units, pretended[i].compute_units);
+        assert_int_equal(device->info.limits.buffer_bytes, 1 << 26);
         assert_int_equal(enables_subset, i == 0);
         assert_true(lists_portable_drivers);
         oc_device_close(device);
@@ -291,6 +313,86 @@ static void a_bare_loader_of_version_1_0_will_do(void **state) {
     run_fixture_on("vulkan", check_short_chain);
     is_bare_loader = false;
     assert_false(lists_portable_drivers);
+}
+
+// ---- Subgroups
+
+static uint32_t claimed_version;
+static int full_pipelines;
+
+static void claim_version(VkPhysicalDevice gpu, VkPhysicalDeviceProperties *properties) {
+    real_vkGetPhysicalDeviceProperties(gpu, properties);
+    properties->apiVersion = claimed_version;
+}
+
+REPLACEMENT(VkResult, vkCreateComputePipelines, VkDevice device, VkPipelineCache cache,
+            uint32_t count, const VkComputePipelineCreateInfo *info,
+            const VkAllocationCallbacks *callbacks, VkPipeline *pipeline) {
+    if (info->stage.flags & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT)
+        full_pipelines++;
+    return real_vkCreateComputePipelines(device, cache, count, info, callbacks, pipeline);
+}
+
+static PFN_vkVoidFunction watch_subgroups(const char *name, PFN_vkVoidFunction function) {
+    REPLACE(vkCreateComputePipelines)
+    if (strcmp(name, "vkGetPhysicalDeviceProperties") != 0)
+        return function;
+    real_vkGetPhysicalDeviceProperties = (PFN_vkGetPhysicalDeviceProperties)function;
+    return (PFN_vkVoidFunction)claim_version;
+}
+
+static void compose_sum(oc_graph *graph, void *context) {
+    (void)context;
+    oc_compose_output(graph, OC_NODE(graph, "GlobalAveragePool", FLOAT_INPUT(graph, 1, 4, 9, 9)));
+}
+
+static int choose_32_slices(void *context, const oc_step *step, const kernel_variant *variants,
+                            int count) {
+    (void)context, (void)step;
+    for (int i = 0; i < count; i++)
+        if (variants[i].slices == 32 && oc_variant_threads(variants[i]) == 32)
+            return i;
+    return 0;
+}
+
+static bool has_built_in(const oc_step_info *step, SpvBuiltIn built_in) {
+    const uint32_t decoration[] = {SpvDecorationBuiltIn, built_in};
+    for (const uint32_t *words = (const uint32_t *)step->source + 5;
+         (const char *)words < step->source + step->source_bytes; words += *words >> 16)
+        if (*words == (4 << 16 | SpvOpDecorate) &&
+            !memcmp(words + 2, decoration, sizeof decoration))
+            return true;
+    return false;
+}
+
+// Vulkan relates a thread's place in its subgroup to nothing else, and only if subgroups are full.
+static void shuffles_have_full_subgroups_that_number_the_threads(void **state) {
+    (void)state;
+    hooks->replace = watch_subgroups;
+    oc_graph *graph = compose_graph(compose_sum, NULL);
+    static const struct {
+        int minor; // before 1.3, subgroups are made full by an extension
+        bool is_group_too_small;
+        bool shuffles;
+    } cases[] = {{3, false, true}, {3, true, false}, {1, false, true}, {0, false, false}};
+    for (int i = 0; i < OC_COUNT(cases); i++) {
+        claimed_version = VK_MAKE_API_VERSION(0, 1, cases[i].minor, 0);
+        full_pipelines = 0;
+        oc_device *device = open_test_device("vulkan");
+        if (cases[i].is_group_too_small)
+            device->features.subgroup_threads = 64;
+        oc_error error = {0};
+        oc_plan *plan = oc_plan_create_advised(device, graph, &(oc_plan_params){.strict = true},
+                                               (plan_advice){.choose = choose_32_slices}, &error);
+        assert_ok(error.status, error);
+        const oc_step_info *step = oc_plan_step(plan, oc_plan_describe(plan)->steps - 1);
+        assert_int_equal(full_pipelines > 0, cases[i].shuffles);
+        assert_int_equal(has_built_in(step, SpvBuiltInSubgroupId), cases[i].shuffles);
+        assert_int_equal(has_built_in(step, SpvBuiltInLocalInvocationId), !cases[i].shuffles);
+        oc_plan_destroy(plan);
+        oc_device_close(device);
+    }
+    oc_graph_destroy(graph);
 }
 
 DEVICE_TEST(lavapipe_has_its_loop_limit) {
@@ -316,6 +418,9 @@ int main(void) {
         HOOKED(buffers_share_few_allocations_and_give_them_back, start_counting),
         cmocka_unit_test_teardown(gpus_are_ranked_and_described, reset_hooks),
         cmocka_unit_test_teardown(a_bare_loader_of_version_1_0_will_do, reset_hooks),
+        cmocka_unit_test(a_type_of_memory_needs_no_feature_and_a_heap_with_room),
+        cmocka_unit_test_teardown(shuffles_have_full_subgroups_that_number_the_threads,
+                                  reset_hooks),
         ON_DEVICE(only_the_drivers_own_binary_is_loaded, "vulkan"),
         ON_DEVICE(lavapipe_has_its_loop_limit, "vulkan"),
     };

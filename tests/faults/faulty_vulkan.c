@@ -1,4 +1,4 @@
-#include "device/strict_vulkan.h"
+#include "device/vulkan_shim.h"
 #include "faulty_gpu.h"
 
 #include <spirv/unified1/spirv.h>
@@ -86,13 +86,7 @@ REPLACEMENT(VkResult, vkQueueSubmit, VkQueue queue, uint32_t count, const VkSubm
     return is_lost ? VK_ERROR_DEVICE_LOST : real_vkQueueSubmit(queue, count, info, fence);
 }
 
-static PFN_vkVoidFunction replace(const char *name, PFN_vkVoidFunction function);
-
-REPLACEMENT(PFN_vkVoidFunction, vkGetDeviceProcAddr, VkDevice device, const char *name) {
-    return replace(name, real_vkGetDeviceProcAddr(device, name));
-}
-
-static PFN_vkVoidFunction replace(const char *name, PFN_vkVoidFunction function) {
+PFN_vkVoidFunction shim_replace(const char *name, PFN_vkVoidFunction function) {
     REPLACE(vkAllocateMemory)
     REPLACE(vkCmdBindPipeline)
     REPLACE(vkCmdDispatch)
@@ -100,12 +94,7 @@ static PFN_vkVoidFunction replace(const char *name, PFN_vkVoidFunction function)
     REPLACE(vkCreateDevice)
     REPLACE(vkCreatePipelineCache)
     REPLACE(vkCreateShaderModule)
-    REPLACE(vkGetDeviceProcAddr)
     REPLACE(vkGetPhysicalDeviceProperties)
     REPLACE(vkQueueSubmit)
     return function;
-}
-
-EXPORTED PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *pName) {
-    return replace(pName, REAL(vkGetInstanceProcAddr)(instance, pName));
 }

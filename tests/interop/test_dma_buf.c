@@ -1,6 +1,7 @@
 // Importing dma-bufs. The drivers of a machine without a GPU cannot, so a memfd stands in for one,
 // with sharing_driver.c before EGL and OpenCL, and the hooks below before Vulkan.
 #include "device/strict_vulkan.h"
+#include "device/vulkan/vulkan.h"
 #include "interop/application.h"
 #include "interop/sharing_driver.h"
 
@@ -20,6 +21,7 @@ enum {
 // ---- Vulkan: a dma-buf is mapped, and imported as host memory
 
 static int hand_overs;
+static int dedications;
 
 REPLACEMENT(VkResult, vkEnumerateDeviceExtensionProperties, VkPhysicalDevice gpu, const char *layer,
             uint32_t *count, VkExtensionProperties *list) {
@@ -43,6 +45,14 @@ REPLACEMENT(VkResult, vkCreateDevice, VkPhysicalDevice gpu, const VkDeviceCreate
     info.enabledExtensionCount = 1;
     info.ppEnabledExtensionNames = &(const char *){VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME};
     return real_vkCreateDevice(gpu, &info, callbacks, device);
+}
+
+static void describe_imports(VkPhysicalDevice gpu, const VkPhysicalDeviceExternalBufferInfo *buffer,
+                             VkExternalBufferProperties *answer) {
+    (void)gpu;
+    assert_int_equal(buffer->handleType, VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT);
+    answer->externalMemoryProperties.externalMemoryFeatures =
+        VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT;
 }
 
 static VkResult describe_file(VkDevice device, VkExternalMemoryHandleTypeFlagBits type, int fd,
@@ -80,7 +90,10 @@ REPLACEMENT(VkResult, vkAllocateMemory, VkDevice device, const VkMemoryAllocateI
         VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT,
         source ? map_file(source->fd) : NULL};
     if (source) {
+        const VkMemoryDedicatedAllocateInfo *owner = source->pNext;
+        dedications += owner && owner->buffer;
         close(source->fd);
+        info.allocationSize = FILE_BYTES;
         info.pNext = &on_host;
     }
     return real_vkAllocateMemory(device, &info, callbacks, memory);
@@ -106,6 +119,8 @@ static PFN_vkVoidFunction add_dma_buf(const char *name, PFN_vkVoidFunction funct
     REPLACE(vkCreateBuffer)
     REPLACE(vkCreateDevice)
     REPLACE(vkEnumerateDeviceExtensionProperties)
+    if (!strcmp(name, "vkGetPhysicalDeviceExternalBufferProperties"))
+        return (PFN_vkVoidFunction)describe_imports;
     return !strcmp(name, "vkGetMemoryFdPropertiesKHR") ? (PFN_vkVoidFunction)describe_file
                                                        : function;
 }
@@ -246,6 +261,18 @@ APPLICATION_TEST(mistakes_are_named) {
                         "bind it as host memory");
 }
 
+APPLICATION_TEST(the_drivers_terms_of_import_are_kept) {
+    VkExternalMemoryFeatureFlags *terms = &((vulkan_device *)app->device)->dma_buf_features;
+    oc_dma_buf_params params = {.image.bytes = 64, .planes = {{.fd = create_file(app).fd}}};
+    *terms = VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT;
+    assert_not_imported(app->device, params, "imports no dma-buf");
+    *terms =
+        VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT | VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT;
+    assert_int_equal(dedications, 0);
+    import(app, app->device, params);
+    assert_int_equal(dedications, 1);
+}
+
 int main(int argc, char **argv) {
     const char *strict = getenv("OCELLUS_VULKAN_LIBRARY");
     strict_vulkan_hooks *hooks = strict ? dlsym(dlopen(strict, RTLD_LAZY), "strict_vulkan") : NULL;
@@ -261,6 +288,7 @@ int main(int argc, char **argv) {
         ON_DEVICE(tensors_are_shared_and_not_copied, "opencl"),
         ON_DEVICE(tensors_are_shared_and_not_copied, "vulkan"),
         ON_DEVICE(mistakes_are_named, "vulkan"),
+        ON_DEVICE(the_drivers_terms_of_import_are_kept, "vulkan"),
     };
     return RUN_TESTS(tests);
 }

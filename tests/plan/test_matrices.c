@@ -93,7 +93,7 @@ int main(void) {
         snprintf(driver, sizeof driver, "%s/share/vulkan/icd.d", mesa);
         setenv("VK_ICD_FILENAMES", driver, 1);
     }
-    unsetenv("OCELLUS_VULKAN_LIBRARY"); // the tests' stand-in knows only Vulkan 1.0
+    unsetenv("OCELLUS_VULKAN_LIBRARY"); // Debian's validation layer knows no matrices
     oc_device *device =
         oc_device_open(&(oc_device_params){.name = "vulkan", .cache_folder = ""}, NULL);
     int failures = mesa ? 1 : SKIPPED;

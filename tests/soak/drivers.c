@@ -249,6 +249,9 @@ static word intercept(int number, const word *arguments, const void *site) {
             pending_gl_error = GL_OUT_OF_MEMORY;
         if (does->code_at)
             *(cl_int *)arguments[does->code_at] = CL_OUT_OF_HOST_MEMORY;
+        // Vulkan leaves the outputs of a call that fails undefined.
+        if (does->makes && does->failure == VK_ERROR_OUT_OF_HOST_MEMORY)
+            *(word *)arguments[does->handle_at] = 0xbad;
         return does->failure;
     }
     if (number == CALL_eglGetProcAddress)

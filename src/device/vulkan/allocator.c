@@ -42,13 +42,16 @@ static const VkMemoryPropertyFlags preferences[VULKAN_POOL_COUNT][2] = {
 };
 
 // Drivers list a type before those with more properties, so the first match has the fewest.
-static int choose_type(const vulkan_device *device, vulkan_pool_kind kind, uint32_t allowed) {
-    for (int choice = 0; choice < OC_COUNT(preferences[kind]); choice++) {
-        VkMemoryPropertyFlags wanted = preferences[kind][choice];
-        for (uint32_t type = 0; type < device->memory.memoryTypeCount; type++)
-            if ((allowed >> type & 1) &&
-                (device->memory.memoryTypes[type].propertyFlags & wanted) == wanted)
-                return (int)type;
+int oc_vulkan_find_type(const vulkan_device *device, const VkMemoryRequirements *needs,
+                        VkMemoryPropertyFlags wanted) {
+    VkMemoryPropertyFlags need_features =
+        VK_MEMORY_PROPERTY_PROTECTED_BIT | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD;
+    for (uint32_t i = 0; i < device->memory.memoryTypeCount; i++) {
+        VkMemoryType type = device->memory.memoryTypes[i];
+        if ((needs->memoryTypeBits >> i & 1) &&
+            (type.propertyFlags & (wanted | need_features)) == wanted &&
+            needs->size <= device->memory.memoryHeaps[type.heapIndex].size)
+            return (int)i;
     }
     return -1;
 }
@@ -85,8 +88,7 @@ static vulkan_block *add_block(vulkan_device *device, vulkan_pool_kind kind, uin
     pool->blocks = block;
     pool->bytes += bytes;
     VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, bytes, type};
-    oc_status status =
-        VK_CALL(device, error, vkAllocateMemory, device->handle, &info, NULL, &block->memory);
+    oc_status status = VK_MAKE(device, error, vkAllocateMemory, &block->memory, &info);
     if (status == OC_OK && kind != VULKAN_POOL_DEVICE)
         status = VK_CALL(device, error, vkMapMemory, device->handle, block->memory, 0,
                          VK_WHOLE_SIZE, 0, (void **)&block->mapped);
@@ -125,9 +127,11 @@ static oc_status find_room(vulkan_device *device, vulkan_pool_kind kind,
     for (vulkan_block *block = pool->blocks; block; block = block->next)
         if (take_gap(block, needs, buffer))
             return OC_OK;
-    int type = choose_type(device, kind, needs->memoryTypeBits);
+    int type = oc_vulkan_find_type(device, needs, preferences[kind][0]);
+    type = type < 0 ? oc_vulkan_find_type(device, needs, preferences[kind][1]) : type;
     if (type < 0)
-        return oc_fail(error, OC_DEVICE_FAILED, "the driver has no type of memory for buffers");
+        return oc_fail(error, OC_OUT_OF_MEMORY,
+                       "the driver has no heap that can hold such a buffer");
     VkDeviceSize usual =
         round_up(oc_clamp((int64_t)pool->bytes / BLOCK_SHARE, SMALLEST_BLOCK, LARGEST_BLOCK),
                  SMALLEST_BLOCK);
@@ -151,8 +155,7 @@ oc_status oc_vulkan_create_buffer(vulkan_device *device, vulkan_pool_kind kind, 
                                .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
                                         VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                                         VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-    oc_status status =
-        VK_CALL(device, error, vkCreateBuffer, device->handle, &info, NULL, &buffer->handle);
+    oc_status status = VK_MAKE(device, error, vkCreateBuffer, &buffer->handle, &info);
     if (status != OC_OK)
         return status;
     VkMemoryRequirements needs;

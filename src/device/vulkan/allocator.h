@@ -26,6 +26,10 @@ typedef struct vulkan_buffer {
     struct vulkan_span *span;
 } vulkan_buffer;
 
+// The first type of memory with those properties that may be allocated so; -1 for none.
+int oc_vulkan_find_type(const vulkan_device *device, const VkMemoryRequirements *needs,
+                        VkMemoryPropertyFlags wanted);
+
 // The buffer must be destroyed even if this fails.
 oc_status oc_vulkan_create_buffer(vulkan_device *device, vulkan_pool_kind kind, size_t bytes,
                                   vulkan_buffer *buffer, oc_error *error);

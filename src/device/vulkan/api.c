@@ -1,6 +1,7 @@
 #include "device/vulkan/api.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 static const oc_library vulkan_library = {
     .title = "Vulkan",
@@ -82,4 +83,10 @@ oc_status oc_vulkan_check(VkResult result, const char *call, oc_error *error) {
         i++;
     return oc_fail(error, failures[i].status, "%s failed with %s (%d)", call, failures[i].name,
                    result);
+}
+
+oc_status oc_vulkan_check_made(VkResult result, const char *call, void *made, oc_error *error) {
+    if (result != VK_SUCCESS)
+        memset(made, 0, sizeof(uint64_t));
+    return oc_vulkan_check(result, call, error);
 }

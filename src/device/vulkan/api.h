@@ -1,4 +1,4 @@
-// The entry points that the back end uses, all of them in Vulkan 1.0.
+// The entry points that the back end needs, all of them in Vulkan 1.0.
 #pragma once
 
 #include "device/library.h"
@@ -83,3 +83,14 @@ oc_status oc_vulkan_check(VkResult result, const char *call, oc_error *error);
 #define VK_CALL(device, error, name, ...)                                                          \
     oc_vulkan_check((device)->api.name(__VA_ARGS__), #name, error)
 #define VK_REQUIRE(scope, device, ...) oc_check(scope, VK_CALL(device, (scope)->error, __VA_ARGS__))
+
+// For a call whose last arguments are an allocator and the handle that it makes. A driver that
+// fails may leave anything there, and this leaves null.
+#define VK_MAKE(device, error, name, made, ...)                                                    \
+    oc_vulkan_check_made((device)->api.name((device)->handle, __VA_ARGS__, NULL, made), #name,     \
+                         made, error)
+oc_status oc_vulkan_check_made(VkResult result, const char *call, void *made, oc_error *error);
+
+// An entry point of the instance from a later version or an extension.
+#define VK_FIND(device, name)                                                                      \
+    ((PFN_##name)(device)->api.vkGetInstanceProcAddr((device)->instance, #name))

@@ -64,8 +64,8 @@ static void create_descriptor_pool(vulkan_commands *commands) {
                                        .maxSets = commands->base.count,
                                        .poolSizeCount = 1,
                                        .pPoolSizes = &size};
-    VK_REQUIRE(&commands->scope, device, vkCreateDescriptorPool, device->handle, &info, NULL,
-               &commands->descriptor_pool);
+    oc_check(&commands->scope, VK_MAKE(device, commands->scope.error, vkCreateDescriptorPool,
+                                       &commands->descriptor_pool, &info));
 }
 
 static VkDescriptorSet describe_bindings(vulkan_commands *commands, const oc_dispatch *dispatch) {

@@ -22,36 +22,13 @@ static VkDevice create_device(oc_scope *scope, vulkan_device *device, const vulk
                                      .queueFamilyIndex = gpu->queue_family,
                                      .queueCount = 1,
                                      .pQueuePriorities = &(float){1}};
-    const char *extensions[6];
+    vulkan_features features;
     VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                               .pNext = oc_vulkan_request_features(gpu, &features),
                                .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &queue,
-                               .ppEnabledExtensionNames = extensions};
-    if (gpu->required_extension)
-        extensions[info.enabledExtensionCount++] = gpu->required_extension;
-    if (gpu->has_dma_buf) {
-        extensions[info.enabledExtensionCount++] = VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME;
-        extensions[info.enabledExtensionCount++] = VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME;
-    }
-    if (gpu->has_foreign_family)
-        extensions[info.enabledExtensionCount++] = VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME;
-    vulkan_matrix_features features;
-    if (gpu->matrix.threads) {
-        oc_vulkan_request_matrices(&features);
-        info.pNext = &features.of_1_2;
-        extensions[info.enabledExtensionCount++] = MATRIX_EXTENSION;
-    }
-    VkPhysicalDeviceShaderIntegerDotProductFeatures dots = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES,
-        .shaderIntegerDotProduct = VK_TRUE};
-    if (gpu->features.has_byte_dots) {
-        if (gpu->has_dot_extension)
-            extensions[info.enabledExtensionCount++] =
-                VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME;
-        // A chain may name a feature only once.
-        features.of_1_3.shaderIntegerDotProduct = VK_TRUE;
-        info.pNext = info.pNext ? info.pNext : &dots;
-    }
+                               .enabledExtensionCount = gpu->enabled_count,
+                               .ppEnabledExtensionNames = gpu->enabled};
     VkDevice handle;
     VK_REQUIRE(scope, device, vkCreateDevice, gpu->handle, &info, NULL, &handle);
     return handle;
@@ -65,6 +42,7 @@ static void take_device(oc_scope *scope, vulkan_device *device, const vulkan_gpu
     device->gpu = gpu->handle;
     device->foreign_family =
         gpu->has_foreign_family ? VK_QUEUE_FAMILY_FOREIGN_EXT : VK_QUEUE_FAMILY_EXTERNAL;
+    device->dma_buf_features = gpu->dma_buf_features;
     if (gpu->has_dma_buf)
         device->api.vkGetMemoryFdPropertiesKHR =
             (PFN_vkGetMemoryFdPropertiesKHR)device->api.vkGetDeviceProcAddr(
@@ -74,7 +52,7 @@ static void take_device(oc_scope *scope, vulkan_device *device, const vulkan_gpu
     else
         device->api.vkGetDeviceQueue(handle, gpu->queue_family, 0, &device->queue);
     VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-    VK_REQUIRE(scope, device, vkCreateFence, handle, &fence, NULL, &device->fence);
+    oc_check(scope, VK_MAKE(device, scope->error, vkCreateFence, &device->fence, &fence));
 }
 
 static void open_gpu(void *context) {

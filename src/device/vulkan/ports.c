@@ -76,9 +76,7 @@ static oc_status create_frame(oc_frame *base, oc_error *error) {
     for (int i = 0; i < OC_COUNT(frame->copies) && status == OC_OK; i++)
         status = oc_vulkan_allocate_commands(device, frame->pool, &frame->copies[i], error);
     VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-    return status == OC_OK
-               ? VK_CALL(device, error, vkCreateFence, device->handle, &fence, NULL, &frame->end)
-               : status;
+    return status == OC_OK ? VK_MAKE(device, error, vkCreateFence, &frame->end, &fence) : status;
 }
 
 static void destroy_frame(oc_frame *base) {
@@ -227,18 +225,24 @@ static oc_status import_memory(vulkan_import *import, int fd, oc_error *error) {
                                VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT, fd, &properties);
     if (status != OC_OK)
         return status;
-    uint32_t types = needs.memoryTypeBits & properties.memoryTypeBits;
-    if (types == 0 || needs.size > import->base.file_bytes)
+    bool is_dedicated = device->dma_buf_features & VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT;
+    bool fits = needs.size <= import->base.file_bytes;
+    needs.size = is_dedicated ? needs.size : import->base.file_bytes;
+    needs.memoryTypeBits &= properties.memoryTypeBits;
+    int type = oc_vulkan_find_type(device, &needs, 0);
+    if (type < 0 || !fits)
         return oc_fail(error, OC_UNSUPPORTED, "the driver cannot put a buffer in its memory");
+    VkMemoryDedicatedAllocateInfo owner = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, .buffer = import->buffer};
     // The driver closes the descriptor if it succeeds.
     VkImportMemoryFdInfoKHR source = {.sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR,
+                                      .pNext = is_dedicated ? &owner : NULL,
                                       .handleType = VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT,
                                       .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)};
     if (source.fd < 0)
         return oc_fail(error, OC_OUT_OF_MEMORY, "%s", strerror(errno));
-    VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &source,
-                                 import->base.file_bytes, __builtin_ctz(types)};
-    status = VK_CALL(device, error, vkAllocateMemory, device->handle, &info, NULL, &import->memory);
+    VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &source, needs.size, type};
+    status = VK_MAKE(device, error, vkAllocateMemory, &import->memory, &info);
     if (status == OC_OK)
         return VK_CALL(device, error, vkBindBufferMemory, device->handle, import->buffer,
                        import->memory, 0);
@@ -253,6 +257,8 @@ static oc_status import_dma_buf(oc_import *base, const oc_dma_buf_params *params
         return oc_fail(error, OC_UNSUPPORTED, "%s VK_EXT_external_memory_dma_buf",
                        base->device->lent ? "the device's list of extensions lacks"
                                           : "the driver lacks");
+    if (!(device->dma_buf_features & VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT))
+        return oc_fail(error, OC_UNSUPPORTED, "the driver imports no dma-buf as a buffer");
     oc_status status = oc_describe_linear_import(base, params, error);
     VkExternalMemoryBufferCreateInfo external = {
         .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
@@ -260,11 +266,9 @@ static oc_status import_dma_buf(oc_import *base, const oc_dma_buf_params *params
     VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                                .pNext = &external,
                                .size = base->used_bytes,
-                               .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-                                        VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+                               .usage = DMA_BUF_USAGE};
     if (status == OC_OK)
-        status =
-            VK_CALL(device, error, vkCreateBuffer, device->handle, &info, NULL, &import->buffer);
+        status = VK_MAKE(device, error, vkCreateBuffer, &import->buffer, &info);
     base->result.resource.kind = OC_VULKAN_BUFFER;
     base->result.resource.vulkan = (uint64_t)import->buffer;
     return status == OC_OK ? import_memory(import, params->planes[0].fd, error) : status;

@@ -13,8 +13,8 @@ static oc_status create_layouts(vulkan_device *device, vulkan_program *program, 
                                                VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
                                            .bindingCount = count,
                                            .pBindings = bindings};
-    oc_status status = VK_CALL(device, error, vkCreateDescriptorSetLayout, device->handle, &set,
-                               NULL, &program->set_layout);
+    oc_status status =
+        VK_MAKE(device, error, vkCreateDescriptorSetLayout, &program->set_layout, &set);
     if (status != OC_OK)
         return status;
     VkPushConstantRange first_block = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(int32_t)};
@@ -23,8 +23,7 @@ static oc_status create_layouts(vulkan_device *device, vulkan_program *program, 
                                          .pSetLayouts = &program->set_layout,
                                          .pushConstantRangeCount = 1,
                                          .pPushConstantRanges = &first_block};
-    return VK_CALL(device, error, vkCreatePipelineLayout, device->handle, &layout, NULL,
-                   &program->layout);
+    return VK_MAKE(device, error, vkCreatePipelineLayout, &program->layout, &layout);
 }
 
 static oc_status create_pipeline(vulkan_device *device, vulkan_program *program, oc_error *error) {
@@ -37,14 +36,13 @@ static oc_status create_pipeline(vulkan_device *device, vulkan_program *program,
                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                   .pName = "main"},
         .layout = program->layout};
-    if (program->base.call.launch.variant.matrix.threads)
+    if (program->base.shader.shuffles || program->base.call.launch.variant.matrix.threads)
         info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
-    oc_status status = VK_CALL(device, error, vkCreateShaderModule, device->handle, &code, NULL,
-                               &info.stage.module);
+    oc_status status = VK_MAKE(device, error, vkCreateShaderModule, &info.stage.module, &code);
     if (status != OC_OK)
         return status;
-    status = VK_CALL(device, error, vkCreateComputePipelines, device->handle, program->cache, 1,
-                     &info, NULL, &program->pipeline);
+    status = VK_MAKE(device, error, vkCreateComputePipelines, &program->pipeline, program->cache, 1,
+                     &info);
     device->api.vkDestroyShaderModule(device->handle, info.stage.module, NULL);
     return status;
 }
@@ -53,9 +51,7 @@ static void open_cache(vulkan_device *device, vulkan_program *program, oc_blob b
     VkPipelineCacheCreateInfo info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
                                       .initialDataSize = binary.bytes,
                                       .pInitialData = binary.data};
-    if (VK_CALL(device, NULL, vkCreatePipelineCache, device->handle, &info, NULL,
-                &program->cache) != OC_OK)
-        program->cache = VK_NULL_HANDLE;
+    VK_MAKE(device, NULL, vkCreatePipelineCache, &program->cache, &info);
 }
 
 static void close_cache(const vulkan_device *device, vulkan_program *program) {

@@ -11,7 +11,7 @@ oc_status oc_vulkan_create_command_pool(vulkan_device *device, VkCommandPoolCrea
     VkCommandPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                     .flags = flags,
                                     .queueFamilyIndex = device->queue_family};
-    return VK_CALL(device, error, vkCreateCommandPool, device->handle, &info, NULL, pool);
+    return VK_MAKE(device, error, vkCreateCommandPool, pool, &info);
 }
 
 oc_status oc_vulkan_allocate_commands(vulkan_device *device, VkCommandPool pool,
@@ -68,7 +68,8 @@ VkResult oc_vulkan_wait_for_fence(const vulkan_device *device, VkFence fence) {
     VkResult result = VK_NOT_READY;
     while (result == VK_NOT_READY && oc_now_in_milliseconds() < polling_end)
         result = device->api.vkGetFenceStatus(device->handle, fence);
-    if (result != VK_NOT_READY)
+    // After any other failure the work may still be running.
+    if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST)
         return result;
     return device->api.vkWaitForFences(device->handle, 1, &fence, VK_TRUE, UINT64_MAX);
 }

@@ -13,20 +13,15 @@
 typedef struct gpu_search {
     oc_scope *scope;
     vulkan_device *device;
-    PFN_vkGetPhysicalDeviceProperties2KHR get_properties; // null without its extension
-    uint32_t version;                                     // that the instance asks for
+    uint32_t version;    // that the instance asks for
+    bool has_properties; // VK_KHR_get_physical_device_properties2
     VkPhysicalDevice asked;
     OC_LIST(vulkan_gpu) found;
 } gpu_search;
 
-typedef struct extension_list {
-    VkExtensionProperties *items;
-    uint32_t count;
-} extension_list;
-
 // Of the instance if `gpu` is null.
-static extension_list list_extensions(gpu_search *search, VkPhysicalDevice gpu) {
-    extension_list list = {0};
+static vulkan_extensions list_extensions(gpu_search *search, VkPhysicalDevice gpu) {
+    vulkan_extensions list = {0};
     for (int pass = 0; pass < 2; pass++) {
         if (pass)
             list.items = OC_NEW(search->scope, VkExtensionProperties, list.count);
@@ -40,7 +35,7 @@ static extension_list list_extensions(gpu_search *search, VkPhysicalDevice gpu) 
     return list;
 }
 
-static bool has_extension(extension_list list, const char *name) {
+static bool has_extension(vulkan_extensions list, const char *name) {
     for (uint32_t i = 0; i < list.count; i++)
         if (!strcmp(list.items[i].extensionName, name))
             return true;
@@ -56,7 +51,7 @@ static _Noreturn void throw_no_driver(gpu_search *search) {
 static void create_instance(gpu_search *search) {
     oc_scope *scope = search->scope;
     vulkan_device *device = search->device;
-    extension_list offered = list_extensions(search, NULL);
+    vulkan_extensions offered = list_extensions(search, NULL);
     const char *extensions[2];
     // A loader of version 1.0 refuses any other; later ones take whatever they are asked.
     bool is_later = device->api.vkGetInstanceProcAddr(NULL, "vkEnumerateInstanceVersion");
@@ -68,7 +63,8 @@ static void create_instance(gpu_search *search) {
                                  .pApplicationInfo = &application,
                                  .ppEnabledExtensionNames = extensions};
     const char *properties = VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME;
-    if (has_extension(offered, properties))
+    search->has_properties = has_extension(offered, properties);
+    if (search->has_properties)
         extensions[info.enabledExtensionCount++] = properties;
     // Without this, a loader hides drivers that are layered on another API.
     if (has_extension(offered, VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
@@ -82,67 +78,72 @@ static void create_instance(gpu_search *search) {
     oc_check(scope, oc_vulkan_check(result, "vkCreateInstance", scope->error));
     device->instance = instance;
     oc_check(scope, oc_vulkan_bind_instance(&device->api, instance, scope->error));
-    if (has_extension(offered, properties))
-        search->get_properties =
-            (PFN_vkGetPhysicalDeviceProperties2KHR)device->api.vkGetInstanceProcAddr(
-                instance, "vkGetPhysicalDeviceProperties2KHR");
 }
 
-// Fills in an extension's structure of properties, or leaves it alone if the GPU lacks it.
-static void ask(const gpu_search *search, extension_list offered, const char *extension,
-                void *answer) {
+bool oc_vulkan_offers(const vulkan_gpu *gpu, uint32_t version, const char *extension) {
+    return gpu->version >= version || has_extension(gpu->offered, extension);
+}
+
+void oc_vulkan_ask(const vulkan_gpu *gpu, uint32_t version, const char *extension, void *answer) {
     VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                        .pNext = answer};
-    if (search->get_properties && has_extension(offered, extension))
-        search->get_properties(search->asked, &all);
+    if (gpu->get_properties && oc_vulkan_offers(gpu, version, extension))
+        gpu->get_properties(gpu->handle, &all);
 }
 
-static int count_compute_units(const gpu_search *search, extension_list offered) {
+static int count_compute_units(const vulkan_gpu *gpu) {
     VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
     VkPhysicalDeviceShaderCoreBuiltinsPropertiesARM arm = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_BUILTINS_PROPERTIES_ARM};
     VkPhysicalDeviceShaderCorePropertiesAMD amd = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD};
-    ask(search, offered, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME, &nvidia);
-    ask(search, offered, VK_ARM_SHADER_CORE_BUILTINS_EXTENSION_NAME, &arm);
-    ask(search, offered, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME, &amd);
+    oc_vulkan_ask(gpu, NOT_IN_CORE, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME, &nvidia);
+    oc_vulkan_ask(gpu, NOT_IN_CORE, VK_ARM_SHADER_CORE_BUILTINS_EXTENSION_NAME, &arm);
+    oc_vulkan_ask(gpu, NOT_IN_CORE, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME, &amd);
     return (int)(nvidia.shaderSMCount + arm.shaderCoreCount +
                  amd.shaderEngineCount * amd.shaderArraysPerEngineCount *
                      amd.computeUnitsPerShaderArray);
 }
 
-static int smaller(uint32_t a, uint32_t b) {
-    return (int)oc_min(oc_min(a, b), INT_MAX);
+static int64_t smaller(uint64_t a, uint64_t b) {
+    return (int64_t)(a < b ? a : b);
 }
 
-static oc_limits limits_of(const gpu_search *search, extension_list offered,
-                           const VkPhysicalDeviceLimits *limits) {
+static int limit_of(uint32_t a, uint32_t b) {
+    return (int)smaller(smaller(a, b), INT_MAX);
+}
+
+static oc_limits limits_of(const vulkan_gpu *gpu) {
+    const VkPhysicalDeviceLimits *limits = &gpu->properties.limits;
     VkPhysicalDeviceMaintenance3Properties memory = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES,
         .maxMemoryAllocationSize = UINT32_MAX};
-    ask(search, offered, VK_KHR_MAINTENANCE_3_EXTENSION_NAME, &memory);
+    VkPhysicalDeviceMaintenance4Properties buffers = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
+        .maxBufferSize = UINT32_MAX};
+    oc_vulkan_ask(gpu, VK_API_VERSION_1_1, VK_KHR_MAINTENANCE_3_EXTENSION_NAME, &memory);
+    oc_vulkan_ask(gpu, VK_API_VERSION_1_3, VK_KHR_MAINTENANCE_4_EXTENSION_NAME, &buffers);
     return (oc_limits){
         .group_threads =
-            smaller(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]),
-        .groups = smaller(limits->maxComputeWorkGroupCount[0], INT_MAX),
-        .shared_bytes = smaller(limits->maxComputeSharedMemorySize, INT_MAX),
+            limit_of(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]),
+        .groups = limit_of(limits->maxComputeWorkGroupCount[0], INT_MAX),
+        .shared_bytes = limit_of(limits->maxComputeSharedMemorySize, INT_MAX),
         .bindings =
-            smaller(limits->maxPerStageDescriptorStorageBuffers, limits->maxPerStageResources),
-        .buffer_bytes = memory.maxMemoryAllocationSize < limits->maxStorageBufferRange
-                            ? (int64_t)memory.maxMemoryAllocationSize
-                            : limits->maxStorageBufferRange,
+            limit_of(limits->maxPerStageDescriptorStorageBuffers, limits->maxPerStageResources),
+        .buffer_bytes = smaller(smaller(limits->maxStorageBufferRange, buffers.maxBufferSize),
+                                memory.maxMemoryAllocationSize),
     };
 }
 
-static oc_device_info describe(const gpu_search *search, extension_list offered,
-                               const VkPhysicalDeviceProperties *properties) {
+static oc_device_info describe(const vulkan_gpu *gpu) {
+    const VkPhysicalDeviceProperties *properties = &gpu->properties;
     oc_device_info info = {.is_gpu = properties->deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU,
-                           .compute_units = count_compute_units(search, offered),
-                           .limits = limits_of(search, offered, &properties->limits)};
+                           .compute_units = count_compute_units(gpu),
+                           .limits = limits_of(gpu)};
     VkPhysicalDeviceDriverProperties driver = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
-    ask(search, offered, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME, &driver);
+    oc_vulkan_ask(gpu, VK_API_VERSION_1_2, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME, &driver);
     uint32_t version = properties->apiVersion;
     snprintf(info.api, sizeof info.api, "Vulkan %u.%u", VK_API_VERSION_MAJOR(version),
              VK_API_VERSION_MINOR(version));
@@ -181,28 +182,59 @@ static int find_queue_family(gpu_search *search, VkPhysicalDeviceType type) {
     return first;
 }
 
+static vulkan_gpu examine(gpu_search *search) {
+    const vulkan_device *device = search->device;
+    vulkan_gpu gpu = {.handle = search->asked};
+    device->api.vkGetPhysicalDeviceProperties(gpu.handle, &gpu.properties);
+    gpu.version = oc_min(search->version, gpu.properties.apiVersion);
+    gpu.offered = list_extensions(search, gpu.handle);
+    if (gpu.version >= VK_API_VERSION_1_1)
+        gpu.get_properties = VK_FIND(device, vkGetPhysicalDeviceProperties2);
+    else if (search->has_properties)
+        gpu.get_properties = VK_FIND(device, vkGetPhysicalDeviceProperties2KHR);
+    gpu.info = describe(&gpu);
+    return gpu;
+}
+
+static void find_dma_buf_features(const vulkan_device *device, vulkan_gpu *gpu) {
+    if (!gpu->has_dma_buf)
+        return;
+    VkPhysicalDeviceExternalBufferInfo buffer = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
+        .usage = DMA_BUF_USAGE,
+        .handleType = VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT};
+    VkExternalBufferProperties answer = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES};
+    PFN_vkGetPhysicalDeviceExternalBufferProperties ask =
+        gpu->version >= VK_API_VERSION_1_1
+            ? VK_FIND(device, vkGetPhysicalDeviceExternalBufferProperties)
+            : VK_FIND(device, vkGetPhysicalDeviceExternalBufferPropertiesKHR);
+    if (ask)
+        ask(gpu->handle, &buffer, &answer);
+    gpu->dma_buf_features = answer.externalMemoryProperties.externalMemoryFeatures;
+}
+
+static bool enable(vulkan_gpu *gpu, const char *extension) {
+    bool is_offered = has_extension(gpu->offered, extension);
+    if (is_offered)
+        gpu->enabled[gpu->enabled_count++] = extension;
+    return is_offered;
+}
+
 static void add_gpu(void *context) {
     gpu_search *search = context;
-    vulkan_gpu gpu = {.handle = search->asked};
-    search->device->api.vkGetPhysicalDeviceProperties(gpu.handle, &gpu.properties);
+    vulkan_gpu gpu = examine(search);
     int family = find_queue_family(search, gpu.properties.deviceType);
     if (family < 0)
         return;
     gpu.queue_family = family;
-    extension_list offered = list_extensions(search, gpu.handle);
-    gpu.required_extension = has_extension(offered, PORTABILITY_SUBSET) ? PORTABILITY_SUBSET : NULL;
-    gpu.has_dot_extension =
-        has_extension(offered, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
-    oc_vulkan_find_features(search->device, search->version, &gpu);
-    if (oc_min(search->version, gpu.properties.apiVersion) >= VK_API_VERSION_1_3 &&
-        has_extension(offered, MATRIX_EXTENSION))
-        gpu.matrix = oc_vulkan_find_matrices(search->scope, search->device, gpu.handle);
-    gpu.has_dma_buf = oc_min(search->version, gpu.properties.apiVersion) >= VK_API_VERSION_1_1 &&
-                      has_extension(offered, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME) &&
-                      has_extension(offered, VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME);
+    enable(&gpu, PORTABILITY_SUBSET);
+    gpu.has_dma_buf = gpu.version >= VK_API_VERSION_1_1 &&
+                      enable(&gpu, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME) &&
+                      enable(&gpu, VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME);
     gpu.has_foreign_family =
-        gpu.has_dma_buf && has_extension(offered, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME);
-    gpu.info = describe(search, offered, &gpu.properties);
+        gpu.has_dma_buf && enable(&gpu, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME);
+    find_dma_buf_features(search->device, &gpu);
+    oc_vulkan_find_features(search->scope, search->device, &gpu);
     OC_PUSH(search->scope, search->found, gpu);
 }
 
@@ -265,28 +297,25 @@ static bool enables(const oc_vulkan_handles *lent, const char *extension) {
     return false;
 }
 
-// The matrix unit stays unused, since nothing says whether its features were enabled.
+// Optional instructions stay unused, since nothing says whether their features were enabled.
 vulkan_gpu oc_vulkan_adopt_gpu(oc_scope *scope, vulkan_device *device,
                                const oc_vulkan_handles *lent) {
-    gpu_search search = {.scope = scope, .device = device, .asked = lent->physical_device};
+    gpu_search search = {.scope = scope,
+                         .device = device,
+                         .version = lent->api_version,
+                         .asked = lent->physical_device};
     device->instance = lent->instance;
     oc_check(scope, oc_vulkan_bind_instance(&device->api, device->instance, scope->error));
-    vulkan_gpu gpu = {.handle = search.asked,
-                      .queue_family = lent->queue_family,
-                      .has_dma_buf = enables(lent, VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME),
-                      .has_foreign_family =
-                          enables(lent, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME)};
+    vulkan_gpu gpu = examine(&search);
+    gpu.queue_family = lent->queue_family;
+    gpu.has_dma_buf = enables(lent, VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME);
+    gpu.has_foreign_family = enables(lent, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME);
+    find_dma_buf_features(device, &gpu);
     uint32_t count = 0;
     const VkQueueFamilyProperties *families = list_families(&search, &count);
     if (gpu.queue_family >= count ||
         !(families[gpu.queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT))
         oc_throw(scope, OC_INVALID, "the GPU has no queue family %u that can compute",
                  gpu.queue_family);
-    device->api.vkGetPhysicalDeviceProperties(gpu.handle, &gpu.properties);
-    if (oc_min(lent->api_version, gpu.properties.apiVersion) >= VK_API_VERSION_1_1)
-        search.get_properties =
-            (PFN_vkGetPhysicalDeviceProperties2KHR)device->api.vkGetInstanceProcAddr(
-                device->instance, "vkGetPhysicalDeviceProperties2");
-    gpu.info = describe(&search, list_extensions(&search, gpu.handle), &gpu.properties);
     return gpu;
 }

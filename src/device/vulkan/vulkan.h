@@ -17,6 +17,7 @@ struct vulkan_device {
     VkDevice handle;
     uint32_t queue_family;
     uint32_t foreign_family; // that owns shared buffers between uses
+    VkExternalMemoryFeatureFlags dma_buf_features;
     VkQueue queue;
     VkFence fence;
     bool is_busy;            // the fence has been submitted, and not waited for
@@ -68,48 +69,69 @@ typedef struct vulkan_commands {
     VkCommandBuffer *batch;              // room for all uploads and a job
 } vulkan_commands;
 
+// A dma-buf is only copied from and to.
+#define DMA_BUF_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
+
 // ---- search.c
+
+typedef struct vulkan_extensions {
+    VkExtensionProperties *items;
+    uint32_t count;
+} vulkan_extensions;
 
 typedef struct vulkan_gpu {
     VkPhysicalDevice handle;
     VkPhysicalDeviceProperties properties;
+    uint32_t version; // the lower of its own and the instance's
+    vulkan_extensions offered;
+    PFN_vkGetPhysicalDeviceProperties2 get_properties; // or null
     uint32_t queue_family;
-    const char *required_extension; // or null
-    bool has_dma_buf;               // and the extension that it rests on
+    const char *enabled[8]; // the extensions for a new device
+    uint32_t enabled_count;
+    bool has_dma_buf;
     bool has_foreign_family;
+    VkExternalMemoryFeatureFlags dma_buf_features;
     oc_device_info info;
     matrix_unit matrix;
     device_features features;
-    bool has_dot_extension;
 } vulkan_gpu;
 
-void oc_vulkan_find_features(const vulkan_device *device, uint32_t instance_version,
-                             vulkan_gpu *gpu);
+#define NOT_IN_CORE UINT32_MAX
 
-#define MATRIX_EXTENSION "VK_KHR_cooperative_matrix"
-
-// A chain that begins at its first field.
-typedef struct vulkan_matrix_features {
-    VkPhysicalDeviceVulkan12Features of_1_2;
-    VkPhysicalDeviceVulkan13Features of_1_3;
-    struct {
-        VkStructureType type;
-        void *next;
-        VkBool32 has_matrices;
-        VkBool32 is_robust;
-    } own;
-} vulkan_matrix_features;
-
-// For a GPU of version 1.3 with that extension; all zero if it has no shape that kernels can use.
-matrix_unit oc_vulkan_find_matrices(oc_scope *scope, const vulkan_device *device,
-                                    VkPhysicalDevice gpu);
-void oc_vulkan_request_matrices(vulkan_matrix_features *features);
+// Whether the GPU has what Vulkan has from that version on, and before it by that extension.
+bool oc_vulkan_offers(const vulkan_gpu *gpu, uint32_t version, const char *extension);
+// Fills in the structure of properties of such a part, or leaves it alone if the GPU lacks that.
+void oc_vulkan_ask(const vulkan_gpu *gpu, uint32_t version, const char *extension, void *answer);
 
 // Creates the device's instance, and finds GPU number `index`. Sets `*count` before it throws.
 vulkan_gpu oc_vulkan_find_gpu(oc_scope *scope, vulkan_device *device, int index, int *count);
 // Takes the caller's instance instead, and describes the caller's GPU.
 vulkan_gpu oc_vulkan_adopt_gpu(oc_scope *scope, vulkan_device *device,
                                const oc_vulkan_handles *lent);
+
+// ---- features.c, matrices.c
+
+typedef struct vulkan_features {
+    VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
+    VkPhysicalDeviceShaderIntegerDotProductFeatures dots;
+    VkPhysicalDeviceShaderFloat16Int8Features halves;
+    VkPhysicalDeviceVulkanMemoryModelFeatures model;
+    // VK_KHR_cooperative_matrix is newer than the oldest headers that Ocellus builds with.
+    struct {
+        VkStructureType type;
+        void *next;
+        VkBool32 has_matrices;
+        VkBool32 is_robust;
+    } matrices;
+} vulkan_features;
+
+// Sets the GPU's `features` and `matrix`, and adds the extensions that those need.
+void oc_vulkan_find_features(oc_scope *scope, const vulkan_device *device, vulkan_gpu *gpu);
+// The chain for a new device, which lies in `all`; null if it needs none.
+void *oc_vulkan_request_features(const vulkan_gpu *gpu, vulkan_features *all);
+// All zero if the GPU has no shape that kernels can use.
+matrix_unit oc_vulkan_choose_matrices(oc_scope *scope, const vulkan_device *device,
+                                      VkPhysicalDevice gpu, int subgroup_threads);
 
 // ---- queue.c
 
