@@ -22,8 +22,13 @@ oc_device *oc_device_open_in_egl(const oc_device_params *params, oc_error *error
     if (!is_unnamed(params))
         return open_in(strcmp(params->name, "gles") != 0 ? "gles-fragment" : "gles",
                        &current_context, params, error);
-    oc_device *device = open_in("gles", &current_context, params, NULL);
-    return device ? device : open_in("gles-fragment", &current_context, params, error);
+    oc_error why;
+    oc_device *device = open_in("gles", &current_context, params, &why);
+    if (!device && why.status == OC_NO_DEVICE)
+        return open_in("gles-fragment", &current_context, params, error);
+    if (!device)
+        oc_fail(error, why.status, "%s", why.message);
+    return device;
 }
 
 oc_device *oc_device_open_in_opencl(void *queue, const oc_device_params *params, oc_error *error) {

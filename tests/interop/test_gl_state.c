@@ -1,4 +1,5 @@
 // The application's context is left as it was found, and its state changes no result.
+#include "device/gles/gles.h"
 #include "interop/application.h"
 
 #include <GLES3/gl32.h>
@@ -145,6 +146,29 @@ static void disturb_later_versions(GLint minor) {
         return;
     glColorMaski(2, GL_TRUE, GL_FALSE, GL_TRUE, GL_FALSE);
     glDisablei(GL_BLEND, 1);
+    glBlendEquation(GL_MULTIPLY);
+    glPrimitiveBoundingBox(0, 0, 0, 1, 0.125f, 0.25f, 0.5f, 1);
+}
+
+static bool has(const char *extension) {
+    return oc_lists_extension((const char *)glGetString(GL_EXTENSIONS), extension);
+}
+
+#define EXTENSION(name, type) ((type)eglGetProcAddress(#name))
+
+static void disturb_extensions(void) {
+    if (has("GL_ANGLE_pack_reverse_row_order"))
+        glPixelStorei(GL_PACK_REVERSE_ROW_ORDER_ANGLE, GL_TRUE);
+    if (has("GL_EXT_blend_func_extended"))
+        glBlendFunc(GL_ZERO, GL_SRC1_COLOR_EXT);
+    if (has("GL_EXT_clip_control"))
+        EXTENSION(glClipControlEXT, PFNGLCLIPCONTROLEXTPROC)(GL_UPPER_LEFT_EXT, GL_ZERO_TO_ONE_EXT);
+    for (int i = 0; i < 8 && has("GL_EXT_clip_cull_distance"); i += 7)
+        glEnable(GL_CLIP_DISTANCE0_EXT + i);
+    if (has("GL_OES_viewport_array")) {
+        EXTENSION(glViewportIndexedfOES, PFNGLVIEWPORTINDEXEDFOESPROC)(1, 7, 8, 9, 10);
+        glDisablei(GL_SCISSOR_TEST, 2);
+    }
 }
 
 // Each setting would spoil a result, or be lost, if Ocellus did not see to it.
@@ -181,9 +205,6 @@ static void disturb(void) {
     glSampleCoverage(0, GL_FALSE);
     glScissor(1, 1, 1, 1);
     glViewport(3, 4, 5, 6);
-    if (oc_lists_extension((const char *)glGetString(GL_EXTENSIONS), "GL_EXT_clip_control"))
-        ((PFNGLCLIPCONTROLEXTPROC)eglGetProcAddress("glClipControlEXT"))(GL_UPPER_LEFT_EXT,
-                                                                         GL_ZERO_TO_ONE_EXT);
     glColorMask(GL_FALSE, GL_FALSE, GL_FALSE, GL_TRUE);
     for (int unit = 0; unit < UNITS; unit++) {
         glActiveTexture(GL_TEXTURE0 + unit);
@@ -197,6 +218,7 @@ static void disturb(void) {
     GLint minor;
     glGetIntegerv(GL_MINOR_VERSION, &minor);
     disturb_later_versions(minor);
+    disturb_extensions();
     begin_feedback();
     assert_int_equal(glGetError(), GL_NO_ERROR);
 }
@@ -236,6 +258,31 @@ static bool has_texture(const oc_plan *plan) {
     return found;
 }
 
+// Mesa ignores these, or lacks them. The value that clears stencils stands in for a shading rate.
+static void draw_if_unhindered(GLenum mode, GLint first, GLsizei count) {
+    GLfloat box[8] = {-1};
+    GLint minor, rate;
+    glGetIntegerv(GL_MINOR_VERSION, &minor);
+    if (minor >= 2)
+        glGetFloatv(GL_PRIMITIVE_BOUNDING_BOX, box);
+    assert_true(box[0] == -1);
+    if (has("GL_EXT_clip_cull_distance"))
+        assert_false(glIsEnabled(GL_CLIP_DISTANCE0_EXT) || glIsEnabled(GL_CLIP_DISTANCE7_EXT));
+    glGetIntegerv(GL_STENCIL_CLEAR_VALUE, &rate);
+    assert_int_equal(rate & 0xff, SHADING_RATE_1X1 & 0xff);
+    glDrawArrays(mode, first, count);
+}
+
+static void set_shading_rate(GLenum rate) {
+    glClearStencil((GLint)rate);
+}
+
+static void watch_draws(gles_device *device) {
+    device->gl.glDrawArrays = draw_if_unhindered;
+    device->gl.glShadingRate = set_shading_rate;
+    device->state.drawing.rate_query = GL_STENCIL_CLEAR_VALUE;
+}
+
 // Its whole life: opening, planning with the check, each kind of run, a failure and closing.
 static void live(application *app, bool disturbs, const char *limits) {
     oc_image image = {OC_PIXELS_RGBA, WIDTH, HEIGHT, .bytes = sizeof(char[HEIGHT][WIDTH][4])};
@@ -260,6 +307,7 @@ static void live(application *app, bool disturbs, const char *limits) {
     oc_plan *plan;
     KEEPS_STATE(device = oc_device_open_in_egl(
                     &(oc_device_params){.name = app->device->info.name, .limits = limits}, NULL));
+    watch_draws((gles_device *)device);
     KEEPS_STATE(plan = plan_graph(device, graph, (plan_advice){0}));
     assert_int_equal(has_texture(plan), limits != NULL);
     must(oc_plan_bind_image(plan, 0, &image, &app->error));
@@ -284,6 +332,8 @@ static void live(application *app, bool disturbs, const char *limits) {
     glPixelStorei(GL_PACK_ROW_LENGTH, 0);
     glPixelStorei(GL_PACK_SKIP_PIXELS, 0);
     glPixelStorei(GL_PACK_SKIP_ROWS, 0);
+    if (has("GL_ANGLE_pack_reverse_row_order"))
+        glPixelStorei(GL_PACK_REVERSE_ROW_ORDER_ANGLE, GL_FALSE);
     assert_memory_equal(read_texture_back(app, output, GL_UNSIGNED_BYTE), expected, image.bytes);
     if (disturbs)
         glEndTransformFeedback();

@@ -1,5 +1,7 @@
 #include "device/gles/api.h"
 
+#include "base/numbers.h"
+
 #include <dlfcn.h>
 #include <string.h>
 
@@ -95,31 +97,68 @@ oc_status oc_gles_load(gles_api *gl, const egl_api *egl, EGLDisplay display, boo
     return OC_OK;
 }
 
+bool oc_gles_has(const gles_api *gl, const char *extension) {
+    return oc_lists_extension((const char *)gl->glGetString(GL_EXTENSIONS), extension);
+}
+
+GLint oc_gles_integer(const gles_api *gl, GLenum name) {
+    GLint value = 0;
+    gl->glGetIntegerv(name, &value);
+    return value;
+}
+
+void oc_gles_set_viewport(const gles_api *gl, const GLfloat box[4]) {
+    if (gl->glViewportIndexedf)
+        gl->glViewportIndexedf(0, box[0], box[1], box[2], box[3]);
+    else
+        gl->glViewport((GLint)box[0], (GLint)box[1], (GLint)box[2], (GLint)box[3]);
+}
+
+// Where several fill the same fields, the last that the context has stands.
+#define INDEXED(suffix)                                                                            \
+    "glBlendEquationi" suffix, "glBlendFuncSeparatei" suffix, "glColorMaski" suffix,               \
+        "glDisablei" suffix, "glEnablei" suffix
+#define OFFER(extension, field, ...)                                                               \
+    {                                                                                              \
+        extension, offsetof(gles_api, field), (const char *const[]) {                              \
+            __VA_ARGS__, NULL                                                                      \
+        }                                                                                          \
+    }
+static const struct {
+    const char *extension;
+    size_t offset;
+    const char *const *names;
+} offers[] = {
+    OFFER("GL_EXT_draw_buffers_indexed", glBlendEquationi, INDEXED("EXT")),
+    OFFER("GL_OES_draw_buffers_indexed", glBlendEquationi, INDEXED("OES")),
+    OFFER("GL_EXT_primitive_bounding_box", glPrimitiveBoundingBox, "glPrimitiveBoundingBoxEXT"),
+    OFFER("GL_OES_primitive_bounding_box", glPrimitiveBoundingBox, "glPrimitiveBoundingBoxOES"),
+    OFFER("GL_EXT_clip_control", glClipControlEXT, "glClipControlEXT"),
+    OFFER("GL_OES_viewport_array", glViewportIndexedf, "glViewportIndexedfOES"),
+    OFFER("GL_QCOM_shading_rate", glShadingRate, "glShadingRateQCOM"),
+    OFFER("GL_EXT_fragment_shading_rate", glShadingRate, "glShadingRateEXT"),
+};
+
 oc_status oc_gles_load_for_lent(gles_api *gl, const egl_api *egl, EGLDisplay display,
                                 oc_error *error) {
-    static const char *const core[] = {"glColorMaski", "glDisablei", "glEnablei", NULL};
-    static const char *const oes[] = {"glColorMaskiOES", "glDisableiOES", "glEnableiOES", NULL};
-    static const char *const ext[] = {"glColorMaskiEXT", "glDisableiEXT", "glEnableiEXT", NULL};
+    static const char *const es32_names[] = {INDEXED(""), "glPrimitiveBoundingBox", NULL};
+    // What a driver lists but lacks, the application cannot have used.
+    for (int i = 0; i < OC_COUNT(offers); i++)
+        if (oc_gles_has(gl, offers[i].extension))
+            oc_library_bind((char *)gl + offers[i].offset, offers[i].names, find_through_egl,
+                            (void *)egl, NULL);
     const char *version = (const char *)gl->glGetString(GL_VERSION);
-    const char *list = (const char *)gl->glGetString(GL_EXTENSIONS);
-    if (oc_lists_extension(list, "GL_EXT_clip_control"))
-        gl->glClipControlEXT = (PFNGLCLIPCONTROLEXTPROC)egl->eglGetProcAddress("glClipControlEXT");
     if (is_at_least(version, "OpenGL ES 3.1") &&
         bind_core(&gl->glDispatchCompute, es31_names, egl, display, error) != OC_OK)
         return OC_NO_DEVICE;
-    if (is_at_least(version, "OpenGL ES 3.2"))
-        return bind_core(&gl->glColorMaski, core, egl, display, error);
-    const char *const *names = oc_lists_extension(list, "GL_OES_draw_buffers_indexed")   ? oes
-                               : oc_lists_extension(list, "GL_EXT_draw_buffers_indexed") ? ext
-                                                                                         : NULL;
-    return names ? oc_library_bind(&gl->glColorMaski, names, find_through_egl, (void *)egl, error)
-                 : OC_OK;
+    return is_at_least(version, "OpenGL ES 3.2")
+               ? bind_core(&gl->glBlendEquationi, es32_names, egl, display, error)
+               : OC_OK;
 }
 
 void oc_gles_load_extensions(gles_api *gl, const egl_api *egl, oc_device *device) {
-    const char *list = (const char *)gl->glGetString(GL_EXTENSIONS);
 #define LOAD_IF_ALLOWED(name, extension)                                                           \
-    if (oc_may_use_extension(device, extension, oc_lists_extension(list, extension)))              \
+    if (oc_may_use_extension(device, extension, oc_gles_has(gl, extension)))                       \
     gl->name = (__typeof__(gl->name))egl->eglGetProcAddress(#name)
     LOAD_IF_ALLOWED(glBufferStorageEXT, "GL_EXT_buffer_storage");
     LOAD_IF_ALLOWED(glGetGraphicsResetStatusEXT, "GL_EXT_robustness");

@@ -43,6 +43,8 @@
     X(glBindSampler)                                                                               \
     X(glBindTexture)                                                                               \
     X(glBindVertexArray)                                                                           \
+    X(glBlendEquation)                                                                             \
+    X(glBlendFuncSeparate)                                                                         \
     X(glBufferData)                                                                                \
     X(glBufferSubData)                                                                             \
     X(glCheckFramebufferStatus)                                                                    \
@@ -77,6 +79,7 @@
     X(glGenVertexArrays)                                                                           \
     X(glGetBufferParameteri64v)                                                                    \
     X(glGetError)                                                                                  \
+    X(glGetFloatv)                                                                                 \
     X(glGetFramebufferAttachmentParameteriv)                                                       \
     X(glGetInteger64i_v)                                                                           \
     X(glGetInteger64v)                                                                             \
@@ -138,11 +141,16 @@ typedef struct gles_api {
     PFNGLBUFFERSTORAGEEXTPROC glBufferStorageEXT;
     PFNGLGETGRAPHICSRESETSTATUSEXTPROC glGetGraphicsResetStatusEXT;
     PFNGLMAXSHADERCOMPILERTHREADSKHRPROC glMaxShaderCompilerThreadsKHR;
-    // Set only in an application's context that has a colour mask and blending for each target:
+    // The rest is set only in an application's context that has it. These five come together:
+    PFNGLBLENDEQUATIONIEXTPROC glBlendEquationi;
+    PFNGLBLENDFUNCSEPARATEIEXTPROC glBlendFuncSeparatei;
     PFNGLCOLORMASKIEXTPROC glColorMaski;
     PFNGLDISABLEIEXTPROC glDisablei;
     PFNGLENABLEIEXTPROC glEnablei;
-    PFNGLCLIPCONTROLEXTPROC glClipControlEXT; // set only in an application's context that has it
+    PFNGLPRIMITIVEBOUNDINGBOXEXTPROC glPrimitiveBoundingBox;
+    PFNGLCLIPCONTROLEXTPROC glClipControlEXT;
+    PFNGLVIEWPORTINDEXEDFOESPROC glViewportIndexedf;
+    void(GL_APIENTRYP glShadingRate)(GLenum rate);
 } gles_api;
 
 oc_status oc_egl_load(egl_api *egl, oc_error *error);
@@ -156,6 +164,11 @@ oc_status oc_gles_load_for_lent(gles_api *gl, const egl_api *egl, EGLDisplay dis
                                 oc_error *error);
 // Adds the optional entry points that the device may use.
 void oc_gles_load_extensions(gles_api *gl, const egl_api *egl, oc_device *device);
+
+bool oc_gles_has(const gles_api *gl, const char *extension);
+GLint oc_gles_integer(const gles_api *gl, GLenum name);
+// Unlike glViewport, it leaves an application's other viewports alone.
+void oc_gles_set_viewport(const gles_api *gl, const GLfloat box[4]);
 
 // Reports the EGL call that has just failed.
 oc_status oc_egl_fail(const egl_api *egl, const char *call, oc_error *error);

@@ -42,7 +42,8 @@ oc_status oc_gles_record(oc_commands *base, oc_error *error) {
         GL_CALL(device, glBindFramebuffer, GL_FRAMEBUFFER, commands->framebuffers[i]);
         attach_targets(device, &base->dispatches[i]);
     }
-    GL_CALL(device, glBindFramebuffer, GL_FRAMEBUFFER, 0);
+    device->gl.glBindFramebuffer(GL_FRAMEBUFFER, 0);
+    oc_gles_check(device, "glBindFramebuffer");
     return oc_gles_report(device, error);
 }
 
@@ -50,16 +51,17 @@ void oc_gles_destroy_commands(oc_commands *base) {
     gles_device *device = (gles_device *)base->device;
     GLuint *framebuffers = ((gles_commands *)base)->framebuffers;
     if (framebuffers && oc_gles_is_current(device))
-        GL_CALL(device, glDeleteFramebuffers, base->count, framebuffers);
+        device->gl.glDeleteFramebuffers(base->count, framebuffers);
     free(framebuffers);
 }
 
-static void use_program(const gles_api *gl, const oc_dispatch *dispatch, int first_block) {
+static void use_program(const gles_device *device, const oc_dispatch *dispatch, int first_block) {
     gles_program *program = (gles_program *)dispatch->program;
-    gl->glUseProgram(program->name);
-    if (program->first_block != first_block) {
-        gl->glUniform1i(program->first_block_location, first_block);
+    device->gl.glUseProgram(program->name);
+    if (program->first_block != first_block || program->shortages != device->shortages) {
+        device->gl.glUniform1i(program->first_block_location, first_block);
         program->first_block = first_block;
+        program->shortages = device->shortages;
     }
 }
 
@@ -101,7 +103,7 @@ oc_status oc_gles_submit_dispatches(oc_commands *base, oc_error *error) {
         const oc_dispatch *dispatch = &base->dispatches[i];
         if (i == 0 || dispatch->waits)
             oc_gles_barrier(device, barrier);
-        use_program(gl, dispatch, dispatch->first_block);
+        use_program(device, dispatch, dispatch->first_block);
         for (int slot = 0; slot < dispatch->program->shader.binding_count; slot++) {
             if (bound[slot] != dispatch->bindings[slot])
                 bind_for_dispatch(gl, slot, dispatch->bindings[slot]);
@@ -125,9 +127,10 @@ oc_status oc_gles_submit_draws(oc_commands *base, oc_error *error) {
         oc_memory_shape target = dispatch->bindings[0]->shape;
         int first_row = dispatch->first_block % target.height;
         gl->glBindFramebuffer(GL_FRAMEBUFFER, ((gles_commands *)base)->framebuffers[i]);
-        gl->glViewport(0, first_row, target.width, dispatch->block_count);
+        oc_gles_set_viewport(gl, (GLfloat[]){0, (GLfloat)first_row, (GLfloat)target.width,
+                                             (GLfloat)dispatch->block_count});
         // A fragment's y counts from the page's first row, not the viewport's.
-        use_program(gl, dispatch, dispatch->first_block - first_row);
+        use_program(device, dispatch, dispatch->first_block - first_row);
         for (int slot = 1; slot < dispatch->program->shader.binding_count; slot++)
             bind_texture(gl, slot, dispatch->bindings[slot]);
         gl->glDrawArrays(GL_TRIANGLES, 0, 3);

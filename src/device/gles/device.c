@@ -8,24 +8,33 @@
 #include <string.h>
 
 enum {
-    MAX_ERROR_FLAGS = 8 // a lost context may never stop reporting
+    MAX_ERROR_FLAGS = 8, // a lost context may never stop reporting
+    SM_COUNT_NV = 0x933b // the headers of OpenGL ES lack it
 };
 
 void oc_gles_note_failure(gles_device *device, const char *call, GLenum code) {
-    device->shortages += code == GL_OUT_OF_MEMORY;
     if (!device->failed_call) {
         device->failed_call = call;
         device->failure = code;
     }
 }
 
-void oc_gles_check(gles_device *device, const char *call) {
+GLenum oc_gles_take_error(gles_device *device) {
+    GLenum first = GL_NO_ERROR;
     for (int i = 0; i < MAX_ERROR_FLAGS; i++) {
         GLenum code = device->gl.glGetError();
         if (code == GL_NO_ERROR)
-            return;
-        oc_gles_note_failure(device, call, code);
+            break;
+        device->shortages += code == GL_OUT_OF_MEMORY;
+        first = first ? first : code;
     }
+    return first;
+}
+
+void oc_gles_check(gles_device *device, const char *call) {
+    GLenum code = oc_gles_take_error(device);
+    if (code != GL_NO_ERROR)
+        oc_gles_note_failure(device, call, code);
 }
 
 oc_status oc_gles_report(gles_device *device, oc_error *error) {
@@ -37,10 +46,6 @@ oc_status oc_gles_report(gles_device *device, oc_error *error) {
 bool oc_gles_is_current(const gles_device *device) {
     return device->egl.eglGetCurrentContext() == device->context.handle;
 }
-
-enum {
-    SM_COUNT_NV = 0x933b
-}; // the headers of OpenGL ES lack it
 
 static int limit(gles_device *device, GLenum name) {
     GLint values[2] = {0, INT32_MAX}; // a limit for two axes gives the smaller
@@ -57,13 +62,16 @@ static int limit_along_x(gles_device *device, GLenum name) {
 static oc_limits compute_limits(gles_device *device) {
     GLint64 buffer_bytes = 0;
     GL_CALL(device, glGetInteger64v, GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &buffer_bytes);
+    // Even a buffer that is only read counts as an output.
+    int64_t bindings = oc_min(oc_min(limit(device, GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
+                                     limit(device, GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS)),
+                              limit(device, GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES));
     return (oc_limits){
         .group_threads = (int)oc_min(limit(device, GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS),
                                      limit_along_x(device, GL_MAX_COMPUTE_WORK_GROUP_SIZE)),
         .groups = limit_along_x(device, GL_MAX_COMPUTE_WORK_GROUP_COUNT),
         .shared_bytes = limit(device, GL_MAX_COMPUTE_SHARED_MEMORY_SIZE),
-        .bindings = (int)oc_min(limit(device, GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
-                                limit(device, GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS)),
+        .bindings = (int)bindings,
         .buffer_bytes = buffer_bytes,
         .texture_size = limit(device, GL_MAX_TEXTURE_SIZE),
         .texture_layers = 1,
@@ -93,20 +101,16 @@ oc_status oc_gles_describe(gles_device *device, oc_error *error) {
     snprintf(info->gpu, sizeof info->gpu, "%s", (const char *)device->gl.glGetString(GL_RENDERER));
     snprintf(info->driver, sizeof info->driver, "%s", version);
     oc_recognise_software(info);
-    if (oc_lists_extension((const char *)device->gl.glGetString(GL_EXTENSIONS),
-                           "GL_NV_shader_thread_group"))
+    if (oc_gles_has(&device->gl, "GL_NV_shader_thread_group"))
         info->compute_units = limit(device, SM_COUNT_NV);
     device->base.has_compute_textures = device->compute;
     // Older Adreno drivers let a dispatch see stale data unless its barrier is flushed.
     device->flushes_barriers = strstr(info->gpu, "Adreno");
     // Mali drivers have misread them there, and Mesa converts YUV only for fragment shaders.
-    device->computes_from_external =
-        device->compute && !strstr(version, "Mesa") &&
-        (strstr(info->gpu, "Adreno") || strstr(info->gpu, "NVIDIA")) &&
-        oc_lists_extension((const char *)device->gl.glGetString(GL_EXTENSIONS),
-                           "GL_OES_EGL_image_external_essl3");
-    device->filters_floats = oc_lists_extension((const char *)device->gl.glGetString(GL_EXTENSIONS),
-                                                "GL_OES_texture_float_linear");
+    device->computes_from_external = device->compute && !strstr(version, "Mesa") &&
+                                     (strstr(info->gpu, "Adreno") || strstr(info->gpu, "NVIDIA")) &&
+                                     oc_gles_has(&device->gl, "GL_OES_EGL_image_external_essl3");
+    device->filters_floats = oc_gles_has(&device->gl, "GL_OES_texture_float_linear");
     oc_gles_load_extensions(&device->gl, &device->egl, &device->base);
     if (device->gl.glMaxShaderCompilerThreadsKHR && !device->base.lent)
         GL_CALL(device, glMaxShaderCompilerThreadsKHR,
@@ -123,7 +127,7 @@ static oc_status enter(oc_device *base, oc_error *error) {
 static void leave(oc_device *base) {
     gles_device *device = (gles_device *)base;
     if (base->lent)
-        oc_gles_restore_state(&device->gl, &device->state);
+        device->shortages += oc_gles_restore_state(&device->gl, &device->state);
     else
         oc_gles_context_leave(&device->context, &device->egl);
 }

@@ -18,7 +18,7 @@ static const char fourccs[][5] = {
 static const EGLint plane_keys[4][5] = {PLANE(0), PLANE(1), PLANE(2), PLANE(3)};
 
 typedef struct attribute_list {
-    EGLint items[2 * (5 + 4 * 5) + 1];
+    EGLint items[2 * (6 + 4 * 5) + 1];
     int count;
 } attribute_list;
 
@@ -32,6 +32,7 @@ static attribute_list describe(const oc_dma_buf_params *params, bool has_modifie
     const oc_image *image = &params->image;
     const char *code = fourccs[image->format];
     attribute_list list = {0};
+    add(&list, EGL_IMAGE_PRESERVED_KHR, EGL_TRUE); // else its pixels become undefined
     add(&list, EGL_WIDTH, image->width);
     add(&list, EGL_HEIGHT, image->height);
     add(&list, EGL_LINUX_DRM_FOURCC_EXT, code[0] | code[1] << 8 | code[2] << 16 | code[3] << 24);
@@ -51,8 +52,8 @@ static attribute_list describe(const oc_dma_buf_params *params, bool has_modifie
     return list;
 }
 
-// False if the driver does not take the image as that kind of texture.
-static bool wrap(gles_import *import, oc_resource_kind kind) {
+// Gives an error if the driver does not take the image as that kind of texture.
+static GLenum wrap(gles_import *import, oc_resource_kind kind) {
     gles_device *device = (gles_device *)import->base.device;
     const gles_api *gl = &device->gl;
     oc_resource *resource = &import->base.result.resource;
@@ -61,14 +62,16 @@ static bool wrap(gles_import *import, oc_resource_kind kind) {
         (PFNGLEGLIMAGETARGETTEXTURE2DOESPROC)device->egl.eglGetProcAddress(
             "glEGLImageTargetTexture2DOES");
     gl->glDeleteTextures(1, &resource->gl);
+    resource->gl = 0;
     gl->glGenTextures(1, &resource->gl);
     gl->glActiveTexture(GL_TEXTURE0);
     gl->glBindTexture(target, resource->gl);
-    if (take_image)
-        take_image(target, import->image);
     resource->kind = kind;
-    oc_gles_check(device, "glEGLImageTargetTexture2DOES");
-    return oc_gles_report(device, NULL) == OC_OK && take_image;
+    GLenum code = oc_gles_take_error(device);
+    if (code != GL_NO_ERROR || !take_image)
+        return code ? code : GL_INVALID_OPERATION;
+    take_image(target, import->image);
+    return oc_gles_take_error(device);
 }
 
 oc_status oc_gles_import(oc_import *base, const oc_dma_buf_params *params, oc_error *error) {
@@ -102,8 +105,13 @@ oc_status oc_gles_import(oc_import *base, const oc_dma_buf_params *params, oc_er
     base->result.resource.width = image->width;
     base->result.resource.height = image->height;
     // Only a plain texture can be an output, and some layouts exist only as external ones.
-    if ((!is_yuv && wrap(import, OC_GL_TEXTURE)) || wrap(import, OC_GL_EXTERNAL_TEXTURE))
+    GLenum code = is_yuv ? GL_INVALID_OPERATION : wrap(import, OC_GL_TEXTURE);
+    if (code != GL_NO_ERROR && code != GL_OUT_OF_MEMORY)
+        code = wrap(import, OC_GL_EXTERNAL_TEXTURE);
+    if (code == GL_NO_ERROR)
         return OC_OK;
+    if (code == GL_OUT_OF_MEMORY)
+        return oc_gles_fail(code, "making a texture of it", error);
     return oc_fail(error, OC_UNSUPPORTED, "the driver imports it, but makes no texture of it");
 }
 
@@ -111,7 +119,7 @@ void oc_gles_destroy_import(oc_import *base) {
     gles_device *device = (gles_device *)base->device;
     EGLImageKHR image = ((gles_import *)base)->image;
     if (oc_gles_is_current(device))
-        GL_CALL(device, glDeleteTextures, 1, &base->result.resource.gl);
+        device->gl.glDeleteTextures(1, &base->result.resource.gl);
     if (image)
         ((PFNEGLDESTROYIMAGEKHRPROC)device->egl.eglGetProcAddress("eglDestroyImageKHR"))(
             device->context.display, image);

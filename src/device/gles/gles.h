@@ -50,7 +50,8 @@ typedef struct gles_program {
     GLuint name;
     GLuint shader; // while it is being built
     GLint first_block_location;
-    int first_block; // the uniform's present value
+    int first_block;    // the uniform's present value, unless memory has run out since
+    unsigned shortages; // the device's, when that was set
 } gles_program;
 
 typedef struct gles_commands {
@@ -58,8 +59,13 @@ typedef struct gles_commands {
     GLuint *framebuffers; // for fragment shaders, one a dispatch
 } gles_commands;
 
-// OpenGL ES ignores a call that fails, so a run of calls can go on and report once at its end.
-#define GL_CALL(device, name, ...) ((device)->gl.name(__VA_ARGS__), oc_gles_check(device, #name))
+// A run of these reports once, at its end. Those after a failure are passed over, since they might
+// act on what the application had bound.
+#define GL_CALL(device, name, ...)                                                                 \
+    ((device)->failed_call ? (void)0                                                               \
+                           : ((device)->gl.name(__VA_ARGS__), oc_gles_check(device, #name)))
+// The first error, if any, of the calls since the last check, for those whose failure is an answer.
+GLenum oc_gles_take_error(gles_device *device);
 // Notes the error, if any, of the calls since the last check.
 void oc_gles_check(gles_device *device, const char *call);
 void oc_gles_note_failure(gles_device *device, const char *call, GLenum code);

@@ -21,13 +21,11 @@ oc_status oc_gles_open_lent(gles_device *device, oc_error *error) {
     if (status != OC_OK)
         return status;
     device->context.handle = current;
-    GLint ranges = 0;
-    if (device->compute)
-        gl->glGetIntegerv(GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS, &ranges);
-    oc_gles_size_state(gl, &device->state, ranges);
+    oc_gles_size_state(gl, &device->state, device->compute);
     oc_gles_save_state(gl, &device->state);
-    oc_gles_prepare_kit(device);
-    status = oc_gles_describe(device, error);
+    status = oc_gles_prepare_kit(device, error);
+    if (status == OC_OK)
+        status = oc_gles_describe(device, error);
     oc_gles_restore_state(gl, &device->state);
     return status;
 }
@@ -37,17 +35,14 @@ oc_status oc_gles_enter_lent(gles_device *device, oc_error *error) {
         return oc_fail(error, OC_INVALID,
                        "the EGL context that the device was opened in is not current on this "
                        "thread");
-    oc_gles_save_state(&device->gl, &device->state);
+    device->shortages += oc_gles_save_state(&device->gl, &device->state);
     device->gl.glBindVertexArray(device->kit.vertex_array);
     return OC_OK;
 }
 
 void oc_gles_close_lent(gles_device *device) {
-    const gles_api *gl = &device->gl;
     if (!device->context.handle || !oc_gles_is_current(device))
         return;
-    gl->glDeleteFramebuffers(2, (GLuint[]){device->kit.framebuffer, device->read_framebuffer});
-    gl->glDeleteVertexArrays(1, &device->kit.vertex_array);
-    gl->glDeleteBuffers(1, &device->kit.corners);
-    gl->glDeleteSamplers(1, &device->kit.sampler);
+    device->gl.glDeleteFramebuffers(1, &device->read_framebuffer);
+    oc_gles_destroy_kit(device);
 }

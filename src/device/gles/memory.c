@@ -22,6 +22,8 @@ static GLuint create_buffer(gles_device *device, size_t bytes, GLbitfield flags,
 
 void *oc_gles_map_buffer(gles_device *device, GLuint name, size_t bytes, GLbitfield access) {
     GL_CALL(device, glBindBuffer, GL_COPY_WRITE_BUFFER, name);
+    if (device->failed_call)
+        return NULL;
     void *mapped = device->gl.glMapBufferRange(GL_COPY_WRITE_BUFFER, 0, (GLsizeiptr)bytes, access);
     oc_gles_check(device, "glMapBufferRange");
     if (!mapped)
@@ -36,7 +38,7 @@ static GLuint create_readable_buffer(gles_device *device, size_t bytes) {
 
 void oc_gles_unmap_buffer(gles_device *device) {
     if (!device->gl.glUnmapBuffer(GL_COPY_WRITE_BUFFER))
-        oc_gles_note_failure(device, "glUnmapBuffer", device->gl.glGetError());
+        oc_gles_note_failure(device, "glUnmapBuffer", oc_gles_take_error(device));
 }
 
 GLuint oc_gles_create_staging(gles_device *device, size_t bytes, bool is_output, void **mapped) {
@@ -71,8 +73,8 @@ void oc_gles_destroy_buffer(oc_memory *base) {
     gles_device *device = (gles_device *)base->device;
     if (!oc_gles_is_current(device))
         return;
-    GL_CALL(device, glDeleteSync, memory->copied);
-    GL_CALL(device, glDeleteBuffers, 2, (GLuint[]){memory->name, memory->staging});
+    device->gl.glDeleteSync(memory->copied);
+    device->gl.glDeleteBuffers(2, (GLuint[]){memory->name, memory->staging});
 }
 
 // This is part of every run, so the caller checks for errors, once.
@@ -163,7 +165,7 @@ static oc_status read_through_new_buffer(gles_memory *memory, void *data, size_t
         if (status == OC_OK)
             status = read_by_mapping(device, copy, (char *)data + done, part, error);
     }
-    GL_CALL(device, glDeleteBuffers, 1, &copy);
+    device->gl.glDeleteBuffers(1, &copy);
     return status;
 }
 

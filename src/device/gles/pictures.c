@@ -18,12 +18,14 @@ static gles_device *device_of(const gles_port *port) {
     return (gles_device *)port->base.memory->device;
 }
 
-void oc_gles_prepare_kit(gles_device *device) {
+oc_status oc_gles_prepare_kit(gles_device *device, oc_error *error) {
     static const GLfloat corners[] = {-1, -1, 3, -1, -1, 3};
     gles_kit *kit = &device->kit;
     if (kit->vertex_array)
-        return;
+        return OC_OK;
     GL_CALL(device, glGenFramebuffers, 1, &kit->framebuffer);
+    GL_CALL(device, glBindFramebuffer, GL_FRAMEBUFFER, kit->framebuffer); // which creates it
+    device->gl.glBindFramebuffer(GL_FRAMEBUFFER, 0);
     GL_CALL(device, glGenVertexArrays, 1, &kit->vertex_array);
     GL_CALL(device, glBindVertexArray, kit->vertex_array);
     GL_CALL(device, glGenBuffers, 1, &kit->corners);
@@ -36,6 +38,19 @@ void oc_gles_prepare_kit(gles_device *device) {
     GL_CALL(device, glGenSamplers, 1, &kit->sampler);
     GL_CALL(device, glSamplerParameteri, kit->sampler, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
     GL_CALL(device, glSamplerParameteri, kit->sampler, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+    oc_status status = oc_gles_report(device, error);
+    if (status != OC_OK)
+        oc_gles_destroy_kit(device);
+    return status;
+}
+
+void oc_gles_destroy_kit(gles_device *device) {
+    const gles_api *gl = &device->gl;
+    gl->glDeleteFramebuffers(1, &device->kit.framebuffer);
+    gl->glDeleteVertexArrays(1, &device->kit.vertex_array);
+    gl->glDeleteBuffers(1, &device->kit.corners);
+    gl->glDeleteSamplers(1, &device->kit.sampler);
+    device->kit = (gles_kit){0};
 }
 
 static void attach(const gles_device *device, GLuint texture) {
@@ -100,7 +115,7 @@ static void check_texture(preparation *job) {
     gl->glActiveTexture(GL_TEXTURE0);
     if (exists)
         gl->glBindTexture(is_external ? GL_TEXTURE_EXTERNAL_OES : GL_TEXTURE_2D, given->gl);
-    if (!exists || gl->glGetError() != GL_NO_ERROR)
+    if (!exists || oc_gles_take_error(job->device) != GL_NO_ERROR)
         oc_throw(&job->scope, OC_INVALID, "%u does not name a %s in this context", given->gl,
                  is_external ? "GL_TEXTURE_EXTERNAL_OES" : "GL_TEXTURE_2D");
     if (!is_external) {
@@ -113,7 +128,8 @@ static void create_halfway(preparation *job) {
     gles_device *device = job->device;
     gles_port *port = job->port;
     GLenum target = port->base.is_output ? GL_TEXTURE_2D_ARRAY : GL_TEXTURE_2D;
-    GL_CALL(device, glDeleteTextures, 1, &port->halfway); // of an attempt that failed
+    device->gl.glDeleteTextures(1, &port->halfway); // of an attempt that failed
+    port->halfway = 0;
     GL_CALL(device, glGenTextures, 1, &port->halfway);
     GL_CALL(device, glBindTexture, target, port->halfway);
     oc_gles_turn_off_filters(device, target);
@@ -178,7 +194,7 @@ static void prepare(void *context) {
     oc_scope *scope = &job->scope;
     gles_port *port = job->port;
     bool is_output = port->base.is_output;
-    oc_gles_prepare_kit(job->device);
+    oc_check(scope, oc_gles_prepare_kit(job->device, scope->error));
     check_texture(job);
     port->takes_shortcut = prepare_shortcut(job);
     if (port->takes_shortcut)
@@ -199,17 +215,20 @@ static void prepare(void *context) {
 
 oc_status oc_gles_prepare_picture(gles_port *port, oc_error *error) {
     preparation job = {.port = port, .device = device_of(port)};
+    unsigned shortages = job.device->shortages;
     oc_status status = oc_try(&job.scope, prepare, &job, error);
     oc_scope_release(&job.scope);
     oc_gles_check(job.device, "preparing a texture");
     oc_status reported = oc_gles_report(job.device, status == OC_OK ? error : NULL);
+    if (job.device->shortages != shortages) // and so the texture is not to blame
+        return oc_gles_fail(GL_OUT_OF_MEMORY, "preparing a texture", error);
     return status == OC_OK ? reported : status;
 }
 
 // ---- Running
 
 static void draw(const gles_api *gl, int width, int height) {
-    gl->glViewport(0, 0, width, height);
+    oc_gles_set_viewport(gl, (GLfloat[]){0, 0, (GLfloat)width, (GLfloat)height});
     gl->glDrawArrays(GL_TRIANGLES, 0, 3);
 }
 

@@ -197,10 +197,13 @@ static gles_pass build(oc_scope *scope, const gles_port *port, const char *verte
     gl->glGetProgramInfoLog(program, sizeof logs[1], NULL, logs[1]);
     gl->glDeleteShader(shader);
     gl->glDeleteShader(partner);
-    if (linked)
+    oc_gles_check(device, "building a shader");
+    oc_status status = oc_gles_report(device, scope->error);
+    if (linked && status == OC_OK)
         return (gles_pass){program, gl->glGetUniformLocation(program, "setting"),
                            gl->glGetUniformLocation(program, "transform")};
     gl->glDeleteProgram(program);
+    oc_check(scope, status);
     oc_throw(scope, OC_DEVICE_FAILED,
              "the shader that copies the texture does not build; the driver's log:\n%s%s", logs[0],
              logs[1]);

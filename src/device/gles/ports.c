@@ -74,12 +74,12 @@ static void destroy_port(oc_port *base) {
     gles_device *device = device_of(base);
     if (!oc_gles_is_current(device))
         return;
-    GL_CALL(device, glDeleteBuffers, 1, &port->staging);
-    GL_CALL(device, glDeleteTextures, 1, &port->halfway);
-    GL_CALL(device, glDeleteProgram, port->convert.program);
-    GL_CALL(device, glDeleteProgram, port->fill.program);
-    GL_CALL(device, glDeleteProgram, port->transfer.program);
-    GL_CALL(device, glDeleteProgram, port->shortcut.program);
+    device->gl.glDeleteBuffers(1, &port->staging);
+    device->gl.glDeleteTextures(1, &port->halfway);
+    device->gl.glDeleteProgram(port->convert.program);
+    device->gl.glDeleteProgram(port->fill.program);
+    device->gl.glDeleteProgram(port->transfer.program);
+    device->gl.glDeleteProgram(port->shortcut.program);
 }
 
 static char *map_staging(const oc_port *base) {
@@ -197,8 +197,11 @@ static oc_status send_out(oc_frame *base, oc_port *const *ports, int count, oc_e
 }
 
 static bool is_done(oc_frame *frame) {
-    const gles_api *gl = &((gles_device *)frame->device)->gl;
-    return gl->glClientWaitSync(((gles_frame *)frame)->end, 0, 0) != GL_TIMEOUT_EXPIRED;
+    gles_device *device = (gles_device *)frame->device;
+    GLenum outcome = device->gl.glClientWaitSync(((gles_frame *)frame)->end, 0, 0);
+    if (outcome == GL_WAIT_FAILED)
+        oc_gles_take_error(device); // waiting meets it again, or finds the frame spoilt
+    return outcome != GL_TIMEOUT_EXPIRED;
 }
 
 static oc_status wait_for_frame(oc_frame *base, oc_error *error) {
@@ -214,7 +217,7 @@ static oc_status wait_for_frame(oc_frame *base, oc_error *error) {
 static void destroy_frame(oc_frame *frame) {
     gles_device *device = (gles_device *)frame->device;
     if (oc_gles_is_current(device))
-        GL_CALL(device, glDeleteSync, ((gles_frame *)frame)->end);
+        device->gl.glDeleteSync(((gles_frame *)frame)->end);
 }
 
 #define TEXTURES (1u << OC_GL_TEXTURE | 1u << OC_GL_EXTERNAL_TEXTURE)

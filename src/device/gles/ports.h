@@ -33,11 +33,13 @@ typedef struct gles_port {
     GLenum stored_format; // that it was built for, if it writes an output
 } gles_port;
 
-// ---- pictures.c. The callers check for errors.
+// ---- pictures.c
 
 // Leaves its vertex array bound.
-void oc_gles_prepare_kit(gles_device *device);
+oc_status oc_gles_prepare_kit(gles_device *device, oc_error *error);
+void oc_gles_destroy_kit(gles_device *device);
 oc_status oc_gles_prepare_picture(gles_port *port, oc_error *error);
+// The caller checks for errors after these two.
 void oc_gles_read_picture(const gles_port *port);
 void oc_gles_write_picture(const gles_port *port);
 

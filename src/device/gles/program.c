@@ -80,7 +80,8 @@ static void finish_building(gles_device *device, gles_program *program) {
 }
 
 // A binary is its format and then the driver's bytes. A driver may refuse any, at any time.
-static bool load_binary(const gles_api *gl, gles_program *program) {
+static bool load_binary(gles_device *device, gles_program *program) {
+    const gles_api *gl = &device->gl;
     oc_blob binary = program->base.binary;
     GLenum format;
     if (binary.bytes <= sizeof format)
@@ -91,23 +92,24 @@ static bool load_binary(const gles_api *gl, gles_program *program) {
     gl->glProgramBinary(program->name, format, (const char *)binary.data + sizeof format,
                         (GLsizei)(binary.bytes - sizeof format));
     gl->glGetProgramiv(program->name, GL_LINK_STATUS, &linked);
-    if (gl->glGetError() == GL_NO_ERROR && linked)
+    if (oc_gles_take_error(device) == GL_NO_ERROR && linked)
         return true;
     gl->glDeleteProgram(program->name);
     return false;
 }
 
 oc_blob oc_gles_save_program(oc_scope *scope, oc_program *base) {
-    const gles_api *gl = &((gles_device *)base->device)->gl;
+    gles_device *device = (gles_device *)base->device;
+    const gles_api *gl = &device->gl;
     GLuint name = ((gles_program *)base)->name;
     GLint length = 0;
     gl->glGetProgramiv(name, GL_PROGRAM_BINARY_LENGTH, &length);
-    if (gl->glGetError() != GL_NO_ERROR || length <= 0)
+    if (oc_gles_take_error(device) != GL_NO_ERROR || length <= 0)
         return (oc_blob){0};
     GLenum *format = oc_allocate(scope, sizeof *format + length, 1);
     gl->glGetProgramBinary(name, length, &length, format, format + 1);
-    return gl->glGetError() == GL_NO_ERROR ? (oc_blob){format, sizeof *format + length}
-                                           : (oc_blob){0};
+    return oc_gles_take_error(device) == GL_NO_ERROR ? (oc_blob){format, sizeof *format + length}
+                                                     : (oc_blob){0};
 }
 
 void oc_gles_build_programs(oc_device *base, oc_program *const *programs, int count) {
@@ -116,7 +118,7 @@ void oc_gles_build_programs(oc_device *base, oc_program *const *programs, int co
     GLenum stage = device->compute ? GL_COMPUTE_SHADER : GL_FRAGMENT_SHADER;
     GLuint vertex_shader = 0;
     for (int i = 0; i < count; i++)
-        programs[i]->is_from_binary = load_binary(gl, (gles_program *)programs[i]);
+        programs[i]->is_from_binary = load_binary(device, (gles_program *)programs[i]);
     for (int i = 0; i < count; i++) {
         if (programs[i]->is_from_binary)
             continue;
@@ -134,9 +136,9 @@ void oc_gles_build_programs(oc_device *base, oc_program *const *programs, int co
     for (int i = 0; i < count; i++) {
         gles_program *program = (gles_program *)programs[i];
         finish_building(device, program);
-        GL_CALL(device, glDeleteShader, program->shader);
+        device->gl.glDeleteShader(program->shader);
     }
-    GL_CALL(device, glDeleteShader, vertex_shader);
+    device->gl.glDeleteShader(vertex_shader);
     // An error of the API, unlike one in a shader, leaves none of the batch to be trusted.
     oc_error why;
     if (oc_gles_report(device, &why) != OC_OK)
@@ -155,7 +157,7 @@ static void link_alone(gles_device *device, GLuint shader, char *log, oc_source_
             log + used);
     if (linked)
         GL_CALL(device, glGetProgramiv, program.name, GL_COMPUTE_WORK_GROUP_SIZE, group);
-    GL_CALL(device, glDeleteProgram, program.name);
+    device->gl.glDeleteProgram(program.name);
     build->is_built = linked;
     for (int axis = 0; axis < 3; axis++)
         build->group[axis] = group[axis];
@@ -185,7 +187,7 @@ oc_source_build oc_gles_try_source(oc_scope *scope, oc_device *base, oc_source_k
     build.is_built = compiled;
     if (compiled && kind == OC_SOURCE_COMPUTE)
         link_alone(device, shader, log, &build);
-    GL_CALL(device, glDeleteShader, shader);
+    device->gl.glDeleteShader(shader);
     oc_check(scope, oc_gles_report(device, scope->error));
     return build;
 }
@@ -193,5 +195,5 @@ oc_source_build oc_gles_try_source(oc_scope *scope, oc_device *base, oc_source_k
 void oc_gles_destroy_program(oc_program *base) {
     gles_device *device = (gles_device *)base->device;
     if (oc_gles_is_current(device))
-        GL_CALL(device, glDeleteProgram, ((gles_program *)base)->name);
+        device->gl.glDeleteProgram(((gles_program *)base)->name);
 }

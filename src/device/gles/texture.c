@@ -65,12 +65,12 @@ oc_status oc_gles_create_texture(oc_memory *base, oc_error *error) {
     oc_memory_shape shape = base->shape;
     if (shape.width == 0)
         return oc_fail(error, OC_UNSUPPORTED, "fragment shaders cannot use a buffer");
-    if (!device->read_texels) {
+    if (!device->read_texels)
         device->read_texels = malloc((size_t)READ_TEXELS * READ_TEXEL_BYTES);
-        if (!device->read_texels)
-            return oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
+    if (!device->read_texels)
+        return oc_fail(error, OC_OUT_OF_MEMORY, "out of memory");
+    if (!device->read_framebuffer)
         GL_CALL(device, glGenFramebuffers, 1, &device->read_framebuffer);
-    }
     GL_CALL(device, glGenTextures, 1, &memory->name);
     GL_CALL(device, glBindTexture, GL_TEXTURE_2D_ARRAY, memory->name);
     oc_gles_turn_off_filters(device, GL_TEXTURE_2D_ARRAY);
@@ -82,7 +82,7 @@ oc_status oc_gles_create_texture(oc_memory *base, oc_error *error) {
 void oc_gles_destroy_texture(oc_memory *base) {
     gles_device *device = (gles_device *)base->device;
     if (oc_gles_is_current(device))
-        GL_CALL(device, glDeleteTextures, 1, &((gles_memory *)base)->name);
+        device->gl.glDeleteTextures(1, &((gles_memory *)base)->name);
 }
 
 static void write_rectangle(const oc_memory *memory, rectangle part, const void *texels) {
@@ -124,7 +124,7 @@ static void read_whole_texels(const gles_memory *memory, rectangle part, void *w
 static void end_reading(gles_device *device) {
     GL_CALL(device, glBindFramebuffer, GL_FRAMEBUFFER, device->read_framebuffer);
     GL_CALL(device, glFramebufferTextureLayer, GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, 0, 0, 0);
-    GL_CALL(device, glBindFramebuffer, GL_FRAMEBUFFER, 0);
+    device->gl.glBindFramebuffer(GL_FRAMEBUFFER, 0);
 }
 
 // Leaves the texels in the device's `read_texels`, with no gaps.
@@ -167,8 +167,7 @@ void oc_gles_stage_texture(const oc_memory *base, GLuint buffer, size_t bytes, b
     int64_t texels = oc_divide_up((int64_t)bytes, texel_bytes);
     GL_CALL(device, glBindBuffer, target, buffer);
     GL_CALL(device, glBindTexture, GL_TEXTURE_2D_ARRAY, memory->name);
-    // With no buffer bound, the driver would take the offsets for addresses.
-    for (int64_t done = 0; done < texels && !device->failed_call;) {
+    for (int64_t done = 0; done < texels;) {
         rectangle part = next_rectangle(base->shape, done, texels - done);
         // NOLINTNEXTLINE(performance-no-int-to-ptr): an offset in the bound buffer
         void *offset = (void *)(uintptr_t)(done * (is_output ? READ_TEXEL_BYTES : texel_bytes));
@@ -178,7 +177,7 @@ void oc_gles_stage_texture(const oc_memory *base, GLuint buffer, size_t bytes, b
             write_rectangle(base, part, offset);
         done += (int64_t)part.width * part.height;
     }
-    GL_CALL(device, glBindBuffer, target, 0);
+    device->gl.glBindBuffer(target, 0);
     if (is_output)
         end_reading(device);
 }
