@@ -89,7 +89,8 @@ typedef struct oc_resource {
     size_t bytes;  // from `offset` on
     size_t stride; // these two are as in oc_image
     oc_plane chroma[2];
-    // Another device shares it, as with an import. Each use of a VkBuffer acquires and releases it.
+    // Another device shares it, as with an import. Each use of a VkBuffer acquires and releases it,
+    // and a cl_mem is touched only by a kernel.
     bool is_foreign;
 } oc_resource;
 

@@ -102,6 +102,12 @@ oc_blob oc_cache_get(oc_scope *scope, const oc_cache *cache, uint64_t key) {
     return entry;
 }
 
+bool oc_cache_has(const oc_cache *cache, uint64_t key) {
+    char path[PATH_MAX];
+    entry_path(cache, full_key(cache, key), path);
+    return cache->folder[0] && access(path, R_OK) == 0;
+}
+
 int oc_cache_create_file(const oc_cache *cache, uint64_t key, const char *suffix,
                          char path[PATH_MAX]) {
     if (!cache->folder[0])

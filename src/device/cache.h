@@ -22,6 +22,8 @@ void oc_cache_open(oc_cache *cache, const char *folder, const char *backend,
                    const oc_device_info *info);
 
 oc_blob oc_cache_get(oc_scope *scope, const oc_cache *cache, uint64_t key);
+// Without reading it, so it may yet turn out damaged.
+bool oc_cache_has(const oc_cache *cache, uint64_t key);
 void oc_cache_put(oc_cache *cache, uint64_t key, oc_blob entry);
 
 // If it has grown past its bound, removes the entries that were used longest ago.

@@ -87,9 +87,11 @@ void oc_program_store(oc_scope *scope, oc_program *program) {
         !device->cache.folder[0])
         return;
     program->is_stored = true;
-    oc_blob binary = device->backend->save_program(scope, program);
+    oc_scope *scratch = oc_subscope(scope);
+    oc_blob binary = device->backend->save_program(scratch, program);
     if (binary.bytes > 0)
         oc_cache_put(&device->cache, key_of(program), binary);
+    oc_scope_release(scratch);
 }
 
 static void check_limit(oc_program *program, const char *what, int64_t needed, int64_t limit) {

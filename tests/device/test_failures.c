@@ -89,6 +89,13 @@ DEVICE_TEST(a_kernel_may_allow_fewer_threads_than_its_device) {
     assert_int_equal(program->thread_limit, 16);
 }
 
+DEVICE_TEST(a_tried_source_is_told_the_limit_of_each_axis) {
+    oc_source_build build = f->device->backend->try_source(&f->scope, f->device, OC_SOURCE_OPENCL,
+                                                           create_step_program(f)->shader.code);
+    assert_true(build.is_built);
+    assert_in_range(build.axis_limits[2], 1, f->device->info.limits.group_threads);
+}
+
 // Reading the output of a run must fail, whichever way it comes to the host.
 static void check_run_fails(fixture *f, const char *reason) {
     for (int staged = 0; staged <= 1; staged++) {
@@ -159,6 +166,54 @@ DEVICE_TEST(a_refused_dispatch_fails_its_submission) {
     check_short_chain(f);
 }
 
+static __typeof__(glGetError) *get_error;
+static bool is_short;
+
+static void lose_uniform(GLint location, GLint value) {
+    (void)location, (void)value;
+    is_short = true;
+}
+
+static GLenum report_shortage_once(void) {
+    GLenum code = is_short ? GL_OUT_OF_MEMORY : get_error();
+    is_short = false;
+    return code;
+}
+
+DEVICE_TEST(a_uniform_that_was_refused_is_set_again) {
+    oc_memory *grids[] = {create_grid(f, OC_MEMORY_WORKING), create_grid(f, OC_MEMORY_WORKING)};
+    oc_dispatch first = {build_step_program(f), {grids[1], grids[0]}, .block_count = 3};
+    oc_dispatch second = first;
+    second.first_block = 3;
+    oc_commands *rest = oc_commands_record(&f->scope, f->device, &second, 1);
+    write_seeded_grid(f, grids[0], 1);
+    gles_api real = *gles_of(f);
+    get_error = real.glGetError;
+    gles_of(f)->glUniform1i = lose_uniform;
+    gles_of(f)->glGetError = report_shortage_once;
+    assert_int_equal(oc_commands_submit(rest, &f->error), OC_OUT_OF_MEMORY);
+    *gles_of(f) = real;
+    assert_ok(oc_commands_submit(rest, &f->error), f->error);
+    assert_ok(oc_commands_submit(oc_commands_record(&f->scope, f->device, &first, 1), &f->error),
+              f->error);
+    assert_true(grid_is_stepped(f, grids[1], 1, 1));
+}
+
+static __typeof__(glGetIntegerv) *get_integer;
+
+static void allow_four_outputs(GLenum name, GLint *value) {
+    get_integer(name, value);
+    if (name == GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES)
+        *value = 4;
+}
+
+DEVICE_TEST(buffers_count_against_the_limit_on_outputs) {
+    get_integer = gles_of(f)->glGetIntegerv;
+    gles_of(f)->glGetIntegerv = allow_four_outputs;
+    assert_ok(oc_gles_describe((gles_device *)f->device, &f->error), f->error);
+    assert_int_equal(f->device->info.limits.bindings, 4);
+}
+
 static void create_any_grid(void *f) {
     create_grid(f, OC_MEMORY_INPUT);
 }
@@ -199,11 +254,15 @@ int main(void) {
         ON_DEVICE(a_lost_device_stays_failed, "vulkan"),
         ON_DEVICE(a_failed_link_halves_the_group_down_to_32, "gles"),
         ON_DEVICE(a_kernel_may_allow_fewer_threads_than_its_device, "opencl"),
+        ON_DEVICE(a_tried_source_is_told_the_limit_of_each_axis, "opencl"),
         ON_DEVICE(an_error_that_is_only_on_an_event_is_seen, "opencl"),
         ON_DEVICE(a_reset_of_the_gpu_is_seen, "gles"),
         ON_DEVICE(a_reset_of_the_gpu_is_seen, "gles-fragment"),
         ON_DEVICE(a_refused_dispatch_fails_its_submission, "gles"),
         ON_DEVICE(a_refused_dispatch_fails_its_submission, "gles-fragment"),
+        ON_DEVICE(a_uniform_that_was_refused_is_set_again, "gles"),
+        ON_DEVICE(a_uniform_that_was_refused_is_set_again, "gles-fragment"),
+        ON_DEVICE(buffers_count_against_the_limit_on_outputs, "gles"),
         ON_DRIVERS(out_of_memory_has_its_own_status),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -119,8 +119,9 @@ static EGLImage my_eglCreateImageKHR(EGLDisplay display, EGLContext context, EGL
     int width = attribute(list, EGL_WIDTH, 0), height = attribute(list, EGL_HEIGHT, 0);
     EGLint code = attribute(list, EGL_LINUX_DRM_FOURCC_EXT, 0);
     bool is_nv12 = code == 0x3231564e;
-    bool is_known =
-        !context && !buffer && target == EGL_LINUX_DMA_BUF_EXT && (is_nv12 || code == 0x34325241);
+    // Unless it is asked to preserve them, a driver may lose the pixels.
+    bool is_known = attribute(list, EGL_IMAGE_PRESERVED_KHR, EGL_FALSE) && !context && !buffer &&
+                    target == EGL_LINUX_DMA_BUF_EXT && (is_nv12 || code == 0x34325241);
     uint8_t *rgba = is_known ? decode(list, width, height, is_nv12) : NULL;
     if (!rgba)
         return eglCreateImage(display, NULL, EGL_NONE, NULL, NULL); // for its error
@@ -175,6 +176,24 @@ static cl_mem import_memory(cl_context context, cl_mem_flags flags,
         return NULL;
     return clCreateBuffer(context, flags | CL_MEM_USE_HOST_PTR, bytes, map_file(*(int *)memory),
                           code);
+}
+
+// Only kernels may use an imported buffer.
+static bool is_imported(cl_mem buffer) {
+    cl_mem_flags flags = 0;
+    clGetMemObjectInfo(buffer, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
+    return flags & CL_MEM_USE_HOST_PTR;
+}
+
+// A copy of a rectangle is always followed by one of these.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+OC_API cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to,
+                                  size_t from_offset, size_t to_offset, size_t bytes,
+                                  cl_uint wait_count, const cl_event *waits, cl_event *event) {
+    if (is_imported(from) || is_imported(to))
+        return CL_INVALID_OPERATION;
+    return REAL(clEnqueueCopyBuffer)(queue, from, to, from_offset, to_offset, bytes, wait_count,
+                                     waits, event);
 }
 
 OC_API void *clGetExtensionFunctionAddress(const char *func_name) {

@@ -46,7 +46,7 @@ APPLICATION_TEST(tensors_pass_with_any_steps_on_the_cpu) {
     }
 }
 
-APPLICATION_TEST(images_keep_their_strides_and_gaps) {
+static void pass_images(application *app, bool is_foreign) {
     enum {
         WIDTH = 13,
         HEIGHT = 131, // more rows than Vulkan is given at a time
@@ -73,6 +73,7 @@ APPLICATION_TEST(images_keep_their_strides_and_gaps) {
         memcpy(input.resource.chroma, image->chroma, sizeof image->chroma);
         output.resource.bytes -= OFFSET;
         output.resource.stride = STRIDE;
+        input.resource.is_foreign = output.resource.is_foreign = is_foreign;
         const oc_graph *graph = mirroring(app, *image);
         run_between(app, keep_plan(app, app->device, graph), input.resource, output.resource);
         const uint8_t *rows = expected_from(app, graph, image, NULL);
@@ -80,6 +81,12 @@ APPLICATION_TEST(images_keep_their_strides_and_gaps) {
             memcpy(wanted + OFFSET + y * STRIDE, rows + y * ROW, ROW);
         assert_memory_equal(read_buffer_back(app, output), wanted, OUTPUT_BYTES);
     }
+}
+
+APPLICATION_TEST(images_keep_their_strides_and_gaps) {
+    pass_images(app, false);
+    if (app->device->backend == &oc_opencl_backend) // where a kernel copies those
+        pass_images(app, true);
 }
 
 // As with a camera's ring of buffers. Nothing waits, and each frame keeps what was bound for it.
@@ -152,6 +159,34 @@ APPLICATION_TEST(a_queue_must_keep_its_order) {
     assert_mentions(app->error.message, "\"cpu\" cannot run there");
 }
 
+static cl_int (*ask_program)(cl_program, cl_program_info, size_t, void *, size_t *);
+
+// As in a context whose first device is another, for which nothing is built.
+static cl_int add_a_device(cl_program program, cl_program_info name, size_t room, void *value,
+                           size_t *written) {
+    if (name == CL_PROGRAM_NUM_DEVICES) {
+        *(cl_uint *)value = 2;
+        return CL_SUCCESS;
+    }
+    if (room < sizeof(size_t[2])) // each of the rest is a list of words
+        return CL_INVALID_VALUE;
+    if (name != CL_PROGRAM_BINARIES)
+        *(size_t *)value = 0;
+    return ask_program(program, name, sizeof(size_t), (size_t *)value + 1, written);
+}
+
+APPLICATION_TEST(a_context_of_several_devices_gives_binaries) {
+    opencl_device *device = (opencl_device *)app->device;
+    oc_program *program = keep_plan(app, app->device, small_network(app))->steps[0].program;
+    oc_blob alone = oc_opencl_save_program(app->scope, program);
+    ask_program = device->api.clGetProgramInfo;
+    device->api.clGetProgramInfo = add_a_device;
+    oc_blob among_two = oc_opencl_save_program(app->scope, program);
+    assert_true(alone.bytes > 0);
+    assert_int_equal(among_two.bytes, alone.bytes);
+    assert_memory_equal(among_two.data, alone.data, alone.bytes);
+}
+
 APPLICATION_TEST(handles_are_checked) {
     const vulkan_device *owner = (vulkan_device *)app->owner;
     oc_vulkan_handles handles = {owner->instance, owner->gpu, owner->handle, .queue_family = 99};
@@ -172,6 +207,7 @@ int main(int argc, char **argv) {
         WITH_BUFFERS(buffers_change_while_frames_are_in_flight),
         WITH_BUFFERS(mistakes_are_named),
         ON_DEVICE(a_queue_must_keep_its_order, "opencl"),
+        ON_DEVICE(a_context_of_several_devices_gives_binaries, "opencl"),
         ON_DEVICE(handles_are_checked, "vulkan"),
     };
     return RUN_TESTS(tests);

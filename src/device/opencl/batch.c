@@ -70,10 +70,7 @@ static void build_batches(void *context) {
     if (members.count < 2)
         return;
     held_handle *held = hold_handle(job);
-    held->handle = device->api.clCreateProgramWithSource(
-        device->context, 1, (const char **)&text.chars, &text.length, NULL);
-    if (!held->handle ||
-        device->api.clBuildProgram(held->handle, 1, &device->id, "-w", NULL, NULL) != CL_SUCCESS)
+    if (oc_opencl_compile(device, text.chars, &held->handle, NULL) != OC_OK)
         return;
     uint64_t key = oc_hash(0, text.chars, text.length);
     for (int i = 0; i < members.count; i++)
@@ -87,12 +84,13 @@ void oc_opencl_build_batches(opencl_device *device, oc_program *const *programs,
 }
 
 oc_blob oc_opencl_save_member(oc_scope *scope, opencl_program *program) {
-    opencl_device *device = (opencl_device *)program->base.device;
-    oc_scope *scratch = oc_subscope(scope);
-    if (program->batch.number == 1 ||
-        !oc_cache_get(scratch, &device->base.cache, program->batch.key).data)
-        oc_cache_put(&device->base.cache, program->batch.key,
-                     oc_opencl_binary_of(scratch, program));
-    oc_scope_release(scratch);
+    oc_cache *cache = &program->base.device->cache;
+    // The first replaces a binary that the driver has refused.
+    if (program->batch.number == 1 || !oc_cache_has(cache, program->batch.key)) {
+        oc_blob binary = oc_opencl_binary_of(scope, program);
+        if (binary.bytes == 0)
+            return binary;
+        oc_cache_put(cache, program->batch.key, binary);
+    }
     return (oc_blob){&program->batch, sizeof program->batch};
 }

@@ -71,22 +71,36 @@ oc_status oc_opencl_watch(opencl_device *device, cl_event event, oc_error *error
                                                           : OC_OK;
 }
 
-static oc_status check_outcome(const opencl_api *api, cl_event event, oc_error *error) {
+cl_int oc_opencl_outcome_of(const opencl_device *device, cl_event event) {
     cl_int outcome = CL_COMPLETE;
-    oc_status status = CL_CALL(api, error, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS,
-                               sizeof outcome, &outcome, NULL);
-    return outcome < 0 ? oc_opencl_check(outcome, "work on the device", error) : status;
+    cl_int code = device->api.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS,
+                                             sizeof outcome, &outcome, NULL);
+    return code == CL_SUCCESS ? outcome : code;
+}
+
+cl_int oc_opencl_take_outcomes(opencl_device *device) {
+    cl_int code = CL_SUCCESS;
+    int kept = 0;
+    for (int i = 0; i < device->watched_count; i++) {
+        cl_event event = device->watched[i];
+        cl_int outcome =
+            kept ? CL_QUEUED : oc_opencl_outcome_of(device, event); // they end in order
+        code = code == CL_SUCCESS && outcome < 0 ? outcome : code;
+        if (outcome > CL_COMPLETE)
+            device->watched[kept++] = event;
+        else
+            device->api.clReleaseEvent(event);
+    }
+    device->watched_count = kept;
+    return code;
 }
 
 oc_status oc_opencl_wait(oc_device *base, oc_error *error) {
     opencl_device *device = (opencl_device *)base;
     oc_status status = CL_CALL(&device->api, error, clFinish, device->queue);
-    for (int i = 0; i < device->watched_count; i++) {
-        if (status == OC_OK)
-            status = check_outcome(&device->api, device->watched[i], error);
-        device->api.clReleaseEvent(device->watched[i]);
-    }
-    device->watched_count = 0;
+    cl_int code = oc_opencl_take_outcomes(device);
+    while (device->watched_count > 0) // on a lost device, these never end
+        device->api.clReleaseEvent(device->watched[--device->watched_count]);
     device->waits++;
-    return status;
+    return status == OC_OK ? oc_opencl_check(code, "work on the device", error) : status;
 }

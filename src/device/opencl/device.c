@@ -24,12 +24,17 @@ typedef struct device_search {
 #define CL_REQUIRE(search, ...)                                                                    \
     oc_check(&(search)->scope, CL_CALL(&(search)->device->api, (search)->scope.error, __VA_ARGS__))
 
-static const void *property(device_search *search, cl_device_id id, cl_device_info name) {
+const void *oc_opencl_property(oc_scope *scope, const opencl_api *api, cl_device_id id,
+                               cl_device_info name) {
     size_t bytes = 0;
-    CL_REQUIRE(search, clGetDeviceInfo, id, name, 0, NULL, &bytes);
-    void *value = oc_allocate(&search->scope, bytes + 1, 1);
-    CL_REQUIRE(search, clGetDeviceInfo, id, name, bytes, value, NULL);
+    oc_check(scope, CL_CALL(api, scope->error, clGetDeviceInfo, id, name, 0, NULL, &bytes));
+    void *value = oc_allocate(scope, bytes + 1, 1);
+    oc_check(scope, CL_CALL(api, scope->error, clGetDeviceInfo, id, name, bytes, value, NULL));
     return value;
+}
+
+static const void *property(device_search *search, cl_device_id id, cl_device_info name) {
+    return oc_opencl_property(&search->scope, &search->device->api, id, name);
 }
 
 static oc_device_info describe(device_search *search, cl_device_id id) {
@@ -71,6 +76,7 @@ static void find_features(device_search *search) {
     const char *extensions = property(search, device->id, CL_DEVICE_EXTENSIONS);
     device->base.features.has_byte_dots =
         oc_lists_extension(extensions, "cl_arm_integer_dot_product_int8");
+    device->imports_dma_bufs = oc_lists_extension(extensions, "cl_arm_import_memory_dma_buf");
     device->builds_in_batches = oc_lists_extension(extensions, "cl_nv_compiler_options");
 }
 
@@ -186,6 +192,8 @@ static void close_device(oc_device *base) {
         oc_opencl_wait(base, NULL);
         device->api.clReleaseCommandQueue(device->queue);
     }
+    if (device->row_copier)
+        device->api.clReleaseKernel(device->row_copier);
     if (device->side_queue)
         device->api.clReleaseCommandQueue(device->side_queue);
     if (device->context)

@@ -1,17 +1,39 @@
 // Buffers, and their way to and from the host.
 #include "device/opencl/opencl.h"
 
-static oc_status create_buffer(const oc_memory *base, cl_mem_flags flags, cl_mem *buffer,
-                               oc_error *error) {
-    const opencl_device *device = (opencl_device *)base->device;
+oc_status oc_opencl_create_buffer(const opencl_device *device, cl_mem_flags flags, size_t bytes,
+                                  cl_mem *buffer, oc_error *error) {
     cl_int code;
-    *buffer = device->api.clCreateBuffer(device->context, flags, base->shape.bytes, NULL, &code);
+    *buffer =
+        device->api.clCreateBuffer(device->context, CL_MEM_READ_WRITE | flags, bytes, NULL, &code);
     oc_error why;
     oc_status status = oc_opencl_check(code, "clCreateBuffer", &why);
     if (status == OC_OUT_OF_MEMORY || code == CL_OUT_OF_RESOURCES)
-        return oc_fail(error, OC_OUT_OF_MEMORY, "out of memory for %zu bytes: %s",
-                       base->shape.bytes, why.message);
+        return oc_fail(error, OC_OUT_OF_MEMORY, "out of memory for %zu bytes: %s", bytes,
+                       why.message);
     return status == OC_OK ? OC_OK : oc_fail(error, status, "%s", why.message);
+}
+
+oc_status oc_opencl_pin(const opencl_device *device, cl_command_queue queue, size_t bytes,
+                        opencl_pinned *pinned, oc_error *error) {
+    oc_status status =
+        oc_opencl_create_buffer(device, CL_MEM_ALLOC_HOST_PTR, bytes, &pinned->buffer, error);
+    if (status != OC_OK)
+        return status;
+    cl_int code;
+    pinned->mapped = device->api.clEnqueueMapBuffer(
+        queue, pinned->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL, NULL, &code);
+    return oc_opencl_check(code, "clEnqueueMapBuffer", error);
+}
+
+void oc_opencl_unpin(const opencl_device *device, cl_command_queue queue, opencl_pinned pinned) {
+    if (pinned.mapped) {
+        // The driver does not know that queued copies use the buffer.
+        device->api.clEnqueueUnmapMemObject(queue, pinned.buffer, pinned.mapped, 0, NULL, NULL);
+        device->api.clFinish(queue);
+    }
+    if (pinned.buffer)
+        device->api.clReleaseMemObject(pinned.buffer);
 }
 
 oc_status oc_opencl_create_memory(oc_memory *base, oc_error *error) {
@@ -19,31 +41,17 @@ oc_status oc_opencl_create_memory(oc_memory *base, oc_error *error) {
     const opencl_device *device = (opencl_device *)base->device;
     if (base->shape.width)
         return oc_opencl_create_texture(base, error);
-    oc_status status = create_buffer(base, CL_MEM_READ_WRITE, &memory->buffer, error);
+    oc_status status =
+        oc_opencl_create_buffer(device, 0, base->shape.bytes, &memory->buffer, error);
     if (status != OC_OK || (base->use != OC_MEMORY_INPUT && base->use != OC_MEMORY_OUTPUT))
         return status;
-    status =
-        create_buffer(base, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, &memory->staging, error);
-    if (status != OC_OK)
-        return status;
-    cl_int code;
-    memory->mapped = device->api.clEnqueueMapBuffer(device->queue, memory->staging, CL_TRUE,
-                                                    CL_MAP_READ | CL_MAP_WRITE, 0,
-                                                    base->shape.bytes, 0, NULL, NULL, &code);
-    return oc_opencl_check(code, "clEnqueueMapBuffer", error);
+    return oc_opencl_pin(device, device->queue, base->shape.bytes, &memory->staging, error);
 }
 
 void oc_opencl_destroy_memory(oc_memory *base) {
     opencl_memory *memory = (opencl_memory *)base;
     const opencl_device *device = (opencl_device *)base->device;
-    if (memory->mapped) {
-        // The driver does not know that queued copies use the staging buffer.
-        device->api.clEnqueueUnmapMemObject(device->queue, memory->staging, memory->mapped, 0, NULL,
-                                            NULL);
-        device->api.clFinish(device->queue);
-    }
-    if (memory->staging)
-        device->api.clReleaseMemObject(memory->staging);
+    oc_opencl_unpin(device, device->queue, memory->staging);
     if (memory->buffer)
         device->api.clReleaseMemObject(memory->buffer);
 }
@@ -71,10 +79,10 @@ oc_status oc_opencl_write_memory(oc_memory *base, const void *data, size_t bytes
     oc_status status = wait_for_staging(memory, error);
     if (status != OC_OK)
         return status;
-    oc_copy_mapped(base->device, memory->mapped, data, bytes);
+    oc_copy_mapped(base->device, memory->staging.mapped, data, bytes);
     cl_event copy;
     status = CL_CALL(&device->api, error, clEnqueueWriteBuffer, device->queue, memory->buffer,
-                     CL_FALSE, 0, bytes, memory->mapped, 0, NULL, &copy);
+                     CL_FALSE, 0, bytes, memory->staging.mapped, 0, NULL, &copy);
     if (status == OC_OK)
         status = watch_staging(memory, copy, error);
     // The copy runs while the host enqueues the dispatches.
@@ -87,7 +95,7 @@ oc_status oc_opencl_fetch(oc_memory *base, oc_error *error) {
     cl_event copy;
     oc_status status =
         CL_CALL(&device->api, error, clEnqueueReadBuffer, device->queue, memory->buffer, CL_FALSE,
-                0, base->shape.bytes, memory->mapped, 0, NULL, &copy);
+                0, base->shape.bytes, memory->staging.mapped, 0, NULL, &copy);
     memory->fetched = status == OC_OK;
     return status == OC_OK ? watch_staging(memory, copy, error) : status;
 }
@@ -100,7 +108,7 @@ oc_status oc_opencl_read_memory(oc_memory *base, void *data, size_t bytes, oc_er
     if (memory->fetched) {
         oc_status status = wait_for_staging(memory, error);
         if (status == OC_OK)
-            oc_copy_mapped(base->device, data, memory->mapped, bytes);
+            oc_copy_mapped(base->device, data, memory->staging.mapped, bytes);
         return status;
     }
     oc_status status = oc_opencl_wait(base->device, error);

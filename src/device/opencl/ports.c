@@ -1,19 +1,12 @@
 // Frames and their copies. The host's data crosses on a second queue, beside the running frame, to
 // and from a buffer of the port's own.
-#include "device/interop.h"
 #include "device/opencl/opencl.h"
-#include "device/profile.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 typedef struct opencl_port {
     oc_port base;
     cl_mem landing;
-    cl_event landed; // the latest input's arrival there
-    // A GPU across a bus copies pinned memory several times as fast as any other.
-    cl_mem pinned;
-    void *mapped;
+    cl_event landed;      // the latest input's arrival there
+    opencl_pinned pinned; // unless the GPU shares the host's memory
 } opencl_port;
 
 typedef struct opencl_frame {
@@ -31,27 +24,20 @@ static oc_status check_buffer(const oc_port *port, oc_error *error) {
     cl_mem_object_type type = 0;
     cl_context context = NULL;
     size_t bytes = 0;
-    if (buffer) {
-        device->api.clGetMemObjectInfo(buffer, CL_MEM_TYPE, sizeof type, &type, NULL);
-        device->api.clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL);
-        device->api.clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
-    }
+    __typeof__(clGetMemObjectInfo) *ask = device->api.clGetMemObjectInfo;
+    cl_int code =
+        buffer ? ask(buffer, CL_MEM_TYPE, sizeof type, &type, NULL) : CL_INVALID_MEM_OBJECT;
+    if (code == CL_SUCCESS)
+        code = ask(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL);
+    if (code == CL_SUCCESS)
+        code = ask(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+    if (code != CL_SUCCESS && code != CL_INVALID_MEM_OBJECT)
+        return oc_opencl_check(code, "clGetMemObjectInfo", error);
     if (type != CL_MEM_OBJECT_BUFFER || context != device->context)
         return oc_fail(error, OC_INVALID, "the cl_mem is not a buffer of the queue's context");
-    return oc_check_buffer_size(port, bytes, error);
-}
-
-static oc_status pin(opencl_port *port, oc_error *error) {
-    const opencl_device *device = device_of(&port->base);
-    cl_int code;
-    port->pinned = device->api.clCreateBuffer(
-        device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, port->base.bytes, NULL, &code);
-    if (code != CL_SUCCESS)
-        return oc_opencl_check(code, "clCreateBuffer", error);
-    port->mapped = device->api.clEnqueueMapBuffer(device->side_queue, port->pinned, CL_TRUE,
-                                                  CL_MAP_READ | CL_MAP_WRITE, 0, port->base.bytes,
-                                                  0, NULL, NULL, &code);
-    return oc_opencl_check(code, "clEnqueueMapBuffer", error);
+    oc_status status = oc_check_buffer_size(port, bytes, error);
+    return status == OC_OK && port->resource.is_foreign ? oc_opencl_prepare_foreign(port, error)
+                                                        : status;
 }
 
 static oc_status prepare_port(oc_port *base, oc_error *error) {
@@ -68,11 +54,12 @@ static oc_status prepare_port(oc_port *base, oc_error *error) {
     cl_bool is_unified = CL_FALSE;
     device->api.clGetDeviceInfo(device->id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof is_unified,
                                 &is_unified, NULL);
-    if (is_unified || !base->is_output)
-        port->landing = device->api.clCreateBuffer(device->context, CL_MEM_READ_WRITE, base->bytes,
-                                                   NULL, &code);
-    return code != CL_SUCCESS || is_unified ? oc_opencl_check(code, "clCreateBuffer", error)
-                                            : pin(port, error);
+    oc_status status = is_unified || !base->is_output
+                           ? oc_opencl_create_buffer(device, 0, base->bytes, &port->landing, error)
+                           : OC_OK;
+    return status == OC_OK && !is_unified
+               ? oc_opencl_pin(device, device->side_queue, base->bytes, &port->pinned, error)
+               : status;
 }
 
 static void release_event(const opencl_device *device, cl_event *event) {
@@ -84,14 +71,8 @@ static void release_event(const opencl_device *device, cl_event *event) {
 static void destroy_port(oc_port *base) {
     opencl_port *port = (opencl_port *)base;
     const opencl_device *device = device_of(base);
-    if (port->mapped) {
-        device->api.clEnqueueUnmapMemObject(device->side_queue, port->pinned, port->mapped, 0, NULL,
-                                            NULL);
-        device->api.clFinish(device->side_queue);
-    }
+    oc_opencl_unpin(device, device->side_queue, port->pinned);
     release_event(device, &port->landed);
-    if (port->pinned)
-        device->api.clReleaseMemObject(port->pinned);
     if (port->landing)
         device->api.clReleaseMemObject(port->landing);
 }
@@ -100,21 +81,22 @@ static oc_status write_port(oc_port *base, const void *data, oc_error *error) {
     opencl_port *port = (opencl_port *)base;
     const opencl_device *device = device_of(base);
     release_event(device, &port->landed);
-    if (port->mapped)
-        oc_copy_mapped(&device->base, port->mapped, data, base->bytes);
-    oc_status status = CL_CALL(&device->api, error, clEnqueueWriteBuffer, device->side_queue,
-                               port->landing, !port->mapped, 0, base->bytes,
-                               port->mapped ? port->mapped : data, 0, NULL, &port->landed);
+    if (port->pinned.mapped)
+        oc_copy_mapped(&device->base, port->pinned.mapped, data, base->bytes);
+    oc_status status =
+        CL_CALL(&device->api, error, clEnqueueWriteBuffer, device->side_queue, port->landing,
+                !port->pinned.mapped, 0, base->bytes,
+                port->pinned.mapped ? port->pinned.mapped : data, 0, NULL, &port->landed);
     return status == OC_OK ? CL_CALL(&device->api, error, clFlush, device->side_queue) : status;
 }
 
 static oc_status read_port(oc_port *base, void *data, size_t bytes, oc_error *error) {
     const opencl_port *port = (opencl_port *)base;
     const opencl_device *device = device_of(base);
-    if (!port->mapped)
+    if (!port->pinned.mapped)
         return CL_CALL(&device->api, error, clEnqueueReadBuffer, device->side_queue, port->landing,
                        CL_TRUE, 0, bytes, data, 0, NULL, NULL);
-    oc_copy_mapped(&device->base, data, port->mapped, bytes);
+    oc_copy_mapped(&device->base, data, port->pinned.mapped, bytes);
     return OC_OK;
 }
 
@@ -124,6 +106,8 @@ static oc_status copy_strip(const oc_port *port, cl_mem outside, const oc_strip 
     cl_mem inside = ((const opencl_memory *)port->memory)->buffer;
     cl_mem from = port->is_output ? inside : outside;
     cl_mem to = port->is_output ? outside : inside;
+    if (port->resource.is_foreign)
+        return oc_opencl_copy_foreign(port, from, to, strip, error);
     oc_row_copy first = oc_row_of(port, strip, 0);
     oc_row_copy second = oc_row_of(port, strip, 1);
     const cl_event *landed = &((const opencl_port *)port)->landed;
@@ -147,7 +131,7 @@ static oc_status move_all(oc_frame *frame, oc_port *const *ports, int count, oc_
     oc_status status = OC_OK;
     for (int i = 0; i < count && status == OC_OK; i++) {
         const oc_port *port = ports[i];
-        void *mapped = ((const opencl_port *)port)->mapped;
+        void *mapped = ((const opencl_port *)port)->pinned.mapped;
         if (mapped && port->is_output) {
             status = CL_CALL(&device->api, error, clEnqueueReadBuffer, device->queue,
                              ((const opencl_memory *)port->memory)->buffer, CL_FALSE, 0,
@@ -176,71 +160,17 @@ static oc_status send_out(oc_frame *frame, oc_port *const *ports, int count, oc_
     return status == OC_OK ? CL_CALL(&device->api, error, clFlush, device->queue) : status;
 }
 
-// Negative if it has failed.
-static cl_int outcome_of(const opencl_device *device, cl_event event) {
-    cl_int outcome = CL_COMPLETE;
-    cl_int code = device->api.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS,
-                                             sizeof outcome, &outcome, NULL);
-    return code == CL_SUCCESS ? outcome : code;
-}
-
 static bool is_done(oc_frame *frame) {
-    return outcome_of((opencl_device *)frame->device, ((opencl_frame *)frame)->end) <= CL_COMPLETE;
+    return oc_opencl_outcome_of((opencl_device *)frame->device, ((opencl_frame *)frame)->end) <=
+           CL_COMPLETE;
 }
 
 // Also takes the watched events that are over, so that their list never fills and forces a wait.
 static oc_status wait_for_frame(oc_frame *frame, oc_error *error) {
     opencl_device *device = (opencl_device *)frame->device;
     cl_int code = device->api.clWaitForEvents(1, &((opencl_frame *)frame)->end);
-    int over = 0;
-    for (; over < device->watched_count; over++) {
-        cl_int outcome = outcome_of(device, device->watched[over]);
-        if (outcome > CL_COMPLETE)
-            break;
-        code = outcome < 0 ? outcome : code;
-        device->api.clReleaseEvent(device->watched[over]);
-    }
-    device->watched_count -= over;
-    memmove(device->watched, device->watched + over, device->watched_count * sizeof(cl_event));
-    return oc_opencl_check(code, "work on the device", error);
-}
-
-static bool offers(const opencl_device *device, const char *extension) {
-    size_t bytes = 0;
-    device->api.clGetDeviceInfo(device->id, CL_DEVICE_EXTENSIONS, 0, NULL, &bytes);
-    char *list = calloc(bytes + 1, 1);
-    if (list)
-        device->api.clGetDeviceInfo(device->id, CL_DEVICE_EXTENSIONS, bytes, list, NULL);
-    bool is_listed = oc_lists_extension(list, extension);
-    free(list);
-    return is_listed;
-}
-
-static oc_status import_dma_buf(oc_import *import, const oc_dma_buf_params *params,
-                                oc_error *error) {
-    static const cl_import_properties_arm properties[] = {CL_IMPORT_TYPE_ARM,
-                                                          CL_IMPORT_TYPE_DMA_BUF_ARM, 0};
-    const opencl_device *device = (opencl_device *)import->device;
-    __typeof__(clImportMemoryARM) *import_memory =
-        offers(device, "cl_arm_import_memory_dma_buf")
-            ? device->api.clGetExtensionFunctionAddress("clImportMemoryARM")
-            : NULL;
-    if (!import_memory)
-        return oc_fail(error, OC_UNSUPPORTED, "the driver lacks cl_arm_import_memory_dma_buf");
-    oc_status status = oc_describe_linear_import(import, params, error);
-    if (status != OC_OK)
-        return status;
-    cl_int code;
-    int fd = params->planes[0].fd;
-    import->result.resource.kind = OC_OPENCL_BUFFER;
-    import->result.resource.opencl = import_memory(device->context, CL_MEM_READ_WRITE, properties,
-                                                   &fd, import->file_bytes, &code);
-    return oc_opencl_check(code, "clImportMemoryARM", error);
-}
-
-static void destroy_import(oc_import *import) {
-    if (import->result.resource.opencl)
-        ((opencl_device *)import->device)->api.clReleaseMemObject(import->result.resource.opencl);
+    cl_int outcome = oc_opencl_take_outcomes(device);
+    return oc_opencl_check(outcome < 0 ? outcome : code, "work on the device", error);
 }
 
 const oc_interop oc_opencl_interop = {
@@ -258,6 +188,6 @@ const oc_interop oc_opencl_interop = {
     .send_out = send_out,
     .is_done = is_done,
     .wait = wait_for_frame,
-    .import = import_dma_buf,
-    .destroy_import = destroy_import,
+    .import = oc_opencl_import,
+    .destroy_import = oc_opencl_destroy_import,
 };

@@ -17,38 +17,31 @@ oc_status oc_opencl_create_kernel(const oc_program *base, cl_kernel *kernel, oc_
 }
 
 // From malloc; null if the driver gives none.
-static char *read_build_log(const opencl_program *program) {
-    const opencl_device *device = (opencl_device *)program->base.device;
+static char *read_build_log(const opencl_device *device, cl_program handle) {
     size_t bytes = 0;
-    if (device->api.clGetProgramBuildInfo(program->handle, device->id, CL_PROGRAM_BUILD_LOG, 0,
-                                          NULL, &bytes) != CL_SUCCESS)
+    if (device->api.clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL,
+                                          &bytes) != CL_SUCCESS)
         return NULL;
     char *log = calloc(bytes + 1, 1);
-    if (log && device->api.clGetProgramBuildInfo(program->handle, device->id, CL_PROGRAM_BUILD_LOG,
-                                                 bytes, log, NULL) != CL_SUCCESS)
+    if (log && device->api.clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, bytes,
+                                                 log, NULL) != CL_SUCCESS)
         log[0] = '\0';
     return log;
 }
 
-static void append_build_log(const opencl_program *program, oc_error *error) {
-    char *log = read_build_log(program);
-    if (log)
-        oc_fail(error, error->status, "%s; the driver's log:\n%s", error->message, log);
-    free(log);
-}
-
-static oc_status compile(opencl_program *program, oc_error *error) {
-    const opencl_device *device = (opencl_device *)program->base.device;
-    oc_shader *shader = &program->base.shader;
+oc_status oc_opencl_compile(const opencl_device *device, const char *text, cl_program *handle,
+                            oc_error *error) {
     cl_int code;
-    program->handle = device->api.clCreateProgramWithSource(device->context, 1, &shader->code,
-                                                            &shader->code_bytes, &code);
+    *handle = device->api.clCreateProgramWithSource(device->context, 1, &text,
+                                                    &(size_t){strlen(text)}, &code);
     if (code != CL_SUCCESS)
         return oc_opencl_check(code, "clCreateProgramWithSource", error);
-    oc_status status = CL_CALL(&device->api, error, clBuildProgram, program->handle, 1, &device->id,
-                               "-w", NULL, NULL); // drivers print their warnings
-    if (status != OC_OK)
-        append_build_log(program, error);
+    oc_status status = CL_CALL(&device->api, error, clBuildProgram, *handle, 1, &device->id, "-w",
+                               NULL, NULL); // drivers print their warnings
+    char *log = status != OC_OK && error ? read_build_log(device, *handle) : NULL;
+    if (log)
+        oc_fail(error, status, "%s; the driver's log:\n%s", error->message, log);
+    free(log);
     return status;
 }
 
@@ -80,17 +73,28 @@ cl_program oc_opencl_load_binary(const opencl_device *device, oc_blob binary) {
     return NULL;
 }
 
+// A program has an entry for each device of its context, and the caller's may have several.
 oc_blob oc_opencl_binary_of(oc_scope *scope, const opencl_program *program) {
-    const opencl_api *api = &((opencl_device *)program->base.device)->api;
+    const opencl_device *device = (opencl_device *)program->base.device;
+    __typeof__(clGetProgramInfo) *ask = device->api.clGetProgramInfo;
     cl_program handle = program->handle;
-    size_t bytes = 0;
-    if (api->clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL) !=
-        CL_SUCCESS)
+    cl_uint count = 0;
+    ask(handle, CL_PROGRAM_NUM_DEVICES, sizeof count, &count, NULL);
+    cl_device_id *ids = OC_NEW(scope, cl_device_id, count);
+    size_t *sizes = OC_NEW(scope, size_t, count);
+    void **binaries = OC_NEW(scope, void *, count);
+    if (ask(handle, CL_PROGRAM_DEVICES, count * sizeof(cl_device_id), ids, NULL) != CL_SUCCESS ||
+        ask(handle, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes, sizes, NULL) != CL_SUCCESS)
         return (oc_blob){0};
-    void *data = oc_allocate(scope, bytes, 1);
-    if (api->clGetProgramInfo(handle, CL_PROGRAM_BINARIES, sizeof data, &data, NULL) != CL_SUCCESS)
-        return (oc_blob){0};
-    return (oc_blob){data, bytes};
+    oc_blob own = {0};
+    for (cl_uint i = 0; i < count; i++) {
+        binaries[i] = oc_allocate(scope, sizes[i], 1);
+        if (ids[i] == device->id)
+            own = (oc_blob){binaries[i], sizes[i]};
+    }
+    return ask(handle, CL_PROGRAM_BINARIES, count * sizeof *binaries, binaries, NULL) == CL_SUCCESS
+               ? own
+               : (oc_blob){0};
 }
 
 oc_blob oc_opencl_save_program(oc_scope *scope, oc_program *base) {
@@ -102,8 +106,9 @@ oc_blob oc_opencl_save_program(oc_scope *scope, oc_program *base) {
 static void build_program(void *programs, size_t index) {
     oc_program *program = ((oc_program **)programs)[index];
     opencl_program *own = (opencl_program *)program;
+    const opencl_device *device = (opencl_device *)program->device;
     if (!own->handle && program->binary.bytes > sizeof own->batch) {
-        own->handle = oc_opencl_load_binary((opencl_device *)program->device, program->binary);
+        own->handle = oc_opencl_load_binary(device, program->binary);
         program->is_from_binary = true;
     }
     if (own->handle && ask_thread_limit(program, NULL) == OC_OK)
@@ -112,7 +117,7 @@ static void build_program(void *programs, size_t index) {
     *own = (opencl_program){.base = *program};
     program->is_from_binary = false;
     oc_error why;
-    if (compile((opencl_program *)program, &why) != OC_OK ||
+    if (oc_opencl_compile(device, program->shader.code, &own->handle, &why) != OC_OK ||
         ask_thread_limit(program, &why) != OC_OK)
         oc_program_fail(program, why.status, "%s", why.message);
 }
@@ -153,21 +158,21 @@ oc_source_build oc_opencl_try_source(oc_scope *scope, oc_device *base, oc_source
     const opencl_device *device = (opencl_device *)base;
     const opencl_api *api = &device->api;
     opencl_program *program = OC_NEW(scope, opencl_program, 1);
-    program->base =
-        (oc_program){.device = base, .shader = {.code = text, .code_bytes = strlen(text)}};
+    program->base.device = base;
     oc_defer(scope, destroy_tried_program, program);
-    oc_status status = compile(program, scope->error);
-    oc_check(scope, program->handle ? OC_OK : status);
-    char *log = read_build_log(program);
+    oc_status status = oc_opencl_compile(device, text, &program->handle, scope->error);
+    oc_check(scope, program->handle && status != OC_OUT_OF_MEMORY ? OC_OK : status);
+    char *log = read_build_log(device, program->handle);
     if (log)
         oc_defer(scope, free, log);
-
-    size_t bytes = 0;
-    api->clGetDeviceInfo(device->id, CL_DEVICE_EXTENSIONS, 0, NULL, &bytes);
-    char *extensions = OC_NEW(scope, char, bytes + 1);
-    api->clGetDeviceInfo(device->id, CL_DEVICE_EXTENSIONS, bytes, extensions, NULL);
-    oc_source_build build = {
-        .is_built = status == OC_OK, .log = log ? log : "", .extensions = extensions};
+    oc_source_build build = {.is_built = status == OC_OK,
+                             .log = log ? log : "",
+                             .extensions =
+                                 oc_opencl_property(scope, api, device->id, CL_DEVICE_EXTENSIONS)};
+    const size_t *axis_limits =
+        oc_opencl_property(scope, api, device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+    for (int axis = 0; axis < 3; axis++)
+        build.axis_limits[axis] = (int64_t)axis_limits[axis];
     cl_uint count = 0;
     if (build.is_built)
         api->clCreateKernelsInProgram(program->handle, 0, NULL, &count);
