@@ -7,11 +7,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-static oc_device *open_inside(oc_device *owner, oc_error *error) {
+oc_device *open_inside(oc_device *owner, oc_device_params params, oc_error *error) {
     const vulkan_device *vulkan = (vulkan_device *)owner;
-    oc_device_params params = {.name = owner->backend->name};
+    params.name = owner->backend == &oc_gles_fragment_backend ? owner->backend->name : NULL;
     if (owner->backend == &oc_opencl_backend)
-        return oc_device_open_in_opencl(((opencl_device *)owner)->queue, NULL, error);
+        return oc_device_open_in_opencl(((opencl_device *)owner)->queue, &params, error);
     if (owner->backend != &oc_vulkan_backend)
         return owner->backend->interop ? oc_device_open_in_egl(&params, error)
                                        : oc_device_retain(owner);
@@ -20,7 +20,7 @@ static oc_device *open_inside(oc_device *owner, oc_error *error) {
                                  vulkan->handle,       vulkan->queue,
                                  vulkan->queue_family, VK_API_VERSION_1_1,
                                  extensions,           !!vulkan->api.vkGetMemoryFdPropertiesKHR};
-    return oc_device_open_in_vulkan(&handles, NULL, error);
+    return oc_device_open_in_vulkan(&handles, &params, error);
 }
 
 typedef struct session {
@@ -42,7 +42,7 @@ void run_application(const char *device_name, void (*body)(application *)) {
     bool enters = app->owner->backend->interop;
     if (enters)
         must(oc_device_enter(app->owner, &app->error));
-    app->device = open_inside(app->owner, &app->error);
+    app->device = open_inside(app->owner, (oc_device_params){0}, &app->error);
     must(app->error.status);
     seed_random(1);
     must(oc_try(&scope, call_body, &current, &app->error));

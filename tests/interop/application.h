@@ -18,6 +18,8 @@ typedef struct application {
     oc_error error;
 } application;
 
+// Opens one more device as the application's was.
+oc_device *open_inside(oc_device *owner, oc_device_params params, oc_error *error);
 // A throw in its scope fails the test.
 void run_application(const char *device_name, void (*body)(application *));
 

@@ -24,8 +24,9 @@ typedef struct behaviour {
     int code_at;        // where OpenCL wants the code instead
     resource makes;
     resource drops;
-    int handle_at;  // 0 for the result; of what it makes, a pointer that may be null
-    bool has_names; // a count and an array of them
+    resource retains; // its first argument
+    int handle_at;    // 0 for the result; of what it makes, a pointer that may be null
+    bool has_names;   // a count and an array of them
 } behaviour;
 
 #define EGL .can_fail = true
@@ -40,8 +41,10 @@ typedef struct behaviour {
     X(eglBindAPI, EGL)                                                                             \
     X(eglChooseConfig, EGL)                                                                        \
     X(eglCreateContext, EGL, MAKES(CONTEXT, 0))                                                    \
+    X(eglCreateImageKHR, EGL, MAKES(IMAGE, 0))                                                     \
     X(eglCreatePbufferSurface, EGL, MAKES(SURFACE, 0))                                             \
     X(eglDestroyContext, DROPS(CONTEXT, 2))                                                        \
+    X(eglDestroyImageKHR, DROPS(IMAGE, 2))                                                         \
     X(eglDestroySurface, DROPS(SURFACE, 2))                                                        \
     X(eglGetDisplay, EGL)                                                                          \
     X(eglGetPlatformDisplayEXT, EGL)                                                               \
@@ -53,7 +56,10 @@ typedef struct behaviour {
     X(glBindBuffer, GL)                                                                            \
     X(glBindBufferBase, GL)                                                                        \
     X(glBindFramebuffer, GL)                                                                       \
+    X(glBindImageTexture, GL)                                                                      \
+    X(glBindSampler, GL)                                                                           \
     X(glBindTexture, GL)                                                                           \
+    X(glBindVertexArray, GL)                                                                       \
     X(glBufferData, GL)                                                                            \
     X(glBufferStorageEXT, GL)                                                                      \
     X(glBufferSubData, GL)                                                                         \
@@ -66,19 +72,26 @@ typedef struct behaviour {
     X(glDeleteBuffers, .drops = BUFFER, .has_names = true)                                         \
     X(glDeleteFramebuffers, .drops = FRAMEBUFFER, .has_names = true)                               \
     X(glDeleteProgram, DROPS(PROGRAM, 1))                                                          \
+    X(glDeleteSamplers, .drops = SAMPLER, .has_names = true)                                       \
     X(glDeleteShader, DROPS(SHADER, 1))                                                            \
     X(glDeleteSync, DROPS(FENCE, 1))                                                               \
     X(glDeleteTextures, .drops = TEXTURE, .has_names = true)                                       \
+    X(glDeleteVertexArrays, .drops = VERTEX_ARRAY, .has_names = true)                              \
     X(glDispatchCompute, GL)                                                                       \
     X(glDrawArrays, GL)                                                                            \
     X(glDrawBuffers, GL)                                                                           \
+    X(glEGLImageTargetTexture2DOES, GL)                                                            \
+    X(glEnableVertexAttribArray, GL)                                                               \
     X(glFenceSync, GL, MAKES(FENCE, 0))                                                            \
     X(glFinish, GL)                                                                                \
     X(glFlush, GL)                                                                                 \
+    X(glFramebufferTexture2D, GL)                                                                  \
     X(glFramebufferTextureLayer, GL)                                                               \
     X(glGenBuffers, GL, .makes = BUFFER, .has_names = true)                                        \
     X(glGenFramebuffers, GL, .makes = FRAMEBUFFER, .has_names = true)                              \
+    X(glGenSamplers, GL, .makes = SAMPLER, .has_names = true)                                      \
     X(glGenTextures, GL, .makes = TEXTURE, .has_names = true)                                      \
+    X(glGenVertexArrays, GL, .makes = VERTEX_ARRAY, .has_names = true)                             \
     X(glGetError, .can_fail = false)                                                               \
     X(glGetProgramBinary, GL)                                                                      \
     X(glGetProgramiv, GL)                                                                          \
@@ -86,12 +99,17 @@ typedef struct behaviour {
     X(glMapBufferRange, GL)                                                                        \
     X(glProgramBinary, GL)                                                                         \
     X(glReadPixels, GL)                                                                            \
+    X(glSamplerParameteri, GL)                                                                     \
     X(glShaderSource, GL)                                                                          \
+    X(glTexParameteri, GL)                                                                         \
+    X(glTexStorage2D, GL)                                                                          \
     X(glTexStorage3D, GL)                                                                          \
     X(glTexSubImage3D, GL)                                                                         \
     X(glUniform1i, GL)                                                                             \
+    X(glUniformMatrix4fv, GL)                                                                      \
     X(glUnmapBuffer, GL, .acts_anyway = true)                                                      \
     X(glUseProgram, GL)                                                                            \
+    X(glVertexAttribPointer, GL)                                                                   \
     X(clBuildProgram, CL)                                                                          \
     X(clCreateBuffer, CL_WITH_CODE(5), MAKES(BUFFER, 0))                                           \
     X(clCreateCommandQueue, CL_WITH_CODE(4), MAKES(QUEUE, 0))                                      \
@@ -111,19 +129,25 @@ typedef struct behaviour {
     X(clEnqueueWriteBuffer, CL, MAKES(EVENT, 9))                                                   \
     X(clFinish, CL, .acts_anyway = true)                                                           \
     X(clFlush, CL)                                                                                 \
+    X(clGetCommandQueueInfo, CL)                                                                   \
     X(clGetDeviceIDs, CL)                                                                          \
     X(clGetDeviceInfo, CL)                                                                         \
     X(clGetEventInfo, CL)                                                                          \
+    X(clGetExtensionFunctionAddress, .can_fail = false)                                            \
     X(clGetKernelWorkGroupInfo, CL)                                                                \
+    X(clGetMemObjectInfo, CL)                                                                      \
     X(clGetPlatformIDs, CL)                                                                        \
     X(clGetProgramBuildInfo, CL)                                                                   \
     X(clGetProgramInfo, CL)                                                                        \
+    X(clImportMemoryARM, CL_WITH_CODE(6), MAKES(BUFFER, 0))                                        \
     X(clReleaseCommandQueue, DROPS(QUEUE, 1))                                                      \
     X(clReleaseContext, DROPS(CONTEXT, 1))                                                         \
     X(clReleaseEvent, DROPS(EVENT, 1))                                                             \
     X(clReleaseKernel, DROPS(KERNEL, 1))                                                           \
     X(clReleaseMemObject, DROPS(BUFFER, 1))                                                        \
     X(clReleaseProgram, DROPS(PROGRAM, 1))                                                         \
+    X(clRetainCommandQueue, CL, .retains = QUEUE)                                                  \
+    X(clRetainContext, CL, .retains = CONTEXT)                                                     \
     X(clSetKernelArg, CL)                                                                          \
     X(clWaitForEvents, CL, .acts_anyway = true)                                                    \
     X(vkAllocateCommandBuffers, VK)                                                                \
@@ -223,6 +247,8 @@ static void keep_count(int number, const word *arguments, word result) {
         for (int i = 0; i < (GLsizei)arguments[1]; i++)
             (does->makes ? note_taken : note_returned)(does->makes ? does->makes : does->drops,
                                                        ((const GLuint *)arguments[2])[i]);
+    } else if (does->retains) {
+        note_taken(does->retains, arguments[1]);
     } else if (does->makes && does->handle_at == 0) {
         note_taken(does->makes, handle_in(number, result));
     } else if (does->makes && given && (does->code_at || (int)result == 0)) {
@@ -254,7 +280,7 @@ static word intercept(int number, const word *arguments, const void *site) {
             *(word *)arguments[does->handle_at] = 0xbad;
         return does->failure;
     }
-    if (number == CALL_eglGetProcAddress)
+    if (number == CALL_eglGetProcAddress || number == CALL_clGetExtensionFunctionAddress)
         return (word)substitute_for((const char *)arguments[1], (any_function *)result);
     // A context has one error flag, which the first error sets.
     if (number == CALL_glGetError && pending_gl_error)

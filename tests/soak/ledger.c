@@ -18,6 +18,7 @@ static holdings held;
 
 static struct {
     bool is_on;
+    bool is_paused;
     request_kind kind;
     int turn;
     int count;
@@ -99,6 +100,10 @@ void watch_requests(request_kind kind, int turn) {
         site_count = 0;
 }
 
+void pause_watching(bool is_paused) {
+    watch.is_paused = is_paused;
+}
+
 int stop_watching(void) {
     watch.is_on = false;
     return watch.count;
@@ -116,7 +121,7 @@ static void note_request(const char *name, const void *site, int turn) {
 }
 
 bool is_refused(request_kind kind, const char *name, const void *site) {
-    if (!watch.is_on || kind != watch.kind)
+    if (!watch.is_on || watch.is_paused || kind != watch.kind)
         return false;
     pthread_mutex_lock(&lock);
     int turn = watch.count++;

@@ -15,8 +15,8 @@ typedef enum request_kind {
 #define EACH_RESOURCE(X)                                                                           \
     X(HEAP_BLOCK) X(MAPPING) X(THREAD_POOL) X(LOCALE)                                              \
     X(CONTEXT) X(SURFACE) X(QUEUE) X(EVENT) X(KERNEL) X(INSTANCE) X(MEMORY) X(COMMAND_POOL)        \
-    X(DESCRIPTOR_POOL) X(SET_LAYOUT) X(PIPELINE_LAYOUT) X(PIPELINE_CACHE)                          \
-    X(BUFFER) X(TEXTURE) X(FRAMEBUFFER) X(SHADER) X(PROGRAM) X(FENCE)
+    X(DESCRIPTOR_POOL) X(SET_LAYOUT) X(PIPELINE_LAYOUT) X(PIPELINE_CACHE) X(IMAGE)                 \
+    X(BUFFER) X(TEXTURE) X(FRAMEBUFFER) X(VERTEX_ARRAY) X(SAMPLER) X(SHADER) X(PROGRAM) X(FENCE)
 
 typedef enum resource {
     NO_RESOURCE,
@@ -44,6 +44,8 @@ int forget_all(resource kind);
 
 // Numbers the requests of that kind from 0, and refuses number `turn`; -1 for none.
 void watch_requests(request_kind kind, int turn);
+// Meanwhile, requests are neither numbered nor refused.
+void pause_watching(bool is_paused);
 // Returns how many there were.
 int stop_watching(void);
 // `site` is the caller's address.

@@ -13,7 +13,10 @@ set(wrapped malloc calloc aligned_alloc strdup free mmap munmap newlocale freelo
   pthread_create pthreadpool_create pthreadpool_destroy oc_allocate oc_defer oc_library_bind)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(soak_ledger INTERFACE ${wrapped})
-target_link_libraries(test_soak_refusals PRIVATE ocellus_io_objects)
+target_sources(test_soak_refusals PRIVATE soak/inside.c)
+target_link_libraries(test_soak_refusals PRIVATE ocellus_io_objects test_application)
+add_dependencies(test_soak_refusals sharing_driver)
+target_compile_definitions(test_soak_refusals PRIVATE SHARING_DRIVER="$<TARGET_FILE:sharing_driver>")
 foreach(name soak_refusals soak_long_runs)
   target_link_libraries(test_${name} PRIVATE soak_ledger soak_workloads)
   # The ledger finds the library's leaks. Validating every attempt would take minutes.

@@ -2,8 +2,8 @@
 // right, each failure must say why, and afterwards nothing is held.
 #include "base/numbers.h"
 #include "io/folder.h"
+#include "soak/inside.h"
 #include "soak/ledger.h"
-#include "soak/workloads.h"
 
 #include <ocellus/io.h>
 
@@ -90,6 +90,8 @@ static const char *fault_of(const sweep *plan, const session *work, const sessio
         return "a wrong result";
     if (work->has_unclear_failure)
         return "a failure with no error";
+    if (work->first_failure.status == OC_INVALID || work->first_failure.status == OC_UNSUPPORTED)
+        return "the caller was blamed";
     if (plan->kind == ALLOCATIONS && work->blames_driver)
         return "the driver was blamed";
     if (plan->kind == ALLOCATIONS && work->failures &&
@@ -106,20 +108,8 @@ static bool is_chosen(request asked) {
     return asked.repeat < 3 || strcmp(asked.name, "oc_allocate") != 0;
 }
 
-static void fails_cleanly(void **state) {
-    const sweep *plan = *state;
-    const char *data = getenv("OCELLUS_TEST_DATA");
-    bool is_long = plan->is_long;
-#ifdef __SANITIZE_ADDRESS__
-    is_long |= strcmp(plan->device, "cpu") != 0; // compiling a kernel is slow there
-#endif
-    if ((is_long && !is_thorough()) || (plan->model && !data))
-        skip();
-    char path[4096];
-    if (plan->model)
-        snprintf(path, sizeof path, "%s/models/%s", data, plan->model);
-    model_path = path;
-
+static void refuse_in_turn(const void *context) {
+    const sweep *plan = context;
     session right, work;
     attempt(plan, &right, "reference", -1);
     assert_ok(right.first_failure.status, right.first_failure);
@@ -154,6 +144,32 @@ static void fails_cleanly(void **state) {
                   requests, errors);
     assert_int_equal(faults, 0);
     assert_true(refused > 0);
+    attempt(plan, &work, plan->device, -1); // nothing is spoilt for good
+    assert_int_equal(work.failures, 0);
+    assert_int_equal(wrong_part(&work, &right), -1);
+}
+
+static void fails_cleanly(void **state) {
+    const sweep *plan = *state;
+    const char *data = getenv("OCELLUS_TEST_DATA");
+    bool is_long = plan->is_long;
+#ifdef __SANITIZE_ADDRESS__
+    is_long |= strcmp(plan->device, "cpu") != 0; // compiling a kernel is slow there
+#endif
+    if ((is_long && !is_thorough()) || (plan->model && !data))
+        skip();
+    char path[4096];
+    if (plan->model)
+        snprintf(path, sizeof path, "%s/models/%s", data, plan->model);
+    model_path = path;
+    if (plan->run == imports) {
+        setenv("OCELLUS_EGL_LIBRARY", SHARING_DRIVER, true);
+        setenv("OCELLUS_OPENCL_LIBRARY", SHARING_DRIVER, true);
+    }
+    if (plan->run == lent_resources || plan->run == imports)
+        within_application(plan->run == imports ? "reference" : plan->device, refuse_in_turn, plan);
+    else
+        refuse_in_turn(plan);
 }
 
 #define SWEEP(kind, run, device, ...)                                                              \
@@ -197,8 +213,15 @@ int main(int count, char **arguments) {
         ON_DRIVERS(DRIVER_CALLS, network, QUICK),
         ON_DRIVERS(DRIVER_CALLS, cached_network, LONG),
         ON_DRIVERS(DRIVER_CALLS, single_calls, LONG),
+        ON_DRIVERS(DRIVER_CALLS, lent_resources, QUICK),
+        ON_DRIVERS(ALLOCATIONS, lent_resources, LONG),
         ON_DRIVERS(ALLOCATIONS, network, LONG),
         ON_DRIVERS(ALLOCATIONS, cached_network, LONG),
+        // Last, since they put a library before the drivers.
+        SWEEP(DRIVER_CALLS, imports, "gles", QUICK),
+        SWEEP(DRIVER_CALLS, imports, "opencl", QUICK),
+        SWEEP(ALLOCATIONS, imports, "gles", LONG),
+        SWEEP(ALLOCATIONS, imports, "opencl", LONG),
     };
     if (count > 1)
         cmocka_set_test_filter(arguments[1]);
