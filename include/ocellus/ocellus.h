@@ -9,7 +9,8 @@
 //     const float *scores = oc_plan_output(plan, 0)->data;
 //
 // Errors. A call that fails returns null or a status other than OC_OK, and fills `error` unless
-// that is null. The library never prints, aborts or exits.
+// that is null. The library never prints, aborts or exits; for the runtime behind the "openacc"
+// device, see docs/devices.md.
 //
 // Defaults. A zero field of a parameter struct means its default; so does a null struct.
 //
