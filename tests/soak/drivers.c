@@ -276,7 +276,7 @@ static word intercept(int number, const word *arguments, const void *site) {
         if (does->code_at)
             *(cl_int *)arguments[does->code_at] = CL_OUT_OF_HOST_MEMORY;
         // Vulkan leaves the outputs of a call that fails undefined.
-        if (does->makes && does->failure == VK_ERROR_OUT_OF_HOST_MEMORY)
+        if (does->makes && does->handle_at && does->failure == VK_ERROR_OUT_OF_HOST_MEMORY)
             *(word *)arguments[does->handle_at] = 0xbad;
         return does->failure;
     }
