@@ -36,19 +36,14 @@ static memory_history *history_of(oc_scope *scope, oc_map *histories, const void
     return *place;
 }
 
-static bool continues(const oc_dispatch *earlier, const oc_dispatch *later) {
-    return earlier->program == later->program && earlier->bindings[0] == later->bindings[0] &&
-           earlier->first_block + earlier->block_count == later->first_block;
-}
-
+// The pieces of one step wait too: they are long, and Vulkan's validation cannot tell them apart.
 static void find_hazards(oc_scope *scope, oc_dispatch *dispatches, int count) {
     oc_map histories = {0};
     for (int i = 0, last_wait = 0; i < count; i++) {
         oc_dispatch *dispatch = &dispatches[i];
         int bindings = oc_call_binding_count(&dispatch->program->call);
         memory_history *output = history_of(scope, &histories, dispatch->bindings[0]);
-        dispatch->waits = output->read >= last_wait ||
-                          (output->written >= last_wait && !continues(dispatch - 1, dispatch));
+        dispatch->waits = output->read >= last_wait || output->written >= last_wait;
         output->written = i;
         for (int slot = 1; slot < bindings; slot++) {
             memory_history *input = history_of(scope, &histories, dispatch->bindings[slot]);

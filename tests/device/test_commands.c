@@ -82,14 +82,13 @@ DEVICE_TEST(dispatches_wait_only_on_hazards) {
         bool waits;
     } steps[] = {
         {1, 0, 0, false}, // the first
-        {1, 0, 1, false}, // the rest of the same step
+        {1, 0, 1, true},  // the rest of the same step
         {2, 0, 0, false}, // two may read the same memory
         {3, 1, 0, true},  // reads what was written
         {4, 2, 0, false}, // reads what was written before the last wait
         {0, 2, 0, false}, // overwrites what was read before the last wait
         {1, 5, 0, true},  // overwrites what was read since
         {1, 5, 0, true},  // overwrites what was written
-        {1, 5, 2, true},  // skips a block, so is another step
     };
     oc_memory *grids[6];
     for (int i = 0; i < OC_COUNT(grids); i++)

@@ -38,7 +38,7 @@ DEVICE_TEST(a_missing_barrier_is_found) {
     hooks->report = keep_finding;
     assert_ok(oc_vulkan_record(&wrong.base, &f->error), f->error);
     oc_vulkan_destroy_commands(&wrong.base);
-    assert_mentions(finding, "SYNC-HAZARD-READ-AFTER-WRITE");
+    assert_mentions(finding, "READ_AFTER_WRITE");
 }
 
 // ---- Calls

@@ -20,6 +20,7 @@ static const struct {
     const char *new;
 } mistakes[] = {
     {"mediump", "precision highp float", "precision mediump float"},
+    {"short_loops", "100000", "50000"},
     {"tanh", "void main",
      "#define tanh(x) ((exp(2.0 * (x)) - 1.0) / (exp(2.0 * (x)) + 1.0))\nvoid main"},
     {"tile", "= binding1[",

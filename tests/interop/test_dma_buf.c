@@ -42,8 +42,12 @@ REPLACEMENT(VkResult, vkCreateDevice, VkPhysicalDevice gpu, const VkDeviceCreate
     assert_string_equal(asked->ppEnabledExtensionNames[1],
                         VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME);
     VkDeviceCreateInfo info = *asked;
+    const char *names[] = {VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,
+                           VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME};
+    info.ppEnabledExtensionNames = names;
     info.enabledExtensionCount = 1;
-    info.ppEnabledExtensionNames = &(const char *){VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME};
+    for (uint32_t i = 0; i < asked->enabledExtensionCount; i++)
+        info.enabledExtensionCount += !strcmp(asked->ppEnabledExtensionNames[i], names[1]);
     return real_vkCreateDevice(gpu, &info, callbacks, device);
 }
 

@@ -2,6 +2,7 @@
 // resident memory, at the peak and at the end.
 #include <ocellus/ocellus.h>
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,7 @@ int main(int count, char **arguments) {
     long before = status_of("VmRSS:");
     oc_graph *graph = device ? oc_graph_load(arguments[1], &error) : NULL;
     oc_plan *plan = graph ? oc_plan_create(device, graph, NULL, &error) : NULL;
+    malloc_trim(0); // what has been freed is not held
     if (plan)
         printf("%ld %ld\n", status_of("VmHWM:") - before, status_of("VmRSS:") - before);
     else

@@ -16,7 +16,7 @@ FACES = FOLDER / "haarcascades/haarcascade_frontalface_alt.xml"
 EYES = FOLDER / "haarcascades/haarcascade_eye_tree_eyeglasses.xml"
 LBP = FOLDER / "lbpcascades/lbpcascade_frontalface.xml"
 LONG = FOLDER / "haarcascades/haarcascade_frontalface_alt_tree.xml"
-OLD = FOLDER / "haarcascades/haarcascade_licence_plate_rus_16stages.xml"
+OLD = next(FOLDER.glob("*/*_plate_rus_16stages.xml"), FOLDER)  # its name differs between versions
 
 
 def photo(name):

@@ -151,7 +151,8 @@ def test_an_overflowing_tanh_is_never_called(tmp_path, device):
 @pytest.mark.parametrize("device", ["gles-fragment"])
 def test_doctor_finds_mediump_and_loops_that_stop_short(tmp_path, device):
     board = Board(tmp_path, device)
-    board.failed_probe("long_loop")  # llvmpipe's own fault, which its alias hides from Ocellus
+    board.fault = "short_loops"
+    board.failed_probe("long_loop")
     board.fault = "mediump"
     board.failed_probe("precision")
 
