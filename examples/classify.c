@@ -1,6 +1,7 @@
 // Names what a photo shows, with a classifier that holds its labels and its normalisation.
 #include <ocellus/io.h>
 
+#include <ctype.h>
 #include <stdio.h>
 
 static void print_best(const oc_tensor *scores, const oc_labels *labels) {
@@ -8,7 +9,11 @@ static void print_best(const oc_tensor *scores, const oc_labels *labels) {
     for (int i = 1; i < oc_tensor_count(scores); i++)
         if (oc_tensor_element(scores, i) > oc_tensor_element(scores, best))
             best = i;
-    printf("%d %s\n", best, labels && best < labels->count ? labels->names[best] : "");
+    printf("%d ", best);
+    // A model's names may hold a terminal's control characters.
+    for (const char *c = labels && best < labels->count ? labels->names[best] : ""; *c; c++)
+        putchar(iscntrl((unsigned char)*c) ? '?' : *c);
+    putchar('\n');
 }
 
 static bool classify(const oc_graph *graph, const oc_image *photo, oc_error *error) {
