@@ -114,10 +114,7 @@ static void expect_frames(model *loaded, model_input *input) {
 
 static void read_file(model_input *input) {
     oc_error error;
-    oc_file *file = oc_file_load(input->path, &error);
-    if (!file && error.status == OC_UNSUPPORTED) // that status would blame the model
-        error.status = OC_INVALID;
-    input->file = keep_file(file, &error);
+    input->file = keep_file(oc_file_load(input->path, &error), &error);
     if (input->file->photo) {
         take_photo(input, input->file->photo);
         return;

@@ -169,6 +169,8 @@ static void destroy_file(void *file) {
 }
 
 oc_file *keep_file(oc_file *file, const oc_error *error) {
+    if (!file && error->status == OC_UNSUPPORTED) // that status would blame the model
+        fail(EXIT_BAD_INPUT, "%s", error->message);
     if (!file)
         fail_with(error);
     at_finish(destroy_file, file);

@@ -139,7 +139,7 @@ def oversized_photo(kind):
 def test_pixels(tmp_path, kind):
     (tmp_path / "photo").write_bytes(oversized_photo(kind))
     command = ["image", "resize", tmp_path / "photo", tmp_path / "out.png", "--size", "4x4"]
-    assert "268435456" in refusal(*command, status=3)
+    assert "268435456" in refusal(*command, status=2)
 
 
 def test_an_array(tmp_path):
