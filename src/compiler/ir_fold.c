@@ -94,6 +94,21 @@ static ir_value fold_constants(ir_program *program, ir_opcode opcode, ir_value l
     }
 }
 
+static bool negates(const ir_program *program, ir_value value, ir_value other) {
+    const ir_operation *source = ir_at(program, value);
+    return source->opcode == IR_SUBTRACT && source->type == IR_INT &&
+           equals(program, source->operands[0], 0) && source->operands[1] == other;
+}
+
+// max(x, -x) as a selection, which drivers take for an absolute value: no minus needs hiding.
+static ir_value fold_magnitude(ir_program *program, ir_value a, ir_value b) {
+    if (!negates(program, b, a))
+        return negates(program, a, b) ? fold_magnitude(program, b, a) : 0;
+    ir_value is_negative = compare(program, IR_LESS, a, ir_constant(program, IR_INT, 0));
+    return ir_bounded(program, (ir_operation){IR_SELECT, IR_INT, 0, {is_negative, b, a}},
+                      ir_infer_range(program, &(ir_operation){IR_MAXIMUM, IR_INT, 0, {a, b}}));
+}
+
 static ir_value fold_integers(ir_program *program, ir_opcode opcode, ir_value a, ir_value b) {
     ir_range left = ir_range_of(program, a);
     ir_range right = ir_range_of(program, b);
@@ -115,7 +130,9 @@ static ir_value fold_integers(ir_program *program, ir_opcode opcode, ir_value a,
     case IR_MINIMUM:
         return left.highest <= right.lowest ? a : right.highest <= left.lowest ? b : 0;
     case IR_MAXIMUM:
-        return left.highest <= right.lowest ? b : right.highest <= left.lowest ? a : 0;
+        return left.highest <= right.lowest   ? b
+               : right.highest <= left.lowest ? a
+                                              : fold_magnitude(program, a, b);
     default:
         return 0;
     }

@@ -129,8 +129,8 @@ static inline int4 negations(int a, int b) {
     int largest = (int)(0u - (uint)a);
     for (int i = 0; i < 2; i++)
         largest = max(largest, b + i * (a - b));
-    return (int4){max(b, max(a, -a)), min(lanes[0], min(b * -1, a + 3)), largest,
-                  max(a - 2, ~a + 1 > b ? ~a + 1 : b)};
+    return (int4){max(b, max(a, -a)) * 100 + max(a - 3, max(b, -a)),
+                  min(lanes[0], min(b * -1, a + 3)), largest, max(a - 2, ~a + 1 > b ? ~a + 1 : b)};
 }
 
 static inline int4 experiment(const language_params *p, int number, int a, int b) {

@@ -121,7 +121,7 @@ static bool shader_has(const char *body, const char *part) {
 static void a_minus_is_hidden_where_it_could_be_dropped(void **state) {
     (void)state;
     static const char *const hidden[] = {
-        "x = max(x - 9, max(x - 50, -(x - 50)));",
+        "x = max(x - 9, max(x - 50, -x));",
         "x = min(x - 90, min(x * -1, -50));",
         "x = max(x - 9, max(~x + 1, x - 50));",
         "x = max(x - 9, max(~(int)load_bits(p, x) + 1, x - 50));",
@@ -134,6 +134,7 @@ static void a_minus_is_hidden_where_it_could_be_dropped(void **state) {
     for (size_t i = 0; i < sizeof hidden / sizeof hidden[0]; i++)
         if (!shader_has(hidden[i], "first_block >> 31"))
             fail_msg("%s", hidden[i]);
+    assert_false(shader_has("x -= 50; x = max(x, -x) + max(-x, x);", "max("));
     assert_false(shader_has("x = max(9 - x, (int)magnitude((uint)x)) + (x - 9) / 4 + -x;", " ^ "));
 }
 
