@@ -141,7 +141,7 @@ def test_a_cut_file_is_refused(tmp_path, ending):
 )
 def test_a_huge_size_is_refused_from_the_header(tmp_path, header):
     (tmp_path / "in").write_bytes(header)
-    assert "60000x60000; the limit" in copy(tmp_path / "in", tmp_path / "out.png", 3)
+    assert "60000x60000; the limit" in copy(tmp_path / "in", tmp_path / "out.png", 2)
 
 
 @pytest.mark.parametrize(
