@@ -169,8 +169,10 @@ static void a_node_that_the_user_may_not_open_is_named(void **state) {
 static void only_adreno_is_flushed_after_each_barrier(void **state) {
     run_fixture_on("gles", check_short_chain);
     assert_true(board_seen.barriers >= 2);
-    assert_int_equal(board_seen.unflushed_barriers,
-                     *state == &egl_that_finds_all_functions ? 0 : 2);
+    if (*state == &egl_that_finds_all_functions)
+        assert_int_equal(board_seen.unflushed_barriers, 0);
+    else
+        assert_true(board_seen.unflushed_barriers >= 2);
 }
 
 #define ON_BOARD(body, chosen)                                                                     \

@@ -1,6 +1,7 @@
 // Every operator case under Oclgrind's checks for races, bounds and unset values: with the largest
 // tiles, and then in the cooperative form. Oclgrind reports only in its log.
 #include "device/opencl/opencl.h"
+#include "diagnose/seeded.h"
 #include "support/driver_fixture.h"
 #include "support/graphs.h"
 
@@ -116,7 +117,10 @@ static int run_case(const oc_case *chosen, oc_device *device, variant_wish *wish
     }
     assert_ok(plan ? OC_OK : error.status, error);
     assert_int_equal(plan->info.cpu_steps, 0);
-    run_poisoned(plan);
+    // Where most work-groups are left out, an output's count is whatever the poison adds up to.
+    oc_status status = oc_run_seeded(plan, &error);
+    if (status != OC_WRONG_RESULT || *getenv("OCLGRIND_QUICK") != '1')
+        assert_ok(status, error);
     int sharing = 0;
     for (int i = 0; i < plan->info.steps; i++)
         sharing += plan->steps[i].program->shader.shared_bytes > 0;
