@@ -24,11 +24,6 @@ static const oc_value *image_of(const oc_translation *op, int index) {
     return channels_first(op, oc_tflite_operand(op, index));
 }
 
-static const oc_value *weights_of(const oc_translation *op) {
-    oc_tflite_tensor weights = oc_tflite_weights(op, 1, oc_tflite_stated(op, 0)->type);
-    return oc_tflite_dequantise(op->graph, weights.value, &weights);
-}
-
 // A bias of integers is in the units of the products, whatever scale it states. Null if left out.
 static const oc_value *bias_of(const oc_translation *op, int index, int data_index) {
     if (!oc_tflite_has(op, index))
@@ -70,7 +65,7 @@ static const oc_value *convolve(const oc_translation *op, const oc_value *weight
 }
 
 const oc_value *oc_tflite_conv(const oc_translation *op) {
-    return convolve(op, channels_first(op, weights_of(op)), 4);
+    return convolve(op, channels_first(op, oc_tflite_real_weights(op, 1)), 4);
 }
 
 const oc_value *oc_tflite_depthwise(const oc_translation *op) {
@@ -196,7 +191,7 @@ const oc_value *oc_tflite_fully_connected(const oc_translation *op) {
     if (oc_tflite_byte(op, WEIGHTS_FORMAT))
         OC_TFLITE_UNSUPPORTED(op, "shuffled weights are not supported");
     const oc_value *rows = oc_tflite_operand(op, 0);
-    const oc_value *weights = weights_of(op);
+    const oc_value *weights = oc_tflite_real_weights(op, 1);
     if (!oc_tflite_byte(op, KEEPS_AXES)) {
         const oc_value *depth = OC_NODE(graph, "Shape", weights);
         OC_INTS(graph, "start", 1);

@@ -8,6 +8,8 @@ typedef struct oc_tflite_tensor {
     oc_tensor tensor; // as the file states it; `data` is set for a constant
     oc_flat_table table;
     const char *problem;   // why it cannot be used, or null
+    bool is_variable;      // which is a problem, except as the state of a single operator
+    bool is_claimed;       // as such a state
     const oc_value *value; // null until an operator writes it, or a constant is first read
     // For a quantised tensor: one value each, or one for each position of `axis`.
     const oc_value *scale;

@@ -123,7 +123,8 @@ oc_tflite_tensor *oc_tflite_read_tensor(oc_graph *graph, oc_flat_table table, oc
     const char *problem = read_type(scope, read);
     problem = problem ? problem : read_shape(scope, read);
     problem = problem ? problem : read_quantisation(graph, read);
-    if (oc_flat_int(table, TENSOR_IS_VARIABLE, 1, 0))
+    read->is_variable = oc_flat_int(table, TENSOR_IS_VARIABLE, 1, 0);
+    if (read->is_variable)
         problem = "it keeps its value between runs, which is not supported";
     if (oc_flat_int(table, TENSOR_EXTERNAL_BUFFER, 4, 0))
         problem = "its values are in another file, which is not supported";

@@ -97,22 +97,25 @@ static subgraph open_subgraph(model_reader *reader, int64_t index, int depth) {
     return opened;
 }
 
-// Only an operator's inputs may be left out.
+// `row` is set for an operator's inputs. Only those may be left out, or be variables.
 static tensor_list read_tensors(model_reader *reader, const subgraph *within, oc_flat_table table,
-                                int field, bool are_optional) {
+                                int field, const oc_tflite_row *row) {
     oc_flat_list indices = oc_flat_items(table, field, 4);
     tensor_list list = {OC_NEW(&reader->graph->scope, oc_tflite_tensor *, indices.count),
                         indices.count};
     for (int i = 0; i < indices.count; i++) {
         int index = (int)oc_flat_int_at(indices, i);
-        if (index == -1 && are_optional)
+        if (index == -1 && row)
             continue;
         oc_flat_table entry = oc_flat_table_at(within->tables, index);
         if (!within->tensors[index])
             within->tensors[index] =
                 oc_tflite_read_tensor(reader->graph, entry, reader->buffers, index);
-        list.items[i] = within->tensors[index];
-        reader->problem = reader->problem ? reader->problem : list.items[i]->problem;
+        oc_tflite_tensor *tensor = list.items[i] = within->tensors[index];
+        if (row && oc_tflite_is_state(row, i) && tensor->is_variable && !tensor->is_claimed)
+            tensor->is_claimed = true;
+        else if (!reader->problem)
+            reader->problem = tensor->problem;
     }
     return list;
 }
@@ -136,11 +139,11 @@ static void read_composite(model_reader *reader, const subgraph *within, oc_flat
     oc_flat_table options = oc_flat_child(table, OPERATOR_LATER_OPTIONS);
     subgraph body =
         open_subgraph(reader, oc_flat_int(options, COMPOSITE_SUBGRAPH, 4, 0), within->depth + 1);
-    tensor_list given = read_tensors(reader, within, table, OPERATOR_INPUTS, false);
-    pass_values(reader, given, read_tensors(reader, &body, body.table, SUBGRAPH_INPUTS, false));
+    tensor_list given = read_tensors(reader, within, table, OPERATOR_INPUTS, NULL);
+    pass_values(reader, given, read_tensors(reader, &body, body.table, SUBGRAPH_INPUTS, NULL));
     read_operators(reader, &body);
-    tensor_list results = read_tensors(reader, &body, body.table, SUBGRAPH_OUTPUTS, false);
-    pass_values(reader, results, read_tensors(reader, within, table, OPERATOR_OUTPUTS, false));
+    tensor_list results = read_tensors(reader, &body, body.table, SUBGRAPH_OUTPUTS, NULL);
+    pass_values(reader, results, read_tensors(reader, within, table, OPERATOR_OUTPUTS, NULL));
 }
 
 static void translate(oc_graph *graph, const oc_tflite_row *row, oc_flat_table table,
@@ -195,8 +198,8 @@ static void read_operators(model_reader *reader, const subgraph *within) {
         } else if (row == oc_tflite_builtin(COMPOSITE)) {
             read_composite(reader, within, table);
         } else {
-            tensor_list inputs = read_tensors(reader, within, table, OPERATOR_INPUTS, true);
-            tensor_list outputs = read_tensors(reader, within, table, OPERATOR_OUTPUTS, false);
+            tensor_list inputs = read_tensors(reader, within, table, OPERATOR_INPUTS, row);
+            tensor_list outputs = read_tensors(reader, within, table, OPERATOR_OUTPUTS, NULL);
             bool is_custom = row->translate == oc_tflite_custom;
             if (is_translating(reader) && (!is_custom || (inputs.count && outputs.count)))
                 translate(reader->graph, row, table, inputs, outputs);
@@ -262,8 +265,8 @@ void oc_tflite_read(oc_graph *graph, oc_bytes file) {
         OC_PUSH(scope, reader.codes, read_code(scope, oc_flat_table_at(codes, i)));
 
     subgraph network = open_subgraph(&reader, 0, 0);
-    tensor_list inputs = read_tensors(&reader, &network, network.table, SUBGRAPH_INPUTS, false);
-    tensor_list outputs = read_tensors(&reader, &network, network.table, SUBGRAPH_OUTPUTS, false);
+    tensor_list inputs = read_tensors(&reader, &network, network.table, SUBGRAPH_INPUTS, NULL);
+    tensor_list outputs = read_tensors(&reader, &network, network.table, SUBGRAPH_OUTPUTS, NULL);
     const char *boundary_problem = reader.problem;
     add_inputs(graph, inputs);
     read_operators(&reader, &network);

@@ -1,13 +1,5 @@
 #include "import/tflite/translate.h"
 
-enum {
-    NO_ACTIVATION,
-    RELU,
-    RELU_N1_TO_1,
-    RELU6,
-    TANH,
-};
-
 bool oc_tflite_has(const oc_translation *op, int index) {
     return index < op->input_count && op->inputs[index];
 }
@@ -50,6 +42,11 @@ oc_tflite_tensor oc_tflite_weights(const oc_translation *op, int index, oc_type 
         weights.zero_point = NULL;
     }
     return weights;
+}
+
+const oc_value *oc_tflite_real_weights(const oc_translation *op, int index) {
+    oc_tflite_tensor weights = oc_tflite_weights(op, index, oc_tflite_stated(op, 0)->type);
+    return oc_tflite_dequantise(op->graph, weights.value, &weights);
 }
 
 const oc_value *oc_tflite_operand(const oc_translation *op, int index) {
@@ -108,20 +105,20 @@ const oc_value *oc_tflite_transpose(oc_graph *graph, const oc_value *value, cons
 
 static int64_t activation_of(const oc_translation *op) {
     int field = op->row->traits / OC_TFLITE_FUSES(0) - 1;
-    return field < 0 ? NO_ACTIVATION : oc_tflite_byte(op, field);
+    return field < 0 ? OC_TFLITE_NO_ACTIVATION : oc_tflite_byte(op, field);
 }
 
 static const oc_value *activate(const oc_translation *op, const oc_value *value) {
     switch (activation_of(op)) {
-    case NO_ACTIVATION:
+    case OC_TFLITE_NO_ACTIVATION:
         return value;
-    case RELU:
+    case OC_TFLITE_RELU:
         return OC_NODE(op->graph, "Relu", value);
-    case RELU_N1_TO_1:
+    case OC_TFLITE_RELU_N1_TO_1:
         return oc_tflite_clip(op->graph, value, -1, 1);
-    case RELU6:
+    case OC_TFLITE_RELU6:
         return oc_tflite_clip(op->graph, value, 0, 6);
-    case TANH:
+    case OC_TFLITE_TANH:
         return OC_NODE(op->graph, "Tanh", value);
     default:
         OC_TFLITE_UNSUPPORTED(op, "its fused activation %d is not supported",
@@ -152,7 +149,7 @@ static bool is_quantised_alike(const oc_translation *op) {
             input->zero_point != output->zero_point || input->type != output->type)
             return false;
     }
-    return activation_of(op) == NO_ACTIVATION;
+    return activation_of(op) == OC_TFLITE_NO_ACTIVATION;
 }
 
 void oc_tflite_translate(oc_translation *op) {

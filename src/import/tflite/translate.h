@@ -19,6 +19,15 @@ enum {
 // The field of the options that holds a fused activation.
 #define OC_TFLITE_FUSES(field) (((field) + 1) << 3)
 
+// The schema's ActivationFunctionType.
+enum {
+    OC_TFLITE_NO_ACTIVATION,
+    OC_TFLITE_RELU,
+    OC_TFLITE_RELU_N1_TO_1,
+    OC_TFLITE_RELU6,
+    OC_TFLITE_TANH,
+};
+
 typedef struct oc_tflite_row {
     const char *name;
     oc_translator *translate; // null if the operator is not supported
@@ -61,6 +70,8 @@ const oc_value *oc_tflite_operand(const oc_translation *op, int index);
 // An input of weights, with its `value` set, for an operator that computes in that type. Early
 // dynamic-range models call their signed weights uint8.
 oc_tflite_tensor oc_tflite_weights(const oc_translation *op, int index, oc_type computed);
+// What those weights stand for, where the operator computes in the type of its first input.
+const oc_value *oc_tflite_real_weights(const oc_translation *op, int index);
 // The elements of an input that must be a constant of int32 or int64.
 oc_flat_list oc_tflite_known(const oc_translation *op, int index);
 const oc_value *oc_tflite_dequantise(oc_graph *graph, const oc_value *value,
@@ -107,6 +118,12 @@ oc_translator oc_tflite_broadcast_shapes, oc_tflite_concatenate, oc_tflite_embed
 // ---- custom.c: an operator that a user's kernel may serve
 
 oc_translator oc_tflite_custom;
+
+// ---- recurrent.c
+
+oc_translator oc_tflite_lstm;
+// Whether the operator keeps its state in that input, and so begins each run with zeros there.
+bool oc_tflite_is_state(const oc_tflite_row *row, int index);
 
 // ---- selection.c
 

@@ -41,6 +41,7 @@ typedef struct layer {
     int hidden_size;
     bool is_batch_first;
     float clip;
+    float cell_clip;   // only TFLite has it
     oc_view input;     // [time, batch, features]
     oc_view is_within; // [time, batch, 1], if the sequences have lengths
 
@@ -70,12 +71,15 @@ static oc_view gates_of(const layer *net, oc_view view, int first, int count) {
                     1);
 }
 
+static oc_view clipped(const layer *net, oc_view view, float bound) {
+    if (!isfinite(bound))
+        return view;
+    view = oc_apply_number(net->builder, OP_MAXIMUM, view, -bound);
+    return oc_apply_number(net->builder, OP_MINIMUM, view, bound);
+}
+
 static oc_view activate(const layer *net, int which, oc_view view) {
-    if (isfinite(net->clip)) {
-        view = oc_apply_number(net->builder, OP_MAXIMUM, view, -net->clip);
-        view = oc_apply_number(net->builder, OP_MINIMUM, view, net->clip);
-    }
-    return oc_activate(net->builder, net->activations[which], view);
+    return oc_activate(net->builder, net->activations[which], clipped(net, view, net->clip));
 }
 
 static oc_view recur(const layer *net, oc_view hidden, int first, int count) {
@@ -111,7 +115,8 @@ static void step_lstm(layer *net, oc_view projected) {
     oc_view forget = oc_int_attribute(net->op, "input_forget", 0) ? one_minus(net, input)
                                                                   : lstm_gate(net, sums, 2);
     oc_view learnt = multiply(net, activate(net, 1, gates_of(net, sums, 3, 1)), input);
-    net->state[1] = add(net, multiply(net, forget, net->state[1]), learnt);
+    net->state[1] =
+        clipped(net, add(net, multiply(net, forget, net->state[1]), learnt), net->cell_clip);
     oc_view output = lstm_gate(net, sums, 1);
     net->state[0] =
         multiply(net, output, oc_activate(net->builder, net->activations[2], net->state[1]));
@@ -213,7 +218,8 @@ static layer read_layer(const oc_lowering *op, int direction) {
                  .directions = direction == BIDIRECTIONAL ? 2 : 1,
                  .hidden_size = op->inputs[INPUT_RECURRENCE].shape.size[2],
                  .is_batch_first = oc_int_attribute(op, "layout", 0),
-                 .clip = oc_float_attribute(op, "clip", INFINITY)};
+                 .clip = oc_float_attribute(op, "clip", INFINITY),
+                 .cell_clip = oc_float_attribute(op, "tflite.cell_clip", INFINITY)};
     if (oc_int_attribute(op, "hidden_size", net.hidden_size) != net.hidden_size)
         OC_INVALID_MODEL(builder, "its hidden_size differs from its weights' %d", net.hidden_size);
     net.input = net.is_batch_first ? oc_swap_axes(input, 0, 1) : input;
