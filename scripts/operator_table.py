@@ -12,11 +12,29 @@ TABLE = re.compile(r"(?<=<!-- table -->\n).*(?=<!-- end of table -->)", re.DOTAL
 CONTRIBUTED = "com.microsoft."
 TFLITE = "tflite."
 CUSTOM = "custom."
+# The operators and attributes that onnx 1.24 has beyond the pinned version. Those that are not
+# supported are only named.
+LATER_ATTRIBUTES: dict[str, list[str]] = {
+    "Attention": ["left_window_size", "right_window_size"],
+    "DequantizePacked": [],
+    "Expm1": [],
+    "GeGLU": ["approximate"],
+    "GroupedMatMul": [],
+    "HammingWindow": ["alpha", "beta"],
+    "Log1p": [],
+    "LogCumSumExp": ["axis"],
+    "MeanVarianceNormalization": ["epsilon"],
+    "Pack": [],
+    "SpaceToDepth": ["mode"],
+    "SwiGLU": ["alpha"],
+    "Unpack": [],
+}
 
 
 def onnx_rows(listed: list[str]) -> dict[str, set[str]]:
     names = {name for name in listed if not name.startswith(TFLITE)} | {"Constant"}
     standard = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
+    standard |= set(LATER_ATTRIBUTES)
     contributed = {name for name in names if name.startswith(CONTRIBUTED)}
     return {
         "ONNX": names & standard,

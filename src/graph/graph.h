@@ -8,7 +8,7 @@
 // Of ONNX's operator sets.
 enum {
     OC_OLDEST_OPSET = 7,  // before it, broadcasting had other rules
-    OC_NEWEST_OPSET = 27, // a later one may add attributes or change what an operator means
+    OC_NEWEST_OPSET = 29, // a later one may add attributes or change what an operator means
 };
 
 typedef struct oc_bytes {

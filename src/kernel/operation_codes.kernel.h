@@ -19,10 +19,12 @@ enum {
     OP_TANH,
     OP_GELU,
     OP_TANH_GELU,
+    OP_EXP_MINUS_ONE,
     OP_ELU, // b is alpha, in the next two as well
     OP_CELU,
     OP_THRESHOLDED_RELU,
     OP_SOFTPLUS,
+    OP_LOG_ADD_EXP, // log(exp(a) + exp(b))
     OP_SOFTSIGN,
     OP_MISH,
     OP_EXP,
@@ -35,6 +37,7 @@ enum {
     OP_SIGN,
     OP_RECIPROCAL,
     OP_LOG,
+    OP_LOG_OF_ONE_PLUS,
     OP_ERF,
     OP_POWER,
     OP_DIVIDE_EXACTLY,
@@ -93,6 +96,7 @@ enum {
     OP_INT_SIGN,
     OP_SHIFT_LEFT,
     OP_SHIFT_RIGHT,
+    OP_SHIFT_RIGHT_SIGNED,
     OP_WRAP_TO_INT16,
     OP_LOSE_NEGATIVE,
     OP_WIDE_TO_FLOAT,

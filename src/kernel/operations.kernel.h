@@ -12,6 +12,24 @@ static inline float gelu(float x) {
     return x * (x < 0.0f ? tail : 1.0f - tail);
 }
 
+// Relatives share a call, here and below, since each call is a copy of the function on the host.
+static inline float apply_like_elu(int operation, float a, float b) {
+    float value = exponential_minus_one(operation == OP_CELU ? a / b : a);
+    if (operation == OP_EXP_MINUS_ONE) // the series loses the sign of a zero
+        return times_sign_of(fabsf(value), a);
+    return a < 0.0f ? b * value : a;
+}
+
+static inline float apply_like_softplus(int operation, float a, float b) {
+    float value = softplus(operation == OP_LOG_ADD_EXP ? -fabsf(a - b) : a);
+    if (operation == OP_SOFTPLUS)
+        return value;
+    if (operation == OP_MISH)
+        return a * hyperbolic_tangent(value);
+    float high = is_nan(a) ? a : is_nan(b) ? b : max(a, b);
+    return is_finite(high) ? high + value : high;
+}
+
 static inline float apply_activation(int operation, float a, float b) {
     if (operation == OP_LEAKY_RELU)
         return a < 0.0f ? a * b : a;
@@ -27,17 +45,13 @@ static inline float apply_activation(int operation, float a, float b) {
         return gelu(a);
     if (operation == OP_TANH_GELU)
         return a * sigmoid(a * (1.5957691f + 0.071354816f * a * a));
-    if (operation == OP_ELU)
-        return a < 0.0f ? b * exponential_minus_one(a) : a;
-    if (operation == OP_CELU)
-        return a < 0.0f ? b * exponential_minus_one(a / b) : a;
+    if (operation == OP_ELU || operation == OP_CELU || operation == OP_EXP_MINUS_ONE)
+        return apply_like_elu(operation, a, b);
     if (operation == OP_THRESHOLDED_RELU)
         return a > b ? a : 0.0f;
-    if (operation == OP_SOFTPLUS)
-        return softplus(a);
     if (operation == OP_SOFTSIGN)
         return fabsf(a) > 1e9f ? times_sign_of(1.0f, a) : a / (1.0f + fabsf(a));
-    return a * hyperbolic_tangent(softplus(a));
+    return apply_like_softplus(operation, a, b);
 }
 
 static inline float apply_arithmetic(int operation, float a, float b) {
@@ -59,8 +73,8 @@ static inline float apply_arithmetic(int operation, float a, float b) {
         return is_nan(a) ? a : a == 0.0f ? 0.0f : times_sign_of(1.0f, a);
     if (operation == OP_RECIPROCAL)
         return 1.0f / a;
-    if (operation == OP_LOG)
-        return logarithm(a);
+    if (operation == OP_LOG || operation == OP_LOG_OF_ONE_PLUS)
+        return logarithm_of(operation == OP_LOG ? a : 1.0f + a, operation == OP_LOG ? a - 1.0f : a);
     if (operation == OP_ERF)
         return error_function(a);
     if (operation == OP_POWER)
@@ -74,8 +88,9 @@ static inline float apply_arithmetic(int operation, float a, float b) {
     if (operation == OP_ROUND_TO_HALF)
         return round_to_half(a);
     float rest = exact_remainder(a, b);
-    return operation == OP_MODULO && rest != 0.0f && times_sign_of(rest, b) < 0.0f ? rest + b
-                                                                                   : rest;
+    if (operation == OP_REMAINDER)
+        return rest;
+    return times_sign_of(fabsf(times_sign_of(rest, b) < 0.0f ? rest + b : rest), b);
 }
 
 static inline float apply_trigonometry(int operation, float a) {

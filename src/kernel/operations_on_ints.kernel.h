@@ -83,6 +83,8 @@ static inline uint apply_rare_to_ints(int operation, uint a, uint b) {
         return b < 32u ? a << (b & 31u) : 0u;
     if (operation == OP_SHIFT_RIGHT)
         return b < 32u ? a >> (b & 31u) : 0u;
+    if (operation == OP_SHIFT_RIGHT_SIGNED)
+        return (int)a < 0 ? ~(~a >> min(b, 31u)) : a >> min(b, 31u);
     if (operation == OP_WRAP_TO_INT16)
         return ((a & 0xffffu) ^ 0x8000u) - 0x8000u;
     if (operation == OP_LOSE_NEGATIVE)
@@ -121,7 +123,7 @@ static inline bool has_wrapped(int operation, uint a, uint b, uint result) {
     if (operation == OP_INT_POWER)
         estimate = power(first, max(second, 0.0f));
     if (operation == OP_SHIFT_LEFT)
-        estimate = first * from_bits((min(b, 64u) + 127u) << 23u);
+        estimate = b < 64u ? first * from_bits((b + 127u) << 23u) : 0.0f;
     return fabsf(estimate - wrapped) > 1e9f;
 }
 

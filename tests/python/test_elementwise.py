@@ -149,7 +149,14 @@ def test_integer_powers_are_exact(device):
         ("int64", [node("Pow", "x x", "y")]),
         ("int64", [node("ReduceProd", "x", "y")]),
         ("uint64", [node("BitwiseNot", "x", "y")]),
-        ("uint64", [node("BitShift", "x x", "y", direction="LEFT")]),
+        (
+            "uint64",
+            [
+                node("Constant", [], "n", value_int=20),
+                node("CastLike", "n x", "places"),
+                node("BitShift", "x places", "y", direction="LEFT"),
+            ],
+        ),
         ("float32", [node("Mul", "x x", "square"), node("Cast", "square", "y", to=7)]),
     ],
 )

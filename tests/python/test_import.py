@@ -83,7 +83,7 @@ def test_every_unsupported_operator_is_listed_at_once():
     assert message.count("Relu") == 1
 
 
-@pytest.mark.parametrize("opset", [6, 28])
+@pytest.mark.parametrize("opset", [6, 30])
 def test_an_opset_whose_meanings_are_not_known(opset):
     model = adder()
     model.opset_import[0].version = opset

@@ -26,6 +26,8 @@ def test_the_builder_knows_each_operators_attributes():
     schemas = sorted(get_all_operator_schema(), key=lambda schema: schema.since_version)
     schemas += onnx.defs.get_all_schemas()
     newest = {f"{each.domain}.{each.name}".lstrip("."): each.attributes for each in schemas}
+    for name, added in operator_table.LATER_ATTRIBUTES.items():
+        newest[name] = {*newest.get(name, []), *added}
     names = ocellus("inspect", "--operators").stdout.split()
     wanted = {name: newest[name] for name in names if not name.startswith("tflite.")}
     assert rows == {name: ", ".join(sorted(found)) for name, found in wanted.items() if found}

@@ -111,12 +111,13 @@ def test_a_bin_with_more_samples_than_one_step_takes(device):
     check(single_node("RoiAlign", inputs, {"images": np.array([0])}), inputs, device)
 
 
-@pytest.mark.parametrize(("opset", "last"), [(18, 4), (19, 22 / 7)])
+@pytest.mark.parametrize(("opset", "last"), [(18, 4), (19, 22 / 7), (29, 4)])
 def test_corners_aligned_with_a_fractional_length(opset, last):
     x = np.array([[1, 2, 3, 4]], np.float32)
     constants = {"roi": None, "scales": np.array([1, 0.6], np.float32)}
     attributes = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
-    model = single_node("Resize", {"x": x}, constants, opset=opset, **attributes)
+    model = single_node("Resize", {"x": x}, constants, **attributes)
+    model.opset_import[0].version = opset
     np.testing.assert_allclose(run(model, {"x": x}, "reference").outputs[0], [[1, last]], rtol=1e-6)
 
 

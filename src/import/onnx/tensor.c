@@ -16,7 +16,8 @@ enum {
 static const char *const unsupported_types[] = {
     [8] = "string",   [14] = "complex64", "complex128",     "bfloat16", "float8e4m3fn",
     "float8e4m3fnuz", "float8e5m2",       "float8e5m2fnuz", "uint4",    "int4",
-    "float4e2m1",     "float8e8m0",       "uint2",          "int2"};
+    "float4e2m1",     "float8e8m0",       "uint2",          "int2",     "float6e2m3",
+    "float6e3m2"};
 
 static oc_type element_type(oc_scope *scope, int64_t code) {
     oc_type type;

@@ -1,5 +1,6 @@
 #include "ops/attention/attention.h"
 
+#include "base/numbers.h"
 #include "ops/conv/conv.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/movement/movement.h"
@@ -46,10 +47,14 @@ void oc_attention_add_mask(oc_builder *builder, oc_attention *attention, oc_view
                           oc_where(builder, oc_cast(builder, allowed, OC_BOOL), zero, low));
 }
 
+static oc_view of_each_batch(oc_builder *builder, const oc_attention *attention, oc_view integers) {
+    return oc_reshape(builder, oc_cast(builder, integers, OC_INT32),
+                      OC_SHAPE(builder, attention->key.shape.size[0], 1, 1, 1));
+}
+
 oc_view oc_keys_before(oc_builder *builder, const oc_attention *attention, oc_view limits) {
-    oc_shape shape = OC_SHAPE(builder, attention->key.shape.size[0], 1, 1, 1);
     return oc_compare(builder, OP_LESS, oc_iota(builder, attention->key.shape.size[2]),
-                      oc_reshape(builder, oc_cast(builder, limits, OC_INT32), shape));
+                      of_each_batch(builder, attention, limits));
 }
 
 static void check_shapes(oc_builder *builder, const oc_attention *attention) {
@@ -64,13 +69,20 @@ static void check_shapes(oc_builder *builder, const oc_attention *attention) {
                          oc_shape_text(builder, attention->value.shape));
 }
 
-static void mask_the_future(oc_builder *builder, oc_attention *attention) {
+void oc_attention_limit_reach(oc_builder *builder, oc_attention *attention, int64_t reach,
+                              bool is_before) {
     int queries = attention->query.shape.size[2];
-    oc_view latest =
-        oc_apply_number(builder, OP_INT_ADD, oc_iota(builder, queries), attention->past);
+    oc_view keys = oc_iota(builder, attention->key.shape.size[2]);
+    reach = oc_min(reach, (int64_t)queries + keys.shape.size[0]);
+    int64_t first = attention->ends.storage ? -queries : attention->past;
+    oc_view bounds = oc_apply_number(builder, OP_INT_ADD, oc_iota(builder, queries),
+                                     (double)(first + (is_before ? -reach : reach)));
+    bounds = oc_reshape(builder, bounds, OC_SHAPE(builder, queries, 1));
+    if (attention->ends.storage)
+        bounds = oc_apply(builder, OP_INT_ADD, bounds,
+                          of_each_batch(builder, attention, attention->ends));
     oc_view allowed =
-        oc_compare(builder, OP_LESS_OR_EQUAL, oc_iota(builder, attention->key.shape.size[2]),
-                   oc_reshape(builder, latest, OC_SHAPE(builder, queries, 1)));
+        oc_compare(builder, OP_LESS_OR_EQUAL, is_before ? bounds : keys, is_before ? keys : bounds);
     oc_attention_add_mask(builder, attention, allowed, -INFINITY);
 }
 
@@ -111,7 +123,7 @@ oc_view oc_attend(oc_builder *builder, oc_attention *attention) {
 
     bool may_be_blind = attention->bias.storage != NULL;
     if (attention->is_causal)
-        mask_the_future(builder, attention);
+        oc_attention_limit_reach(builder, attention, 0, false);
     oc_view bias = attention->bias;
     if (bias.storage) {
         bias = oc_broadcast(builder, bias, OC_SHAPE(builder, query[0], query[1], query[2], key[2]));

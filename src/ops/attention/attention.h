@@ -17,6 +17,7 @@ typedef struct oc_attention {
     oc_view key;
     oc_view value;
     int past;      // how many of the keys come before the first query
+    oc_view ends;  // in place of that, if set: how many keys each batch has up to its last query
     float scale;   // 0 for the inverse root of the size
     float softcap; // 0 for none
     bool is_causal;
@@ -36,6 +37,9 @@ void oc_attention_remember(oc_builder *builder, oc_attention *attention, oc_view
 void oc_attention_add_bias(oc_builder *builder, oc_attention *attention, oc_view bias);
 void oc_attention_add_mask(oc_builder *builder, oc_attention *attention, oc_view allowed,
                            float penalty);
+// Masks the keys that are more than `reach` before each query, or else after it.
+void oc_attention_limit_reach(oc_builder *builder, oc_attention *attention, int64_t reach,
+                              bool is_before);
 // Whether each key comes before its batch's entry of `limits`, as [batch, 1, 1, keys].
 oc_view oc_keys_before(oc_builder *builder, const oc_attention *attention, oc_view limits);
 

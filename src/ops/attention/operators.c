@@ -47,9 +47,20 @@ static void lower_attention(const oc_lowering *op) {
         oc_attention_remember(builder, &attention, oc_input(op, 4), oc_input(op, 5));
     if (oc_has_input(op, 3))
         add_given_mask(op, &attention);
-    if (oc_has_input(op, 6))
+    if (oc_has_input(op, 6)) {
         oc_attention_add_mask(builder, &attention,
                               oc_keys_before(builder, &attention, op->inputs[6]), -INFINITY);
+        if (!oc_has_input(op, 4))
+            attention.ends = op->inputs[6];
+    }
+    for (int side = 0; side < 2; side++) {
+        const char *name = side ? "right_window_size" : "left_window_size";
+        int64_t reach = oc_int_attribute(op, name, -1);
+        if (reach < -1)
+            OC_INVALID_MODEL(builder, "its %s is %lld", name, (long long)reach);
+        if (reach >= 0)
+            oc_attention_limit_reach(builder, &attention, reach, side == 0);
+    }
     int64_t stage = oc_int_attribute(op, "qk_matmul_output_mode", 0);
     if (stage < 0 || stage >= OC_SCORES_STAGES)
         OC_INVALID_MODEL(builder, "its qk_matmul_output_mode is %lld", (long long)stage);

@@ -107,10 +107,9 @@ oc_view oc_multiply_matrices(oc_builder *builder, oc_view a, oc_view b) {
     return transposed(oc_slice(product, batch.rank, 0, columns, 1));
 }
 
-static void lower_matmul(const oc_lowering *op) {
+// Either side may be a vector.
+static oc_view multiply(const oc_lowering *op, oc_view a, oc_view b) {
     oc_builder *builder = op->builder;
-    oc_view a = oc_input(op, 0);
-    oc_view b = oc_input(op, 1);
     if (oc_is_float(oc_type_of(a)) != oc_is_float(oc_type_of(b)))
         OC_INVALID_MODEL(builder, "it multiplies %s by %s", oc_type_name(oc_type_of(a)),
                          oc_type_name(oc_type_of(b)));
@@ -126,7 +125,12 @@ static void lower_matmul(const oc_lowering *op) {
         shape = oc_without_axis(shape, shape.rank - 2);
     if (is_column)
         shape = oc_without_axis(shape, shape.rank - 1);
-    op->outputs[0] = oc_reshape(builder, product, shape);
+    return oc_reshape(builder, product, shape);
+}
+
+static void lower_matmul(const oc_lowering *op) {
+    oc_view a = oc_input(op, 0);
+    op->outputs[0] = multiply(op, a, oc_input(op, 1));
 }
 
 static oc_view scaled(oc_builder *builder, oc_view view, float factor) {
@@ -137,11 +141,12 @@ static void lower_gemm(const oc_lowering *op) {
     oc_builder *builder = op->builder;
     oc_view a = oc_float_input(op, 0);
     oc_view b = oc_float_input(op, 1);
-    oc_check_rank(op, a, 2, 2);
+    if (op->node->version < 29)
+        oc_check_rank(op, a, 2, 2);
     oc_check_rank(op, b, 2, 2);
     oc_view result =
-        oc_multiply_matrices(builder, oc_int_attribute(op, "transA", 0) ? transposed(a) : a,
-                             oc_int_attribute(op, "transB", 0) ? transposed(b) : b);
+        multiply(op, oc_int_attribute(op, "transA", 0) && a.shape.rank > 1 ? transposed(a) : a,
+                 oc_int_attribute(op, "transB", 0) ? transposed(b) : b);
     result = scaled(builder, result, oc_float_attribute(op, "alpha", 1));
     float beta = oc_float_attribute(op, "beta", 1);
     if (oc_has_input(op, 2) && beta != 0) {

@@ -83,7 +83,7 @@ static void carry_softmax(const oc_carry *job) {
 
 // The padding repeats the last entry, which changes nothing where updates replace.
 static void carry_scatter_nd(const oc_carry *job) {
-    static const char *const reductions[] = {"none", "add", "mul", "max", "min", NULL};
+    static const char *const reductions[] = {"none", "add", "mul", "max", "min", "mean", NULL};
     oc_builder *builder = job->builder;
     oc_carry_require_only(job, 6);
     oc_input(&job->op, 2);
@@ -288,7 +288,8 @@ static const struct {
      " BitwiseXor Cast Ceil Celu Clip Cos Cosh Div Elu Equal Erf Exp Floor Gelu Greater"
      " GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Less LessOrEqual Log"
      " Max Mean Min Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu Round Selu Shrink Sigmoid"
-     " Sign Sin Sinh Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu Where Xor "},
+     " Sign Sin Sinh Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu Where Xor"
+     " Expm1 GeGLU Log1p SwiGLU "},
     {carry_reduction, " ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean"
                       " ReduceMin ReduceProd ReduceSum ReduceSumSquare "},
     {carry_arg_extreme, " ArgMax ArgMin "},

@@ -17,14 +17,28 @@ static void lower_selu(const oc_lowering *op) {
                                      oc_float_attribute(op, "gamma", 1.05070102f));
 }
 
+static int gelu_form(const oc_lowering *op) {
+    static const char *const forms[] = {"none", "tanh", NULL};
+    return oc_choice_attribute(op, "approximate", forms) ? OP_TANH_GELU : op->settings[0];
+}
+
 // ONNX Runtime's forms add a bias first.
 static void lower_gelu(const oc_lowering *op) {
-    static const char *const forms[] = {"none", "tanh", NULL};
     oc_view x = oc_float_input(op, 0);
     if (oc_has_input(op, 1))
         x = oc_apply(op->builder, OP_ADD, x, oc_input_like(op, 1, 0));
-    int operation = oc_choice_attribute(op, "approximate", forms) ? OP_TANH_GELU : op->settings[0];
-    op->outputs[0] = oc_apply_number(op->builder, operation, x, 0);
+    op->outputs[0] = oc_apply_number(op->builder, gelu_form(op), x, 0);
+}
+
+static void lower_gated(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    oc_view gate = oc_float_input(op, 0);
+    oc_view value = oc_input_like(op, 1, 0);
+    if (!oc_same_shape(gate.shape, value.shape))
+        OC_INVALID_MODEL(builder, "its inputs are %s and %s, and must have one shape",
+                         oc_shape_text(builder, gate.shape), oc_shape_text(builder, value.shape));
+    gate = oc_apply_number(builder, gelu_form(op), gate, oc_float_attribute(op, "alpha", 1));
+    op->outputs[0] = oc_apply(builder, OP_MULTIPLY, gate, value);
 }
 
 static void lower_hard_sigmoid(const oc_lowering *op) {
@@ -86,12 +100,14 @@ const oc_operator oc_activation_operators[] = {
     {"Celu", lower_with_alpha, {OP_CELU, 1000}},
     {"Clip", lower_clip, {0}},
     {"Elu", lower_with_alpha, {OP_ELU, 1000}},
+    {"GeGLU", lower_gated, {OP_GELU}},
     {"Gelu", lower_gelu, {OP_GELU}},
     {"HardSigmoid", lower_hard_sigmoid, {0}},
     {"LeakyRelu", lower_with_alpha, {OP_LEAKY_RELU, 10}},
     {"PRelu", lower_prelu, {0}},
     {"Selu", lower_selu, {0}},
     {"Shrink", lower_shrink, {0}},
+    {"SwiGLU", lower_gated, {OP_SWISH}},
     {"Swish", lower_with_alpha, {OP_SWISH, 1000}},
     {"ThresholdedRelu", lower_with_alpha, {OP_THRESHOLDED_RELU, 1000}},
     {"com.microsoft.BiasGelu", lower_gelu, {OP_GELU}},

@@ -1,6 +1,7 @@
 // Arithmetic, comparisons, logic and conversions.
 #include "ops/elementwise/elementwise.h"
 
+#include "ops/guard.h"
 #include "ops/operator.h"
 
 #include <math.h>
@@ -30,6 +31,20 @@ static oc_view second_input(const oc_lowering *op) {
 
 static void lower_unary(const oc_lowering *op) {
     op->outputs[0] = oc_apply_number(op->builder, op->settings[0], first_input(op), 0);
+}
+
+// Near -1 the result depends on the bits that a float64 loses, and may even turn into an infinity.
+static void lower_log1p(const oc_lowering *op) {
+    oc_builder *builder = op->builder;
+    if (oc_type_of(first_input(op)) == OC_FLOAT64) {
+        oc_view sum = oc_apply_number(builder, OP_ADD, op->inputs[0], 1);
+        oc_view is_near =
+            oc_compare(builder, OP_LESS, oc_apply_number(builder, OP_ABSOLUTE, sum, 0),
+                       oc_filled(builder, OC_FLOAT32, (oc_shape){0}, 1e-4));
+        oc_guard(builder, is_near, NULL, OC_UNSUPPORTED,
+                 "a float64 within 1e-4 of -1 needs more than 32 bits");
+    }
+    lower_unary(op);
 }
 
 static void lower_binary(const oc_lowering *op) {
@@ -69,8 +84,9 @@ static void lower_mod(const oc_lowering *op) {
 
 static void lower_shift(const oc_lowering *op) {
     static const char *const directions[] = {"LEFT", "RIGHT", NULL};
-    int operation =
-        oc_choice_attribute(op, "direction", directions) ? OP_SHIFT_RIGHT : OP_SHIFT_LEFT;
+    // Of the unsigned types, only uint32 can have the highest of the 32 bits set.
+    int right = oc_type_of(first_input(op)) == OC_UINT32 ? OP_SHIFT_RIGHT : OP_SHIFT_RIGHT_SIGNED;
+    int operation = oc_choice_attribute(op, "direction", directions) ? right : OP_SHIFT_LEFT;
     op->outputs[0] = oc_apply(op->builder, operation, first_input(op), second_input(op));
 }
 
@@ -177,6 +193,7 @@ const oc_operator oc_elementwise_operators[] = {
     {"Equal", lower_less, {OP_EQUAL}},
     {"Erf", lower_unary, {OP_ERF, FLOATS}},
     {"Exp", lower_unary, {OP_EXP, FLOATS}},
+    {"Expm1", lower_unary, {OP_EXP_MINUS_ONE, FLOATS}},
     {"Floor", lower_unary, {OP_FLOOR, FLOATS}},
     {"Greater", lower_greater, {OP_LESS}},
     {"GreaterOrEqual", lower_greater, {OP_LESS_OR_EQUAL}},
@@ -186,6 +203,7 @@ const oc_operator oc_elementwise_operators[] = {
     {"Less", lower_less, {OP_LESS}},
     {"LessOrEqual", lower_less, {OP_LESS_OR_EQUAL}},
     {"Log", lower_unary, {OP_LOG, FLOATS}},
+    {"Log1p", lower_log1p, {OP_LOG_OF_ONE_PLUS, FLOATS}},
     {"Max", lower_chain, {OP_MAXIMUM_OR_NAN}},
     {"Mean", lower_mean, {OP_ADD, FLOATS}},
     {"Min", lower_chain, {OP_MINIMUM_OR_NAN}},

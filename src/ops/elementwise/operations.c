@@ -56,6 +56,8 @@ oc_response oc_response_of(int operation) {
     case OP_RECIPROCAL:
     case OP_EXP:
     case OP_LOG:
+    case OP_EXP_MINUS_ONE:
+    case OP_LOG_OF_ONE_PLUS:
     case OP_SQRT:
         return OC_MAY_MAGNIFY;
     default:

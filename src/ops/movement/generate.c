@@ -82,10 +82,14 @@ static void lower_range(const oc_lowering *op) {
         type);
 }
 
-// The setting chooses the weights of 1, cos x and cos 2x.
+// The first setting chooses the weights of 1, cos x and cos 2x. The second is the version, if any,
+// from which attributes give them.
 static void lower_window(const oc_lowering *op) {
     static const double weights[][3] = {{0.42, -0.5, 0.08}, {25.0 / 46, -21.0 / 46}, {0.5, -0.5}};
-    const double *weight = weights[op->settings[0]];
+    const double chosen[3] = {oc_float_attribute(op, "alpha", 0.54f),
+                              -oc_float_attribute(op, "beta", 0.46f)};
+    bool is_adjustable = op->settings[1] && op->node->version >= op->settings[1];
+    const double *weight = is_adjustable ? chosen : weights[op->settings[0]];
     oc_builder *builder = op->builder;
     oc_type type = oc_named_type(op, oc_int_attribute(op, "output_datatype", 1));
     oc_shape shape = OC_SHAPE(builder, (int32_t)oc_scalar_bits(op, 0));
@@ -99,7 +103,7 @@ static void lower_window(const oc_lowering *op) {
 }
 
 const oc_operator oc_generate_operators[] = {
-    {"BlackmanWindow", lower_window, {0}}, {"HammingWindow", lower_window, {1}},
+    {"BlackmanWindow", lower_window, {0}}, {"HammingWindow", lower_window, {1, 29}},
     {"HannWindow", lower_window, {2}},     {"ConstantOfShape", lower_constant_of_shape, {0}},
     {"Range", lower_range, {0}},           {"Size", lower_size, {0}},
     {"tflite.Range", lower_range, {true}}, {0},

@@ -136,8 +136,13 @@ static void lower_slice(const oc_lowering *op) {
     op->outputs[0] = view;
 }
 
-static void lower_depth_to_space(const oc_lowering *op) {
+// Whether the channel changes more slowly along the depth than the place in the block.
+static bool has_channels_first(const oc_lowering *op) {
     static const char *const modes[] = {"DCR", "CRD", NULL};
+    return oc_choice_attribute(op, "mode", modes);
+}
+
+static void lower_depth_to_space(const oc_lowering *op) {
     oc_builder *builder = op->builder;
     oc_view view = oc_input(op, 0);
     oc_check_rank(op, view, 4, 4);
@@ -147,7 +152,7 @@ static void lower_depth_to_space(const oc_lowering *op) {
         OC_INVALID_MODEL(builder, "its blocksize %lld does not fit %d channels", (long long)block,
                          given.size[1]);
     int64_t channels = given.size[1] / (block * block);
-    bool channels_first = oc_choice_attribute(op, "mode", modes);
+    bool channels_first = has_channels_first(op);
     view = oc_reshape(builder, view,
                       OC_SHAPE(builder, given.size[0], channels_first ? channels : block, block,
                                channels_first ? block : channels, given.size[2], given.size[3]));
@@ -171,7 +176,8 @@ static void lower_space_to_depth(const oc_lowering *op) {
     int64_t columns = given.size[3] / block;
     view = oc_reshape(builder, view,
                       OC_SHAPE(builder, given.size[0], given.size[1], rows, block, columns, block));
-    view = oc_permute(view, (oc_order){{0, 3, 5, 1, 2, 4}});
+    view = oc_permute(view, has_channels_first(op) ? (oc_order){{0, 1, 3, 5, 2, 4}}
+                                                   : (oc_order){{0, 3, 5, 1, 2, 4}});
     op->outputs[0] =
         oc_reshape(builder, view,
                    OC_SHAPE(builder, given.size[0], oc_product(view.shape, 1, 4), rows, columns));

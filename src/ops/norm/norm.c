@@ -143,11 +143,13 @@ static void lower_mean_variance(const oc_lowering *op) {
     if (op->node->version < 9)
         OC_NOT_SUPPORTED(builder, "it is supported from version 9 on");
     oc_ints axes = oc_ints_of(op, "axes", -1);
-    moments found = measure(
-        builder, x, oc_axis_set(op, axes.items ? axes : (oc_ints){usual, 3}, x.shape.rank), true);
+    unsigned set = oc_axis_set(op, axes.items ? axes : (oc_ints){usual, 3}, x.shape.rank);
+    moments found = measure(builder, x, set ? set : axes_from(0, x), true);
     oc_view deviation = oc_apply_number(builder, OP_SQRT, found.variance, 0);
-    set_result(op, oc_apply(builder, OP_DIVIDE, centred(builder, found.input, found.mean),
-                            oc_apply_number(builder, OP_ADD, deviation, 1e-9)));
+    deviation =
+        oc_apply_number(builder, OP_ADD, deviation, oc_float_attribute(op, "epsilon", 1e-9f));
+    set_result(op,
+               oc_apply(builder, OP_DIVIDE, centred(builder, found.input, found.mean), deviation));
 }
 
 static void lower_unit_length(const oc_lowering *op) {

@@ -15,7 +15,7 @@ enum {
 };
 
 static double identity_value(int operation) {
-    if (operation == OP_MAXIMUM || operation == OP_INT_MAXIMUM)
+    if (operation == OP_MAXIMUM || operation == OP_INT_MAXIMUM || operation == OP_LOG_ADD_EXP)
         return -INFINITY;
     if (operation == OP_MINIMUM || operation == OP_INT_MINIMUM)
         return INFINITY;

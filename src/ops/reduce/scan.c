@@ -54,8 +54,15 @@ static void lower_scan(const oc_lowering *op) {
     op->outputs[0] = oc_slice(result, axis, start, length, step);
 }
 
+static void lower_log_scan(const oc_lowering *op) {
+    oc_view x = oc_float_input(op, 0);
+    int axis = oc_axis(op, oc_int_attribute(op, "axis", 0), x.shape.rank);
+    op->outputs[0] = oc_scan(op->builder, OP_LOG_ADD_EXP, x, axis, false);
+}
+
 const oc_operator oc_scan_operators[] = {
     {"CumProd", lower_scan, {OP_MULTIPLY}},
     {"CumSum", lower_scan, {OP_ADD}},
+    {"LogCumSumExp", lower_log_scan, {0}},
     {0},
 };

@@ -129,9 +129,10 @@ static oc_axis_resize resize_axis(const oc_lowering *op, axis_mapping *axis, oc_
                           : oc_choice_attribute(op, "nearest_mode", roundings);
     oc_axis_resize resized = {.size = (int)axis->output,
                               .spread = oc_int_attribute(op, "antialias", 0) ? 1 / axis->scale : 1};
-    // Where a scale gives a fractional length, ONNX's tests align corners with that, and PyTorch
-    // and ONNX Runtime with the whole one. Those tests are of version 19; exports are mostly older.
-    axis->aligned = op->node->version >= 19 ? axis->output : resized.size;
+    // Where a scale gives a fractional length, ONNX 1.22's tests of version 19 align corners with
+    // that. PyTorch, ONNX Runtime and ONNX 1.24 take the whole one; 1.22 ends at version 27.
+    axis->aligned =
+        op->node->version >= 19 && op->node->version <= 27 ? axis->output : resized.size;
     double *centres = OC_NEW(op->builder->scope, double, resized.size);
     bool moves = resized.size != axis->input;
     for (int position = 0; position < resized.size; position++) {

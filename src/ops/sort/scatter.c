@@ -121,41 +121,39 @@ oc_view oc_scatter_elements(oc_builder *builder, oc_view data, oc_view indices, 
                         oc_swap_axes(updates, axis, last), axis, operation);
 }
 
-static int read_reduction(const oc_lowering *op) {
-    static const char *const names[] = {"none", "add", "mul", "max", "min", NULL};
-    static const int on_numbers[] = {0, OP_ADD, OP_MULTIPLY, OP_MAXIMUM, OP_MINIMUM};
-    static const int on_truths[] = {0, OP_OR, OP_AND, OP_OR, OP_AND};
-    int choice = oc_choice_attribute(op, "reduction", names);
-    oc_type type = oc_type_of(oc_input(op, 0));
-    if (choice == 0)
-        return SCATTER_REPLACES;
-    return type == OC_BOOL ? on_truths[choice] : oc_checked_operation(on_numbers[choice], type);
-}
+typedef oc_view scatterer(const oc_lowering *op, oc_view data, oc_view indices, oc_view updates,
+                          int operation);
 
-static void lower_scatter_elements(const oc_lowering *op) {
-    oc_view data = oc_input(op, 0);
+static oc_view scatter_along_axis(const oc_lowering *op, oc_view data, oc_view indices,
+                                  oc_view updates, int operation) {
     int axis = oc_axis(op, oc_int_attribute(op, "axis", 0), data.shape.rank);
-    op->outputs[0] = oc_scatter_elements(op->builder, data, oc_input(op, 1), oc_input(op, 2), axis,
-                                         read_reduction(op));
+    return oc_scatter_elements(op->builder, data, indices, updates, axis, operation);
 }
 
-static void lower_scatter_nd(const oc_lowering *op) {
+static oc_view scatter_slices(const oc_lowering *op, oc_view data, oc_view indices, oc_view updates,
+                              int operation) {
     oc_builder *builder = op->builder;
-    oc_view data = op->outputs[0] = oc_input(op, 0);
-    oc_view indices = oc_input(op, 1);
-    oc_view updates = oc_input(op, 2);
     oc_check_rank(op, indices, 1, OC_MAX_RANK);
     int outer = indices.shape.rank - 1;
     int depth = indices.shape.size[outer];
     int rank = data.shape.rank;
     check_updates(builder,
-                  depth >= 1 && depth <= rank && updates.shape.rank == outer + rank - depth &&
+                  depth <= rank && updates.shape.rank == outer + rank - depth &&
                       !memcmp(updates.shape.size, indices.shape.size, outer * sizeof(int)) &&
                       !memcmp(updates.shape.size + outer, data.shape.size + depth,
                               (rank - depth) * sizeof(int)),
                   data, updates);
     if (oc_count(updates.shape) == 0)
-        return;
+        return data;
+    if (depth == 0) { // each update covers all of the data
+        int count = oc_product(indices.shape, 0, outer);
+        int size = oc_count(data.shape);
+        oc_view row =
+            scatter_slices(op, oc_reshape(builder, data, OC_SHAPE(builder, 1, size)),
+                           oc_filled(builder, OC_INT32, OC_SHAPE(builder, count, 1), 0),
+                           oc_reshape(builder, updates, OC_SHAPE(builder, count, size)), operation);
+        return oc_reshape(builder, row, data.shape);
+    }
     oc_shape indexed = data.shape;
     indexed.rank = depth;
     oc_view numbers = oc_positions(builder, OC_SHAPE(builder, oc_count(indexed)), 0);
@@ -168,13 +166,56 @@ static void lower_scatter_nd(const oc_lowering *op) {
         (axis < depth ? &listed : &spread)->size[axis] = 1;
     listed.size[0] = oc_count(keys.shape);
     updates = oc_reshape(builder, updates, listed);
-    int operation = read_reduction(op);
     oc_view slots =
         find_slots(builder, oc_reshape(builder, keys, OC_SHAPE(builder, listed.size[0])),
                    oc_count(indexed), &updates, operation);
     memset(updates.stride + 1, 0, (depth - 1) * sizeof(int));
-    op->outputs[0] =
-        emit_scatter(builder, data, oc_reshape(builder, slots, spread), updates, 0, operation);
+    return emit_scatter(builder, data, oc_reshape(builder, slots, spread), updates, 0, operation);
+}
+
+// The sum of each element and its updates, over their number. Integers round down.
+static oc_view scatter_mean(const oc_lowering *op, scatterer *scatter, oc_view data,
+                            oc_view indices, oc_view updates) {
+    oc_builder *builder = op->builder;
+    oc_type type = oc_type_of(data);
+    if (type == OC_BOOL)
+        OC_INVALID_MODEL(builder, "bools have no mean");
+    check_updates(builder, true, data, updates);
+    oc_type wide = oc_is_float(type) ? OC_FLOAT32 : OC_INT64;
+    oc_view sums = scatter(op, oc_cast(builder, data, wide), indices,
+                           oc_cast(builder, updates, wide), oc_checked_operation(OP_ADD, wide));
+    oc_view counts = scatter(op, oc_filled(builder, OC_INT32, data.shape, 1), indices,
+                             oc_filled(builder, OC_INT32, updates.shape, 1), OP_INT_ADD);
+    if (wide == OC_FLOAT32) {
+        counts = oc_cast(builder, counts, wide);
+    } else {
+        sums = oc_apply(builder, OP_SUBTRACT, sums, oc_apply(builder, OP_MODULO, sums, counts));
+        oc_view lost = oc_filled(builder, OC_INT32, (oc_shape){0}, WIDE_LOST);
+        oc_guard(builder, oc_compare(builder, OP_EQUAL, sums, lost), NULL, OC_UNSUPPORTED,
+                 "the sum for a mean does not fit 32 bits");
+    }
+    return oc_cast(builder, oc_apply(builder, OP_DIVIDE, sums, counts), type);
+}
+
+// The setting is true for ScatterND.
+static void lower_scatter(const oc_lowering *op) {
+    static const char *const names[] = {"none", "add", "mul", "max", "min", "mean", NULL};
+    static const int on_numbers[] = {0, OP_ADD, OP_MULTIPLY, OP_MAXIMUM, OP_MINIMUM};
+    static const int on_truths[] = {0, OP_OR, OP_AND, OP_OR, OP_AND};
+    scatterer *scatter = op->settings[0] ? scatter_slices : scatter_along_axis;
+    oc_view data = oc_input(op, 0);
+    oc_view indices = oc_input(op, 1);
+    oc_view updates = oc_input(op, 2);
+    int choice = oc_choice_attribute(op, "reduction", names);
+    if (choice == OC_COUNT(on_numbers)) {
+        op->outputs[0] = scatter_mean(op, scatter, data, indices, updates);
+        return;
+    }
+    oc_type type = oc_type_of(data);
+    int operation = choice == 0       ? SCATTER_REPLACES
+                    : type == OC_BOOL ? on_truths[choice]
+                                      : oc_checked_operation(on_numbers[choice], type);
+    op->outputs[0] = scatter(op, data, indices, updates, operation);
 }
 
 static void lower_tensor_scatter(const oc_lowering *op) {
@@ -208,9 +249,9 @@ static void lower_tensor_scatter(const oc_lowering *op) {
 }
 
 const oc_operator oc_scatter_operators[] = {
-    {"Scatter", lower_scatter_elements, {0}},
-    {"ScatterElements", lower_scatter_elements, {0}},
-    {"ScatterND", lower_scatter_nd, {0}},
+    {"Scatter", lower_scatter, {false}},
+    {"ScatterElements", lower_scatter, {false}},
+    {"ScatterND", lower_scatter, {true}},
     {"TensorScatter", lower_tensor_scatter, {0}},
     {0},
 };
