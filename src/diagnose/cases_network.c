@@ -80,7 +80,7 @@ static void epilogue_chain(oc_graph *graph) {
     OC_NODE(graph, "Min", OC_NODE(graph, "Sigmoid", x), OC_FLOAT_LIST(graph, 0.6f));
 }
 
-static void halves(oc_graph *graph) {
+static void float16(oc_graph *graph) {
     const oc_value *x = OC_INPUT(graph, OC_FLOAT16, 2, 5, 7, 3);
     OC_NODE(graph, "Relu", OC_NODE(graph, "Conv", x, OC_SEEDED(graph, OC_FLOAT16, 9, 5, 3, 1)));
 }
@@ -118,7 +118,7 @@ const oc_case oc_network_cases[] = {
     {.name = "pools", .compose = pools},
     {.name = "classifier", .compose = classifier},
     {.name = "epilogue-chain", .compose = epilogue_chain},
-    {.name = "halves", .compose = halves},
+    {.name = "float16", .compose = float16},
     {.name = "integers", .compose = integers},
     {.name = "quantised", .compose = quantised},
     {0},

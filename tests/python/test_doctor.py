@@ -153,4 +153,10 @@ def test_its_json_replays_as_a_profile(tmp_path, device):
     assert replayed["probes"] == [{"name": "one_vector", "ok": True}]
     report = examine(tmp_path, COMPUTE.format(side=16, rows=18), "--limits", path, status=1)
     assert "this GPU allows 128" in report["reasons"][0]
-    assert "one_vector" in ocellus("doctor", "--probe", "none", status=2).stderr
+
+
+def test_each_probe_and_case_has_its_own_name():
+    message = ocellus("doctor", "--probe", "none", status=2).stderr
+    names = message.split("one of ")[1].split(", ")
+    assert {"one_vector", "pools"} <= set(names)
+    assert len(set(names)) == len(names)
