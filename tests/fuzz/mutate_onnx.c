@@ -188,7 +188,7 @@ static void change_integer(field *chosen, field_list all) {
     uint64_t old = chosen->integer;
     bool is_code = is(chosen, OPSET, OPSET_VERSION) || is(chosen, TENSOR, TENSOR_DATA_TYPE) ||
                    is(chosen, TENSOR_TYPE, TENSOR_TYPE_ELEMENT);
-    chosen->integer = is_code ? 1 + choose(chosen->parent->kind == OPSET ? 24 : 13)
+    chosen->integer = is_code ? 1 + choose(chosen->parent->kind == OPSET ? OC_NEWEST_OPSET : 13)
                               : (uint64_t)awkward_integer((int64_t)old);
     // Sizes that were equal often have to stay so.
     if (is_size(chosen) && choose(2))

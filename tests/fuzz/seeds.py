@@ -25,9 +25,10 @@ import tflite_harness  # noqa: E402
 
 MOST_BYTES = 16 << 10
 MOST_ELEMENTS = 4096
-TFLITE_TESTS = ["tflite", "tflite_operators"]
+TFLITE_TESTS = ["tflite", "tflite_lstm", "tflite_operators"]
 ONNX_TESTS = ["control", "counted", "elementwise", "import", "movement", "operators", "quantised"]
 ONNX_TESTS += ["random_graphs", "reductions", "sampling", "sequences", "windows"]
+ONNX_TESTS += ["edges", "guards", "new_opsets"]
 
 
 def node_test_models():
