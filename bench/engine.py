@@ -81,9 +81,8 @@ class Engine(NamedTuple):
         product.conv("after", product.conv("product", x, order, 1), order, 1)
         copy = networks.Builder((1, 8, rows, 2048))
         copy.apply("Relu", "copy", copy.input)
-        copied = (
-            2 * FLOAT_BYTES["fp32"] * int(np.prod(copy.input_shape))
-        )  # as inputs and outputs are
+        # Inputs and outputs are fp32 in either precision.
+        copied = 2 * FLOAT_BYTES["fp32"] * int(np.prod(copy.input_shape))
         return {
             "operations_per_second": 2 * order**3 / self.seconds_of_node(product, 1),
             "bytes_per_second": copied / self.seconds_of_node(copy, 0),

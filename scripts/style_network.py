@@ -7,9 +7,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import onnx
-from onnx import numpy_helper
 
 from networks import INPUT_SHAPE, LINEAR, Builder, Value, save, square_window
 
@@ -17,9 +15,8 @@ from networks import INPUT_SHAPE, LINEAR, Builder, Value, save, square_window
 def reflected_conv(
     net: Builder, layer: str, x: Value, channels: int, size: int, stride: int = 1
 ) -> Value:
-    pads = np.array([0, 0, size // 2, size // 2] * 2, np.int64)
-    net.weights.append(numpy_helper.from_array(pads, f"{layer}.pads"))
-    x = net.apply("Pad", layer, x, f"{layer}.pads", mode="reflect")
+    pads = net.integers(f"{layer}.pads", *[0, 0, size // 2, size // 2] * 2)
+    x = net.apply("Pad", layer, x, pads, mode="reflect")
     return net.conv(layer, x, channels, size, stride, padded=False, biased=True)
 
 

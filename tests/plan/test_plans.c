@@ -237,7 +237,6 @@ static void what_lies_past_an_input_does_not_count(void **state) {
 
 static void fill_branches(oc_graph *graph, void *context) {
     (void)context;
-    seed_random(2);
     const oc_value *x = FLOAT_INPUT(graph, 1, 4, 6, 5);
     for (int branch = 0; branch < 3; branch++) {
         const oc_value *y = OC_NODE(graph, "Conv", x, RANDOM_CONSTANT(graph, 8, 4, 3, 3));
@@ -266,7 +265,6 @@ static void branches_share_barriers_and_separable_pairs_are_joined(void **state)
 
 static void fill_wide(oc_graph *graph, void *context) {
     (void)context;
-    seed_random(3);
     const oc_value *x = OC_NODE(graph, "Conv", FLOAT_INPUT(graph, 2, 66, 15, 20),
                                 RANDOM_CONSTANT(graph, 126, 66, 3, 3));
     OC_INTS(graph, "pads", 2, 0, 0, 1);

@@ -11,7 +11,7 @@ import onnx
 import pytest
 from PIL import Image
 
-from harness import BINARY, make_model, node, ocellus, preloading, random, single_node
+from harness import BINARY, ROOT, make_model, node, ocellus, preloading, random, single_node
 
 ON_CPU = ["--device", "reference"]
 LOGITS = np.array([[1, 7, -2, 3, 6, 0, 5]], np.float32)
@@ -75,8 +75,8 @@ def faulty_driver(**variables):
 def test_help_and_version():
     assert re.fullmatch(r"ocellus \d+\.\d+\.\d+\n", ocellus("--version").stdout)
     overview = ocellus("--help").stdout
-    manual = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text()
-    for command in ["devices", "inspect", "run", "bench"]:
+    manual = (ROOT / "docs" / "command-line.md").read_text()
+    for command in ["devices", "inspect", "run", "bench", "tune", "verify", "doctor"]:
         assert f"  {command} " in overview
         options = re.findall(r"^  (--[a-z-]+)", ocellus(command, "--help").stdout, re.MULTILINE)
         assert "--json" in options

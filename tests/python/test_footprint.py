@@ -1,6 +1,5 @@
 """How much memory loading and planning take. On `reference` the device's copy is resident too."""
 
-import os
 import subprocess
 from itertools import pairwise
 
@@ -9,9 +8,9 @@ import onnx
 import pytest
 
 import tflite_harness as tflite
-from harness import BINARY, make_model, node, random
+from harness import BINARY, IS_SANITIZED, make_model, node, random
 
-pytestmark = pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="ASan keeps freed memory")
+pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="ASan keeps freed memory")
 SLACK = 6 << 20  # for the library's code, steps and activations
 
 

@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from fault_harness import Board, small_network
-from harness import BINARY, DRIVERS, assert_close, make_model, node, ocellus, oracle, random, run
+from harness import BINARY, DRIVERS, check, make_model, node, ocellus, oracle, random, run
 
 VALIDATED = {"OCELLUS_VULKAN_LIBRARY": str(BINARY.parent / "libstrict_vulkan.so")}
 ADRENO = ["--limits", "adreno-640"]
@@ -20,9 +20,7 @@ def steps_of(model, folder, device, *options, environment=None):
 
 
 def check_strictly(model, inputs, device, *options, environment=None):
-    result = run(model, inputs, device, "--strict", *options, environment=environment)
-    for actual, expected in zip(result.outputs, oracle(model, inputs), strict=True):
-        assert_close(actual, expected)
+    check(model, inputs, device, "--strict", *options, environment=environment)
 
 
 def integer_convolution(x_type, w_type, channels, group):

@@ -79,7 +79,7 @@ def test_a_tensor_wider_than_a_texture(device):
 @pytest.mark.parametrize("device", ["gles-fragment"])
 @pytest.mark.parametrize(("rows", "depth"), [(4100, 3), (1, 4100)], ids=["tensor", "weights"])
 def test_more_vectors_than_the_largest_texture_has_texels(device, rows, depth):
-    assert 4100 * 4100 / 4 > 2048 * 2048
+    """4100 x 4100 floats are more than 2048 x 2048 texels of four."""
     inputs = {"x": random(rows, depth)}
     model = single_node("MatMul", inputs, {"w": random(depth, 4100)})
     check(model, inputs, device, "--limits", "minimum")

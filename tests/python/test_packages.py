@@ -150,7 +150,7 @@ def test_fetch_content_leaves_its_parent_alone(tmp_path):
     commands = re.findall(r'"command": "(.*)"', (tmp_path / "compile_commands.json").read_text())
     own = [line.split() for line in commands if line.endswith("examples/classify.c")]
     assert {word[:2] for line in own for word in line if word[0] == "-"} == {"-I", "-o", "-c"}
-    assert all(" -O" in line for line in commands if "ocellus-src/src" in line.split()[-1])
+    assert {" -O" in line for line in commands if "ocellus-src/src" in line.split()[-1]} == {True}
     cache = (tmp_path / "CMakeCache.txt").read_text()
     assert "CMAKE_BUILD_TYPE:STRING=\n" in cache
     assert not re.search(r"(?m)^(CPACK_|BUILD_|CMAKE_INSTALL_LIBDIR)", cache)

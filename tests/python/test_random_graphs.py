@@ -222,9 +222,9 @@ def check_graph(number, moves, device, *options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("device", ["reference"])
-def test_many_graphs(device):
-    for number in range(3000 if RUN_ALL else 100):
+@pytest.mark.parametrize(("device", "first", "count"), [("reference", 0, 100), ("cpu", 5000, 50)])
+def test_many_graphs(device, first, count):
+    for number in range(first, first + (3000 if RUN_ALL else count)):
         check_graph(number, 14, device)
 
 

@@ -5,8 +5,8 @@
 #include "plan/plan.h"
 #include "support/test.h"
 
-// From `lowest` to `highest`, both included. The sequence follows from the last seed.
 void seed_random(long seed);
+// From `lowest` to `highest`, both included. The sequence follows from the last seed.
 int random_int(int lowest, int highest);
 
 // Float tensors. A constant's values are from -1 to 1.
