@@ -115,11 +115,15 @@ unsigned oc_axis_set(const oc_lowering *op, oc_ints axes, int rank) {
     return set;
 }
 
+oc_ints oc_every_axis(int rank) {
+    static const int64_t axes[] = {0, 1, 2, 3, 4, 5};
+    return (oc_ints){axes, rank};
+}
+
 oc_ints oc_axes_or_all(const oc_lowering *op, int input, int rank) {
-    static const int64_t every_axis[] = {0, 1, 2, 3, 4, 5};
     oc_ints axes = oc_ints_of(op, "axes", input);
     oc_axis_set(op, axes, rank);
-    return axes.items ? axes : (oc_ints){every_axis, rank};
+    return axes.items ? axes : oc_every_axis(rank);
 }
 
 oc_type oc_named_type(const oc_lowering *op, int64_t code) {

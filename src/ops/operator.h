@@ -67,5 +67,6 @@ oc_floats oc_floats_of(const oc_lowering *op, const char *name); // empty if it 
 int oc_axis(const oc_lowering *op, int64_t axis, int rank);
 // A bit for each axis; none may stand twice.
 unsigned oc_axis_set(const oc_lowering *op, oc_ints axes, int rank);
+oc_ints oc_every_axis(int rank);
 // What oc_ints_of gives for "axes", checked; all of them if the node has no such list.
 oc_ints oc_axes_or_all(const oc_lowering *op, int input, int rank);

@@ -1,6 +1,7 @@
 """What ONNX's text asks for and its node tests leave out."""
 
 import numpy as np
+import onnx
 import pytest
 
 from harness import also_on, check, make_model, node, random, refusal, run, single_node
@@ -24,6 +25,13 @@ def test_an_empty_batch(last):
     model = make_model([node("Reshape", "x shape", "same"), last], EMPTY, constants)
     shapes = {"Resize": (0, 4, 4, 6), "Reshape": (0, 2, 12)}
     assert run(model, EMPTY, "reference").outputs[0].shape == shapes.get(last.op_type, (0, 4, 2, 3))
+
+
+def test_an_empty_list_resizes_every_axis():
+    inputs = {"x": random(2, 5)}
+    model = single_node("Resize", inputs, {"roi": None, "scales": np.float32([1, 2])}, opset=18)
+    model.graph.node[0].attribute.add(name="axes", type=onnx.AttributeProto.INTS)
+    check(model, inputs, "reference")
 
 
 def test_no_channels_go_to_space():

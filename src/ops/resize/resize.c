@@ -178,6 +178,7 @@ static void lower_resize(const oc_lowering *op) {
     oc_view input = oc_input(op, 0);
     int rank = input.shape.rank;
     oc_ints named = oc_axes_or_all(op, -1, rank);
+    named = named.count ? named : oc_every_axis(rank); // as in ONNX Runtime
     bool crops = oc_choice_attribute(op, "coordinate_transformation_mode", mappings) == CROP;
     const float *region = crops ? read_list(op, 1, 2 * named.count) : NULL;
     axis_mapping axes[OC_MAX_RANK];
