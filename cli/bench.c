@@ -161,7 +161,11 @@ static exit_status bench(const arguments *given) {
     read_inputs(loaded, false);
     oc_plan *plan = plan_model(loaded, NULL);
     bind_inputs(loaded, plan);
-    run_plan(plan);
+    oc_error error;
+    if (oc_plan_run(plan, &error) != OC_OK) {
+        bind_zeros_or_fail(loaded, plan, &error);
+        run_plan(plan);
+    }
     result.ready_ms = milliseconds_since_start();
 
     time_runs(plan, &result);

@@ -215,6 +215,20 @@ void bind_inputs(model *loaded, oc_plan *plan) {
     }
 }
 
+void bind_zeros_or_fail(model *loaded, oc_plan *plan, const oc_error *error) {
+    bool may_help = false;
+    for (int i = 0; i < loaded->input_count && error->status == OC_INVALID; i++) {
+        oc_tensor *tensor = &loaded->inputs[i].tensor;
+        if (loaded->inputs[i].file || is_float(tensor->type) || oc_type_size(tensor->type) == 1)
+            continue;
+        tensor->data = allocate(tensor->bytes, 1);
+        may_help = true;
+    }
+    if (!may_help)
+        fail_with(error);
+    bind_inputs(loaded, plan);
+}
+
 void run_plan(oc_plan *plan) {
     oc_error error;
     check(oc_plan_run(plan, &error), &error);

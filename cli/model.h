@@ -47,4 +47,7 @@ oc_plan *create_plan(const model *loaded, oc_device *device, const oc_plan_param
 oc_plan *plan_model(const model *loaded, const char *device_name);
 // An input with no file gets seeded values, the same for every plan.
 void bind_inputs(model *loaded, oc_plan *plan);
+// For a run that has failed with `error`. A seeded 1 is no index into an axis of one, so this binds
+// zeros in place of seeded integers, for another try. It fails where that cannot help.
+void bind_zeros_or_fail(model *loaded, oc_plan *plan, const oc_error *error);
 void run_plan(oc_plan *plan);

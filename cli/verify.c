@@ -132,6 +132,10 @@ static exit_status verify(const arguments *given) {
     oc_error error;
     watch_interrupts(device);
     oc_report *report = oc_verify(plan, loaded->graph, expected.items, expected.count, &error);
+    if (!report) {
+        bind_zeros_or_fail(loaded, plan, &error);
+        report = oc_verify(plan, loaded->graph, expected.items, expected.count, &error);
+    }
     watch_interrupts(NULL);
     if (!report)
         fail_with(&error);

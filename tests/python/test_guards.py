@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from harness import branch, check, make_model, node, random, refusal, run, single_node
+from harness import branch, check, make_model, node, ocellus, random, refusal, run, single_node
 
 
 @pytest.mark.parametrize("operator", ["Gather", "GatherElements", "ScatterElements"])
@@ -69,6 +69,16 @@ def test_the_last_input_must_lie_in_its_range(operator, shapes, count, highest, 
             run(model, inputs, "reference")
         else:
             assert f"is outside the range from 0 to {highest}" in refusal(model, inputs, 2)
+
+
+@pytest.mark.parametrize("command", [["bench", "--runs=1"], ["verify"]], ids=lambda each: each[0])
+def test_indices_that_no_file_gives_are_in_range(tmp_path, command):
+    inputs = {"x": random(1, 2, 8, 8), "boxes": random(2, 4), "images": np.array([0, 1])}
+    onnx.save(single_node("RoiAlign", inputs), model := tmp_path / "model.onnx")
+    ocellus(*command, model, "--device=cpu")
+    np.save(given := tmp_path / "images.npy", inputs["images"])
+    finished = ocellus(*command, model, "--device=cpu", f"--input=images={given}", status=2)
+    assert "outside the range" in finished.stderr
 
 
 @pytest.mark.parametrize("index", [-3, -2, 1, 2])
