@@ -3,8 +3,9 @@
 #include "base/file_status.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,15 +32,31 @@ static void require(oc_scope *scope, bool succeeded) {
         oc_throw(scope, oc_file_status(), "cannot be written: %s", strerror(errno));
 }
 
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+// A rename would replace a symbolic link, and leave its file as it was. Not realpath, which needs
+// that file to exist and every folder above it to be open to this user.
+static const char *follow_links(oc_scope *scope, const char *path) {
+    char target[PATH_MAX];
+    for (int hops = 0, length; (length = (int)readlink(path, target, sizeof target)) > 0; hops++) {
+        errno = ELOOP;
+        require(scope, hops < MAXSYMLINKS);
+        path = oc_format(scope, "%.*s%.*s", target[0] == '/' ? 0 : folder_length(path), path,
+                         length, target);
+    }
+    return path;
+}
+
 // Not mkstemp, whose files only their owner can read.
 static void create_temporary(oc_scope *scope, pending_file *file) {
     static unsigned serial;
-    const char *slash = strrchr(file->path, '/');
-    int folder_length = slash ? (int)(slash + 1 - file->path) : 0;
     const char *name;
     do {
-        name = oc_format(scope, "%.*s.ocellus-%d-%u", folder_length, file->path, getpid(),
-                         __atomic_fetch_add(&serial, 1, __ATOMIC_RELAXED));
+        name = oc_format(scope, "%.*s.ocellus-%d-%u", folder_length(file->path), file->path,
+                         getpid(), __atomic_fetch_add(&serial, 1, __ATOMIC_RELAXED));
         file->stream = fopen(name, "wbxe");
     } while (!file->stream && errno == EEXIST);
     require(scope, file->stream);
@@ -56,13 +73,9 @@ static void write_temporary(write_job *job, int index) {
     file->existed = stat(file->path, &before) == 0;
     if (file->existed && !S_ISREG(before.st_mode))
         oc_throw(scope, OC_INVALID, "cannot be written: it exists and is not a regular file");
-    // A rename would replace a symbolic link, and leave its file as it was.
-    if (file->existed) {
-        char *target = realpath(file->path, NULL);
-        require(scope, target);
-        oc_defer(scope, free, target);
-        file->path = target;
-    }
+    if (file->existed || errno == ENOENT) // and not a link that the kernel refuses to follow
+        file->path = follow_links(scope, file->path);
+    require(scope, !file->existed || access(file->path, F_OK) == 0); // /proc links to deleted files
 
     create_temporary(scope, file);
     FILE *stream = file->stream;

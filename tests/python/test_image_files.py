@@ -94,11 +94,15 @@ def test_pnm_has_pillows_levels(tmp_path, header):
     check_image("turn", path, "reference", expected=expected)
 
 
-def test_a_link_is_written_through(tmp_path):
+@pytest.mark.parametrize("exists", [True, False])
+def test_links_are_written_through(tmp_path, exists):
     x = noise(5, 4, 3)
     np.save(tmp_path / "in.npy", x)
-    (tmp_path / "shown.npy").touch()
-    (tmp_path / "link.npy").symlink_to("shown.npy")
+    if exists:
+        (tmp_path / "shown.npy").touch()
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder/between").symlink_to("../shown.npy")
+    (tmp_path / "link.npy").symlink_to(tmp_path / "folder/between")
     copy(tmp_path / "in.npy", tmp_path / "link.npy")
     assert (tmp_path / "link.npy").is_symlink()
     assert_within(np.load(tmp_path / "shown.npy"), x)
