@@ -17,8 +17,7 @@ typedef struct oc_run_guard {
 
 typedef struct oc_builder {
     oc_scope *scope;
-    oc_scope
-        *often_used; // a subscope for large results of oc_evaluate; releasing it loses only time
+    oc_scope *often_used;  // for large results of oc_evaluate; releasing it loses only time
     pthreadpool_t threads; // for computing constants
     int cpu_set;
     int max_bindings;

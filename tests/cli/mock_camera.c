@@ -10,8 +10,7 @@
 //                 is busy with the frame before. After the last, it gives no more.
 //   MOCK_COLOUR   the colorspace, ycbcr_enc and quantization, as numbers
 //   MOCK_TRAITS   any of: planar, padded (rows, and data within planes), busy, metadata,
-//   fixed-rate,
-//                 input (it has events)
+//                 fixed-rate, input (it has events)
 #include "mock_camera.h"
 
 #include <dlfcn.h>
