@@ -11,6 +11,7 @@
 
 enum {
     LARGEST_ALLOCATION = 5 << 20,
+    MOST_MUTATED_BYTES = 16 << 10, // libFuzzer does not time a mutator, and ours are not linear
     MODEL_ALLOCATIONS = 10000
 };
 
@@ -95,7 +96,7 @@ static void mutate(void *context) {
     trial *job = context;
     do
         job->bytes = chosen->mutate(&job->scope, job->bytes);
-    while (choose(3) == 0);
+    while (choose(3) == 0 && job->bytes.size <= MOST_MUTATED_BYTES);
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {

@@ -236,7 +236,7 @@ oc_bytes mutate_onnx(oc_scope *scope, oc_bytes input) {
     else
         change_bytes(scope, chosen, all);
     for (int i = 0; i < all.count; i++)
-        if (is(all.items[i], TENSOR, TENSOR_RAW_DATA))
+        if (is(all.items[i], TENSOR, TENSOR_RAW_DATA) && all.items[i] != all.items[i - 1])
             fit_data(scope, all.items[i]);
     return serialise(scope, &model);
 }
