@@ -96,7 +96,7 @@ void finish(exit_status status) {
     exit(status);
 }
 
-static _Noreturn void fail_for_memory(void) {
+_Noreturn void fail_for_memory(void) {
     fputs("ocellus: out of memory\n", stderr);
     finish(EXIT_UNSUPPORTED);
 }

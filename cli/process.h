@@ -42,6 +42,7 @@ void check(oc_status status, const oc_error *error);
 oc_file *keep_file(oc_file *file, const oc_error *error);
 const char *load_text(const char *path);
 
+_Noreturn void fail_for_memory(void);
 // None of these returns null, and what they return is freed by finish.
 __attribute__((returns_nonnull)) void *keep(void *from_malloc);
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size); // zeroed

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <search.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -26,28 +27,32 @@ static const char *safe_name(const char *name) {
 }
 
 // Without regard to case, as on a memory card.
-static bool is_taken(const char *const *names, int count, const char *name) {
-    for (int i = 0; i < count; i++)
-        if (names[i] && !strcasecmp(names[i], name))
-            return true;
-    return false;
+static int compare_names(const void *one, const void *other) {
+    return strcasecmp(one, other);
 }
 
-static void choose_names(const char *const *given, int first, int end, const char **names) {
+// Returns whether the name was free, and is now in the tree.
+static bool claim(void **taken, const char *name) {
+    if (tfind(name, taken, compare_names))
+        return false;
+    if (!tsearch(name, taken, compare_names))
+        fail_for_memory();
+    return true;
+}
+
+static void choose_names(const char *const *given, int first, int end, void **taken,
+                         const char **names) {
     // Names that are safe as they stand go first, so that an altered one never takes their place.
-    for (int i = first; i < end; i++) {
-        const char *name = given[i];
-        if (!strcmp(name, safe_name(name)) && !is_taken(names, end, name))
-            names[i] = name;
-    }
+    for (int i = first; i < end; i++)
+        if (!strcmp(given[i], safe_name(given[i])) && claim(taken, given[i]))
+            names[i] = given[i];
     for (int i = first; i < end; i++) {
         if (names[i])
             continue;
         const char *stem = safe_name(given[i]);
-        const char *name = stem;
-        for (int number = i; is_taken(names, end, name); number += end)
-            name = formatted("%s-%d", stem, number);
-        names[i] = name;
+        names[i] = stem;
+        for (int number = i; !claim(taken, names[i]); number += end)
+            names[i] = formatted("%s-%d", stem, number);
     }
 }
 
@@ -71,8 +76,11 @@ const char **tensor_paths(const model *loaded, const char *const *names, int cou
                           const char *folder) {
     const char **paths = NEW(const char *, count);
     int own = count < loaded->own_output_count ? count : loaded->own_output_count;
-    choose_names(names, 0, own, paths);
-    choose_names(names, own, count, paths);
+    void *taken = NULL;
+    choose_names(names, 0, own, &taken, paths);
+    choose_names(names, own, count, &taken, paths);
+    for (int i = 0; i < count; i++)
+        tdelete(paths[i], &taken, compare_names);
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     for (int i = 0; i < count; i++)
         paths[i] = formatted("%s%s%s.npy", folder, slash, paths[i]);

@@ -5,9 +5,10 @@ foreach(name buffers frames gl_state textures dma_buf real_dma_buf)
   target_link_libraries(test_interop_${name} PRIVATE test_application)
 endforeach()
 
-add_library(sharing_driver MODULE ${CMAKE_CURRENT_LIST_DIR}/sharing_driver.c)
+add_library(sharing_driver MODULE ${CMAKE_CURRENT_LIST_DIR}/sharing_driver.c
+  ${CMAKE_CURRENT_LIST_DIR}/sharing_vulkan.c device/vulkan_shim.c)
 target_include_directories(sharing_driver PRIVATE . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(sharing_driver PRIVATE m -Wl,--no-as-needed -l:libEGL.so.1 -l:libGLESv2.so.2 -l:libOpenCL.so.1)
+target_link_libraries(sharing_driver PRIVATE m PkgConfig::CMOCKA -Wl,--no-as-needed -l:libEGL.so.1 -l:libGLESv2.so.2 -l:libOpenCL.so.1)
 add_dependencies(test_interop_dma_buf sharing_driver)
 target_compile_definitions(test_interop_dma_buf PRIVATE SHARING_DRIVER="$<TARGET_FILE:sharing_driver>")
 

@@ -14,15 +14,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
-
-// The mapping is never undone.
-static uint8_t *map_file(int fd) {
-    return mmap(NULL, lseek(fd, 0, SEEK_END), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-}
 
 // ---- Counting
 
@@ -203,7 +196,9 @@ OC_API void *clGetExtensionFunctionAddress(const char *func_name) {
 OC_API cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name,
                               size_t param_value_size, void *param_value,
                               size_t *param_value_size_ret) {
-    static const char list[] = "cl_arm_import_memory cl_arm_import_memory_dma_buf";
+    // The last has programs built in batches.
+    static const char list[] =
+        "cl_arm_import_memory cl_arm_import_memory_dma_buf cl_nv_compiler_options";
     if (param_name != CL_DEVICE_EXTENSIONS)
         return REAL(clGetDeviceInfo)(device, param_name, param_value_size, param_value,
                                      param_value_size_ret);

@@ -1,12 +1,11 @@
 // Importing dma-bufs. The drivers of a machine without a GPU cannot, so a memfd stands in for one,
-// with sharing_driver.c before EGL and OpenCL, and the hooks below before Vulkan.
+// with sharing_driver before each of them.
 #include "device/strict_vulkan.h"
 #include "device/vulkan/vulkan.h"
 #include "interop/application.h"
 #include "interop/sharing_driver.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,118 +17,7 @@ enum {
     HEIGHT = 6,
 };
 
-// ---- Vulkan: a dma-buf is mapped, and imported as host memory
-
-static int hand_overs;
-static int dedications;
-
-REPLACEMENT(VkResult, vkEnumerateDeviceExtensionProperties, VkPhysicalDevice gpu, const char *layer,
-            uint32_t *count, VkExtensionProperties *list) {
-    uint32_t own = list ? *count - 2 : 0;
-    VkResult result = real_vkEnumerateDeviceExtensionProperties(gpu, layer, &own, list);
-    *count = own + 2;
-    if (list) {
-        list[own] = (VkExtensionProperties){VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME, 1};
-        list[own + 1] = (VkExtensionProperties){VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME, 1};
-    }
-    return result;
-}
-
-REPLACEMENT(VkResult, vkCreateDevice, VkPhysicalDevice gpu, const VkDeviceCreateInfo *asked,
-            const VkAllocationCallbacks *callbacks, VkDevice *device) {
-    assert_string_equal(asked->ppEnabledExtensionNames[0],
-                        VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME);
-    assert_string_equal(asked->ppEnabledExtensionNames[1],
-                        VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME);
-    VkDeviceCreateInfo info = *asked;
-    const char *names[] = {VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,
-                           VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME};
-    info.ppEnabledExtensionNames = names;
-    info.enabledExtensionCount = 1;
-    for (uint32_t i = 0; i < asked->enabledExtensionCount; i++)
-        info.enabledExtensionCount += !strcmp(asked->ppEnabledExtensionNames[i], names[1]);
-    return real_vkCreateDevice(gpu, &info, callbacks, device);
-}
-
-static void describe_imports(VkPhysicalDevice gpu, const VkPhysicalDeviceExternalBufferInfo *buffer,
-                             VkExternalBufferProperties *answer) {
-    (void)gpu;
-    assert_int_equal(buffer->handleType, VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT);
-    answer->externalMemoryProperties.externalMemoryFeatures =
-        VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT;
-}
-
-static VkResult describe_file(VkDevice device, VkExternalMemoryHandleTypeFlagBits type, int fd,
-                              VkMemoryFdPropertiesKHR *properties) {
-    (void)device;
-    assert_true(type == VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT && fcntl(fd, F_GETFD) >= 0);
-    properties->memoryTypeBits = 1;
-    return VK_SUCCESS;
-}
-
-REPLACEMENT(VkResult, vkCreateBuffer, VkDevice device, const VkBufferCreateInfo *asked,
-            const VkAllocationCallbacks *callbacks, VkBuffer *buffer) {
-    VkBufferCreateInfo info = *asked;
-    VkExternalMemoryBufferCreateInfo on_host = {
-        VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL,
-        VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT};
-    if (asked->pNext) {
-        assert_int_equal(((const VkExternalMemoryBufferCreateInfo *)asked->pNext)->handleTypes,
-                         VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT);
-        info.pNext = &on_host;
-    }
-    return real_vkCreateBuffer(device, &info, callbacks, buffer);
-}
-
-static uint8_t *map_file(int fd) {
-    return mmap(NULL, FILE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-}
-
-REPLACEMENT(VkResult, vkAllocateMemory, VkDevice device, const VkMemoryAllocateInfo *asked,
-            const VkAllocationCallbacks *callbacks, VkDeviceMemory *memory) {
-    VkMemoryAllocateInfo info = *asked;
-    const VkImportMemoryFdInfoKHR *source = asked->pNext;
-    VkImportMemoryHostPointerInfoEXT on_host = {
-        VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, NULL,
-        VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT,
-        source ? map_file(source->fd) : NULL};
-    if (source) {
-        const VkMemoryDedicatedAllocateInfo *owner = source->pNext;
-        dedications += owner && owner->buffer;
-        close(source->fd);
-        info.allocationSize = FILE_BYTES;
-        info.pNext = &on_host;
-    }
-    return real_vkAllocateMemory(device, &info, callbacks, memory);
-}
-
-REPLACEMENT(void, vkCmdPipelineBarrier, VkCommandBuffer commands, VkPipelineStageFlags before,
-            VkPipelineStageFlags after, VkDependencyFlags flags, uint32_t global_count,
-            const VkMemoryBarrier *global, uint32_t buffer_count,
-            const VkBufferMemoryBarrier *buffers, uint32_t image_count,
-            const VkImageMemoryBarrier *images) {
-    // Each acquisition is followed by a release. The foreign family needs an extension.
-    if (buffer_count)
-        assert_in_range(hand_overs++ % 2 ? buffers->dstQueueFamilyIndex
-                                         : buffers->srcQueueFamilyIndex,
-                        VK_QUEUE_FAMILY_FOREIGN_EXT, VK_QUEUE_FAMILY_EXTERNAL);
-    real_vkCmdPipelineBarrier(commands, before, after, flags, global_count, global, buffer_count,
-                              buffers, image_count, images);
-}
-
-static PFN_vkVoidFunction add_dma_buf(const char *name, PFN_vkVoidFunction function) {
-    REPLACE(vkAllocateMemory)
-    REPLACE(vkCmdPipelineBarrier)
-    REPLACE(vkCreateBuffer)
-    REPLACE(vkCreateDevice)
-    REPLACE(vkEnumerateDeviceExtensionProperties)
-    if (!strcmp(name, "vkGetPhysicalDeviceExternalBufferProperties"))
-        return (PFN_vkVoidFunction)describe_imports;
-    return !strcmp(name, "vkGetMemoryFdPropertiesKHR") ? (PFN_vkVoidFunction)describe_file
-                                                       : function;
-}
-
-// ---- Tests
+static vulkan_imports *seen;
 
 typedef struct shared_file {
     int fd;
@@ -230,7 +118,7 @@ APPLICATION_TEST(tensors_are_shared_and_not_copied) {
         must((i ? oc_plan_bind_output_resource : oc_plan_bind_input_resource)(
             plan, 0, &import(app, app->device, params)->resource, &app->error));
     }
-    hand_overs = 0;
+    seen->hand_overs = 0;
     for (int round = 0; round < 2; round++) {
         const void *values =
             memcpy(files[0].bytes + 16, random_floats(app, NETWORK_VALUES), NETWORK_BYTES);
@@ -238,7 +126,7 @@ APPLICATION_TEST(tensors_are_shared_and_not_copied) {
         assert_near((const float *)(files[1].bytes + 16), expected_from(app, graph, NULL, values),
                     NETWORK_VALUES);
     }
-    assert_int_equal(hand_overs, app->device->backend == &oc_vulkan_backend ? 8 : 0);
+    assert_int_equal(seen->hand_overs, app->device->backend == &oc_vulkan_backend ? 8 : 0);
 }
 
 static void assert_not_imported(oc_device *device, oc_dma_buf_params params, const char *words) {
@@ -272,9 +160,9 @@ APPLICATION_TEST(the_drivers_terms_of_import_are_kept) {
     assert_not_imported(app->device, params, "imports no dma-buf");
     *terms =
         VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT | VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT;
-    assert_int_equal(dedications, 0);
+    assert_int_equal(seen->dedications, 0);
     import(app, app->device, params);
-    assert_int_equal(dedications, 1);
+    assert_int_equal(seen->dedications, 1);
 }
 
 int main(int argc, char **argv) {
@@ -282,7 +170,9 @@ int main(int argc, char **argv) {
     strict_vulkan_hooks *hooks = strict ? dlsym(dlopen(strict, RTLD_LAZY), "strict_vulkan") : NULL;
     if (!hooks)
         return 77;
-    hooks->replace = add_dma_buf;
+    void *sharing = dlopen(SHARING_DRIVER, RTLD_LAZY);
+    hooks->replace = dlsym(sharing, "shim_replace");
+    seen = dlsym(sharing, "vulkan_seen");
     setenv("OCELLUS_EGL_LIBRARY", SHARING_DRIVER, 1);
     setenv("OCELLUS_OPENCL_LIBRARY", SHARING_DRIVER, 1);
     const struct CMUnitTest tests[] = {

@@ -116,6 +116,7 @@ typedef struct behaviour {
     X(clCreateContext, CL_WITH_CODE(6), MAKES(CONTEXT, 0))                                         \
     X(clCreateImage2D, CL_WITH_CODE(8), MAKES(BUFFER, 0))                                          \
     X(clCreateKernel, CL_WITH_CODE(3), MAKES(KERNEL, 0))                                           \
+    X(clCreateKernelsInProgram, CL)                                                                \
     X(clCreateProgramWithBinary, CL_WITH_CODE(7), MAKES(PROGRAM, 0))                               \
     X(clCreateProgramWithSource, CL_WITH_CODE(5), MAKES(PROGRAM, 0))                               \
     X(clEnqueueCopyBuffer, CL, MAKES(EVENT, 9))                                                    \
@@ -148,6 +149,7 @@ typedef struct behaviour {
     X(clReleaseProgram, DROPS(PROGRAM, 1))                                                         \
     X(clRetainCommandQueue, CL, .retains = QUEUE)                                                  \
     X(clRetainContext, CL, .retains = CONTEXT)                                                     \
+    X(clRetainProgram, CL, .retains = PROGRAM)                                                     \
     X(clSetKernelArg, CL)                                                                          \
     X(clWaitForEvents, CL, .acts_anyway = true)                                                    \
     X(vkAllocateCommandBuffers, VK)                                                                \
@@ -183,7 +185,9 @@ typedef struct behaviour {
     X(vkEnumeratePhysicalDevices, VK)                                                              \
     X(vkFlushMappedMemoryRanges, VK)                                                               \
     X(vkFreeMemory, DROPS(MEMORY, 2))                                                              \
+    X(vkGetDeviceProcAddr, .can_fail = false)                                                      \
     X(vkGetFenceStatus, VK)                                                                        \
+    X(vkGetMemoryFdPropertiesKHR, VK)                                                              \
     X(vkGetPipelineCacheData, VK)                                                                  \
     X(vkInvalidateMappedMemoryRanges, VK)                                                          \
     X(vkMapMemory, VK)                                                                             \
@@ -240,6 +244,14 @@ static word handle_in(int number, word value) {
     return is_name ? (GLuint)value : value;
 }
 
+// The ledger is a set. Further references to an object of OpenCL's are noted at the addresses
+// within it.
+static word unused_reference(resource kind, word object) {
+    while (is_held(kind, object))
+        object++;
+    return object;
+}
+
 static void keep_count(int number, const word *arguments, word result) {
     const behaviour *does = &calls[number].does;
     word given = arguments[does->handle_at];
@@ -248,7 +260,7 @@ static void keep_count(int number, const word *arguments, word result) {
             (does->makes ? note_taken : note_returned)(does->makes ? does->makes : does->drops,
                                                        ((const GLuint *)arguments[2])[i]);
     } else if (does->retains) {
-        note_taken(does->retains, arguments[1]);
+        note_taken(does->retains, unused_reference(does->retains, arguments[1]));
     } else if (does->makes && does->handle_at == 0) {
         note_taken(does->makes, handle_in(number, result));
     } else if (does->makes && given && (does->code_at || (int)result == 0)) {
@@ -262,7 +274,9 @@ static word intercept(int number, const word *arguments, const void *site) {
     bool fails = does->can_fail && is_refused(DRIVER_CALLS, call->name, site);
     word result = 0;
     // Beforehand, since another thread may get the same handle at once.
-    if (does->drops && does->handle_at)
+    if (number == CALL_clReleaseProgram)
+        note_returned(PROGRAM, unused_reference(PROGRAM, arguments[1]) - 1);
+    else if (does->drops && does->handle_at)
         note_returned(does->drops, handle_in(number, arguments[does->handle_at]));
     if (!fails || does->acts_anyway) {
         result = call->real(arguments[1], arguments[2], arguments[3], arguments[4], arguments[5],
@@ -280,6 +294,8 @@ static word intercept(int number, const word *arguments, const void *site) {
             *(word *)arguments[does->handle_at] = 0xbad;
         return does->failure;
     }
+    if (number == CALL_vkGetDeviceProcAddr)
+        return (word)substitute_for((const char *)arguments[2], (any_function *)result);
     if (number == CALL_eglGetProcAddress || number == CALL_clGetExtensionFunctionAddress)
         return (word)substitute_for((const char *)arguments[1], (any_function *)result);
     // A context has one error flag, which the first error sets.

@@ -56,6 +56,13 @@ void note_returned(resource kind, uintptr_t handle) {
     pthread_mutex_unlock(&lock);
 }
 
+bool is_held(resource kind, uintptr_t handle) {
+    pthread_mutex_lock(&lock);
+    bool is_found = tfind(key_of(handle), &trees[kind], compare_handles);
+    pthread_mutex_unlock(&lock);
+    return is_found;
+}
+
 static void keep_key(void *key) {
     (void)key;
 }

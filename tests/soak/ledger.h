@@ -39,6 +39,7 @@ const char *changed_since(const holdings *before);
 // Both pass over a zero, and the second over what it does not know.
 void note_taken(resource kind, uintptr_t handle);
 void note_returned(resource kind, uintptr_t handle);
+bool is_held(resource kind, uintptr_t handle);
 // Returns how many there were.
 int forget_all(resource kind);
 

@@ -67,6 +67,11 @@ static void cascade_file(session *work) {
     oc_cascade_destroy(cascade);
 }
 
+// Run behind sharing_driver, which has OpenCL build in batches.
+static void batched_network(session *work) {
+    cached_network(work);
+}
+
 // Returns the number of requests.
 static int attempt(const sweep *plan, session *work, const char *device, int turn) {
     *work = (session){.device = {.name = device, .threads = 1, .cache_folder = ""}};
@@ -162,7 +167,8 @@ static void fails_cleanly(void **state) {
     if (plan->model)
         snprintf(path, sizeof path, "%s/models/%s", data, plan->model);
     model_path = path;
-    if (plan->run == imports) {
+    if (plan->run == imports || plan->run == batched_network) {
+        setenv("OCELLUS_VULKAN_LIBRARY", SHARING_DRIVER, true);
         setenv("OCELLUS_EGL_LIBRARY", SHARING_DRIVER, true);
         setenv("OCELLUS_OPENCL_LIBRARY", SHARING_DRIVER, true);
     }
@@ -217,9 +223,17 @@ int main(int count, char **arguments) {
         ON_DRIVERS(ALLOCATIONS, lent_resources, LONG),
         ON_DRIVERS(ALLOCATIONS, network, LONG),
         ON_DRIVERS(ALLOCATIONS, cached_network, LONG),
+        SWEEP(DRIVER_CALLS, own_shaders, "gles", QUICK),
+        SWEEP(DRIVER_CALLS, own_shaders, "opencl", LONG),
+        SWEEP(ALLOCATIONS, own_shaders, "gles", LONG),
+        SWEEP(ALLOCATIONS, own_shaders, "opencl", LONG),
         // Last, since they put a library before the drivers.
         SWEEP(DRIVER_CALLS, imports, "gles", QUICK),
         SWEEP(DRIVER_CALLS, imports, "opencl", QUICK),
+        SWEEP(DRIVER_CALLS, imports, "vulkan", QUICK),
+        SWEEP(DRIVER_CALLS, batched_network, "opencl", LONG),
+        SWEEP(ALLOCATIONS, batched_network, "opencl", LONG),
+        SWEEP(ALLOCATIONS, imports, "vulkan", LONG),
         SWEEP(ALLOCATIONS, imports, "gles", LONG),
         SWEEP(ALLOCATIONS, imports, "opencl", LONG),
     };

@@ -8,6 +8,7 @@
 #include <ocellus/objects.h>
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -186,6 +187,24 @@ void tuned_network(session *work) {
     if (graph)
         plan_and_run(work, NULL, graph, &(oc_plan_params){.devices = &work->device}, 1);
     oc_graph_destroy(graph);
+}
+
+void own_shaders(session *work) {
+    work->device.profile = oc_profile_at(0);
+    oc_device *device = open_device(work);
+    for (int part = 0; device && part < 2; part++) {
+        char text[128];
+        snprintf(text, sizeof text,
+                 strcmp(work->device.name, "opencl")
+                     ? "#version 310 es\nlayout(local_size_x = %d) in; void main() {}"
+                     : "kernel __attribute__((reqd_work_group_size(%d, 1, 1))) void run() {}",
+                 part ? 1024 : 8);
+        oc_source_report report = {.ok = part == 0};
+        if (!strcmp(work->device.name, "reference") ||
+            went_well(work, oc_source_check(device, text, &report, &work->error) == OC_OK))
+            note_bytes(work, part, &report.ok, 1);
+    }
+    oc_device_close(device);
 }
 
 void published_model(session *work) {

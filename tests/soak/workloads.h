@@ -46,6 +46,7 @@ workload single_calls;    // of vision.h and kernel.h
 workload detector;        // a pipeline into a network that takes photos, and its objects
 workload features;        // a cascade, SURF and matching
 workload tuned_network;   // tuning, and a plan that chooses its own device
+workload own_shaders;     // one that fits a small GPU, and one that does not
 workload published_model; // the file that `model_path` names
 
 extern const char *model_path;

@@ -129,15 +129,21 @@ void oc_opencl_build_programs(oc_device *device, oc_program *const *programs, in
                                PTHREADPOOL_FLAG_YIELD_WORKERS);
 }
 
-// Notes what the kernel needs, if that is more than those before it do, and releases it.
-static void measure_kernel(const opencl_device *device, cl_kernel kernel, oc_source_build *build) {
+// Notes what the kernel needs, if that is more than those before it do, and releases it. The first
+// failure stays in `code`.
+static void measure_kernel(const opencl_device *device, cl_kernel kernel, oc_source_build *build,
+                           cl_int *code) {
     size_t group[3] = {0};
     size_t limit = 0;
     cl_ulong shared_bytes = 0;
-    __typeof__(clGetKernelWorkGroupInfo) *ask = device->api.clGetKernelWorkGroupInfo;
-    ask(kernel, device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof group, group, NULL);
-    ask(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
-    ask(kernel, device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof shared_bytes, &shared_bytes, NULL);
+#define ASK(name, answer)                                                                          \
+    if (*code == CL_SUCCESS)                                                                       \
+    *code = device->api.clGetKernelWorkGroupInfo(kernel, device->id, name, sizeof(answer),         \
+                                                 &(answer), NULL)
+    ASK(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, group);
+    ASK(CL_KERNEL_WORK_GROUP_SIZE, limit);
+    ASK(CL_KERNEL_LOCAL_MEM_SIZE, shared_bytes);
+#undef ASK
     device->api.clReleaseKernel(kernel);
     build->shared_bytes = oc_max(build->shared_bytes, (int64_t)shared_bytes);
     if (group[0] * group[1] * group[2] <=
@@ -175,13 +181,16 @@ oc_source_build oc_opencl_try_source(oc_scope *scope, oc_device *base, oc_source
         build.axis_limits[axis] = (int64_t)axis_limits[axis];
     cl_uint count = 0;
     if (build.is_built)
-        api->clCreateKernelsInProgram(program->handle, 0, NULL, &count);
+        oc_check(scope, CL_CALL(api, scope->error, clCreateKernelsInProgram, program->handle, 0,
+                                NULL, &count));
     cl_kernel *kernels = OC_NEW(scope, cl_kernel, count);
     if (count)
         oc_check(scope, CL_CALL(api, scope->error, clCreateKernelsInProgram, program->handle, count,
                                 kernels, NULL));
+    cl_int code = CL_SUCCESS;
     for (cl_uint i = 0; i < count; i++)
-        measure_kernel(device, kernels[i], &build);
+        measure_kernel(device, kernels[i], &build, &code);
+    oc_check(scope, oc_opencl_check(code, "clGetKernelWorkGroupInfo", scope->error));
     return build;
 }
 
