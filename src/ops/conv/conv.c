@@ -10,11 +10,6 @@
 
 extern const oc_kernel oc_kernel_conv, oc_kernel_depthwise, oc_kernel_pack_weights;
 
-// Floats hold integers up to 2^24, and so any sum of this many products of 9-bit integers.
-enum {
-    MOST_EXACT_TERMS = (1 << 24) / (255 * 255)
-};
-
 // One pass over part of the sum, or all of it.
 typedef struct convolution {
     oc_storage *input;
@@ -76,11 +71,25 @@ static oc_view emit_pass(oc_builder *builder, const convolution *conv, oc_type t
     return oc_whole(oc_emit(builder, &step, type, oc_layout_at(conv->output, 1)), conv->output);
 }
 
+// The largest size of a byte less its zero point.
+static int64_t reach_of(const oc_storage *bytes, quantisation levels) {
+    if (levels.scale == 0)
+        return UINT8_MAX;
+    int64_t from_lowest = levels.zero_point - (bytes->type == OC_INT8 ? INT8_MIN : 0);
+    return oc_max(from_lowest, UINT8_MAX - from_lowest);
+}
+
+// Floats hold integers up to 2^24, and so any sum of this many vectors' products.
+static int64_t most_exact_terms(const convolution *conv) {
+    return (1 << 24) / (4 * reach_of(conv->input, conv->input_levels) *
+                        reach_of(conv->weights.storage, conv->weight_levels));
+}
+
 // A sum that is too long for one step is halved, along the channels or the window's longest axis.
 static oc_view emit_passes(oc_builder *builder, const convolution *conv, oc_type type) {
     bool is_exact = builder->sums_integers;
     if (oc_window_taps(&conv->window) * oc_max(conv->span.count, 1) <=
-        (is_exact ? MOST_EXACT_TERMS / 4 : OC_MAX_TURNS))
+        (is_exact ? most_exact_terms(conv) : OC_MAX_TURNS))
         return emit_pass(builder, conv, type);
     const int *size = conv->window.size;
     int axis = size[0] > size[1] && size[0] > size[2] ? 0 : size[1] > size[2] ? 1 : 2;

@@ -27,6 +27,13 @@ INLINED wide quantise_wide(wide level, wide zero_point, float lowest) {
     return (wide) __builtin_convertvector(lower(shifted, splat_wide(lowest + 255)), wide_ints);
 }
 
+// Saturates, and gives 0 for NaN.
+INLINED wide truncate_wide(wide value) {
+    wide inside = lower(higher(value, splat_wide(-0x1p31f)), splat_wide(0x1.fffffep30f));
+    wide_ints whole = __builtin_convertvector(inside, wide_ints) | ((value >= 0x1p31f) & INT32_MAX);
+    return (wide)(whole & (value == value));
+}
+
 static wide apply_to_lanes(int operation, wide a, wide b) {
     wide_bits result = {0};
     for (int lane = 0; lane < WIDE_LANES; lane++)
@@ -48,6 +55,7 @@ static void apply_to_run(int operation, argument first, argument second, char *t
     case OP_ADD: EACH_WIDE(a + b);
     case OP_SUBTRACT: EACH_WIDE(a - b);
     case OP_MULTIPLY: EACH_WIDE(a * b);
+    case OP_DIVIDE_EXACTLY:
     case OP_DIVIDE: EACH_WIDE(a / b);
     case OP_MINIMUM: EACH_WIDE(lower(b, a));
     case OP_MAXIMUM: EACH_WIDE(higher(b, a));
@@ -69,6 +77,10 @@ static void apply_to_run(int operation, argument first, argument second, char *t
     case OP_QUANTISE_INT8: EACH_WIDE(quantise_wide(a, b, -128));
     case OP_DEQUANTISE: EACH_WIDE(ints_to_floats((wide_ints)a) - b);
     case OP_INT_TO_FLOAT: EACH_WIDE(ints_to_floats((wide_ints)a));
+    case OP_TO_INT: EACH_WIDE(truncate_wide(a));
+    case OP_INT_ADD: EACH_WIDE((wide)((wide_bits)a + (wide_bits)b));
+    case OP_INT_SUBTRACT: EACH_WIDE((wide)((wide_bits)a - (wide_bits)b));
+    case OP_INT_MULTIPLY: EACH_WIDE((wide)((wide_bits)a * (wide_bits)b));
     default: EACH_WIDE(apply_to_lanes(operation, a, b));
     }
     // clang-format on

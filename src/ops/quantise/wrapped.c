@@ -1,4 +1,5 @@
 // Operators on quantised tensors: each is a float operator between dequantising and quantising.
+#include "ops/conv/conv.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/quantise/quantise.h"
 
@@ -73,9 +74,46 @@ static int operand_axis(const oc_lowering *op, const wrapping *form, int operand
     return operand == 0 || oc_int_attribute(op, "transB", 0) ? -2 : -1;
 }
 
-// Returns their count. `factor` gets the scale of an operand that is quantised to fit.
+// What reading the operands leaves to do to the result.
+typedef struct corrections {
+    oc_view factor; // the scale of an operand that is quantised to fit
+    oc_view shift;  // the first operand's zero point, less the one that it was read with
+    oc_view ones;   // a row, in that operand's form
+} corrections;
+
+// Whether a matrix of bytes with that zero point, which only the run gives, meets constant weights.
+static bool is_shifted_in_run(const oc_lowering *op, const wrapping *form, oc_view integers,
+                              oc_view zero_point) {
+    oc_shape points = zero_point.shape;
+    return !strcmp(form->operator_name, "MatMul") && zero_point.storage &&
+           !zero_point.storage->is_constant && oc_type_size(oc_type_of(integers)) == 1 &&
+           oc_type_of(zero_point) == oc_type_of(integers) && integers.shape.rank > 1 &&
+           (points.rank == 0 || points.size[points.rank - 1] == 1) &&
+           oc_input(op, find_role(form, 'x', form->roles[0] == 'x')).storage->is_constant &&
+           oc_input(op, find_role(form, 'x', form->roles[0] == 'x')).shape.rank > 1;
+}
+
+// Kernels take bytes only with a constant zero point. So they get the middle level, and the product
+// is corrected by the sums of the weights' columns.
+static oc_view read_first(const oc_lowering *op, const wrapping *form, oc_view integers,
+                          oc_scaling scaling, corrections *left) {
+    oc_builder *builder = op->builder;
+    if (!is_shifted_in_run(op, form, integers, scaling.zero_point))
+        return oc_dequantise(builder, integers, scaling);
+    oc_broadcast(builder, scaling.zero_point, integers.shape);
+    oc_type type = oc_type_of(integers);
+    int middle = type == OC_UINT8 ? 128 : 0;
+    oc_scaling centred = {.zero_point = oc_filled(builder, type, (oc_shape){0}, middle)};
+    oc_shape row = OC_SHAPE(builder, 1, integers.shape.size[integers.shape.rank - 1]);
+    left->ones = oc_dequantise(builder, oc_filled(builder, type, row, middle + 1), centred);
+    left->shift = oc_apply_number(builder, OP_SUBTRACT,
+                                  oc_cast(builder, scaling.zero_point, OC_INT32), middle);
+    return oc_dequantise(builder, integers, centred);
+}
+
+// Returns their count.
 static int read_operands(const oc_lowering *op, const wrapping *form, oc_view *operands,
-                         oc_view *factor) {
+                         corrections *left) {
     oc_builder *builder = op->builder;
     int count = 0;
     if (form->roles[0] == 'c')
@@ -83,18 +121,19 @@ static int read_operands(const oc_lowering *op, const wrapping *form, oc_view *o
     if (form->roles[0] == 'd') {
         oc_scaling fitted;
         oc_view integers = oc_quantise_to_fit(builder, oc_float_input(op, 0), &fitted);
-        *factor = fitted.scale;
+        left->factor = fitted.scale;
         operands[count++] =
-            oc_dequantise(builder, integers, (oc_scaling){.zero_point = fitted.zero_point});
+            read_first(op, form, integers, (oc_scaling){.zero_point = fitted.zero_point}, left);
     }
-    for (int nth = 0, index; (index = find_role(form, 'x', nth)) >= 0; nth++) {
+    for (int nth = 0, index; (index = find_role(form, 'x', nth)) >= 0; nth++, count++) {
         if (nth > 0 && index >= op->input_count)
             break;
         oc_view integers = oc_input(op, index);
         oc_scaling scaling = oc_read_scaling(op, is_product(form) ? -1 : find_role(form, 's', nth),
                                              find_role(form, 'z', nth), integers.shape,
                                              operand_axis(op, form, count));
-        operands[count++] = oc_dequantise(builder, integers, scaling);
+        operands[count] = count == 0 ? read_first(op, form, integers, scaling, left)
+                                     : oc_dequantise(builder, integers, scaling);
     }
     int bias = find_role(form, 'b', 0);
     if (oc_has_input(op, bias)) {
@@ -127,10 +166,17 @@ static oc_order channels_first(int rank) {
     return order;
 }
 
+static oc_view undo_shift(oc_builder *builder, oc_view product, oc_view weights,
+                          const corrections *left) {
+    oc_view sums = oc_cast(builder, oc_multiply_matrices(builder, left->ones, weights), OC_INT32);
+    return oc_apply(builder, OP_SUBTRACT, oc_cast(builder, product, OC_INT32),
+                    oc_apply(builder, OP_MULTIPLY, sums, left->shift));
+}
+
 // The float operator reads the node's own attributes.
-static oc_view lower_floats(const oc_lowering *op, const wrapping *form, oc_view *factor) {
+static oc_view lower_floats(const oc_lowering *op, const wrapping *form, corrections *left) {
     oc_view *operands = OC_NEW(op->builder->scope, oc_view, op->input_count + 1);
-    int count = read_operands(op, form, operands, factor);
+    int count = read_operands(op, form, operands, left);
     int rank = operands[0].shape.rank;
     bool is_channels_last = oc_int_attribute(op, "channels_last", 0) && rank > 2;
     if (is_channels_last)
@@ -144,7 +190,10 @@ static oc_view lower_floats(const oc_lowering *op, const wrapping *form, oc_view
     inner.settings = row->settings;
     inner.inputs = operands;
     inner.input_count = count;
+    op->builder->sums_integers |= left->shift.storage != NULL; // the correction may cancel most
     row->lower(&inner);
+    if (left->shift.storage)
+        return undo_shift(op->builder, op->outputs[0], operands[1], left);
     return is_channels_last
                ? oc_permute(op->outputs[0], oc_inverse_order(channels_first(rank), rank))
                : op->outputs[0];
@@ -177,12 +226,12 @@ static void lower_wrapped(const oc_lowering *op) {
     const wrapping *form = &wrappings[op->settings[0]];
     if (strchr(form->roles, 'S') && form != &wrappings[GEMM])
         oc_input(op, find_role(form, 'S', 0));
-    oc_view factor = oc_filled(builder, OC_FLOAT32, (oc_shape){0}, 1);
+    corrections left = {.factor = oc_filled(builder, OC_FLOAT32, (oc_shape){0}, 1)};
     bool is_exact = builder->sums_integers = !strchr(form->roles, 's');
-    oc_view result = lower_floats(op, form, &factor);
+    oc_view result = lower_floats(op, form, &left);
     builder->sums_integers = false;
-    op->outputs[0] =
-        is_exact ? oc_cast(builder, result, OC_INT32) : finish(op, form, result, factor);
+    op->outputs[0] = is_exact ? oc_cast(builder, result, OC_INT32)
+                              : finish(op, form, oc_cast(builder, result, OC_FLOAT32), left.factor);
 }
 
 const oc_operator oc_wrapped_operators[] = {

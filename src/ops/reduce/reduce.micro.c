@@ -1,4 +1,4 @@
-// Sums and maxima of floats: what pools, softmax and the norms are made of.
+// Sums and extremes of floats: what pools, softmax and the norms are made of.
 #include "kernel/operation_codes.kernel.h"
 #include "ops/micro/epilogue.h"
 #include "ops/reduce/reduce.kernel.h"
@@ -17,16 +17,20 @@ typedef struct reduce_job {
 
 // Its fields are constants wherever it is used.
 typedef struct form {
-    bool sums;
+    int operation;
     int term;
 } form;
 
 INLINED wide identity_of(form how) {
-    return splat_wide(how.sums ? 0 : -INFINITY);
+    return splat_wide(how.operation == OP_ADD       ? 0
+                      : how.operation == OP_MAXIMUM ? -INFINITY
+                                                    : INFINITY);
 }
 
 INLINED wide join(form how, wide total, wide value) {
-    return how.sums ? total + value : higher(value, total);
+    return how.operation == OP_ADD       ? total + value
+           : how.operation == OP_MAXIMUM ? higher(value, total)
+                                         : lower(value, total);
 }
 
 INLINED wide term_of(form how, wide value, wide centre) {
@@ -157,21 +161,24 @@ INLINED void reduce(form how, const oc_job *job, const oc_part *part, char *scra
 
 static void run(const oc_job *job, const oc_part *part, char *scratch) {
     const reduce_params *p = job->call->params;
-    if (p->operation != OP_ADD)
-        reduce((form){false, TERM_VALUE}, job, part, scratch);
+    if (p->operation == OP_MAXIMUM)
+        reduce((form){OP_MAXIMUM, TERM_VALUE}, job, part, scratch);
+    else if (p->operation == OP_MINIMUM)
+        reduce((form){OP_MINIMUM, TERM_VALUE}, job, part, scratch);
     else if (p->term == TERM_VALUE)
-        reduce((form){true, TERM_VALUE}, job, part, scratch);
+        reduce((form){OP_ADD, TERM_VALUE}, job, part, scratch);
     else if (p->term == TERM_SQUARE)
-        reduce((form){true, TERM_SQUARE}, job, part, scratch);
+        reduce((form){OP_ADD, TERM_SQUARE}, job, part, scratch);
     else
-        reduce((form){true, TERM_EXP}, job, part, scratch);
+        reduce((form){OP_ADD, TERM_EXP}, job, part, scratch);
 }
 
 oc_job *prepare_job(const oc_job_request *request) {
     const reduce_params *p = request->call->params;
-    bool is_known = p->operation == OP_ADD
-                        ? p->term == TERM_VALUE || p->term == TERM_SQUARE || p->term == TERM_EXP
-                        : p->operation == OP_MAXIMUM && p->term == TERM_VALUE;
+    bool is_known =
+        p->operation == OP_ADD
+            ? p->term == TERM_VALUE || p->term == TERM_SQUARE || p->term == TERM_EXP
+            : (p->operation == OP_MAXIMUM || p->operation == OP_MINIMUM) && p->term == TERM_VALUE;
     int inner = p->input.layout.inner;
     if (!is_known || has_halves(request->call) ||
         (p->length == 0 && inner > 1 && inner < WIDE_QUADS))
