@@ -185,10 +185,10 @@ static inline void store_scalar(const tensor *t, int index, uint bits) {
     write_buffer(t->memory, 1, index, splat_bits(bits));
 }
 
-// As if each part of the layout that is 1 were repeated.
+// As if each part of the layout that is 1 were repeated, and `outer` whatever its size.
 static inline uint4 load_repeated_bits4(const tensor *t, int outer, int group, int inner) {
-    uint4 lanes = load_bits4(t, t->layout.outer > 1 ? outer : 0, t->layout.channels > 1 ? group : 0,
-                             t->layout.inner > 1 ? inner : 0);
+    uint4 lanes = load_bits4(t, t->layout.outer > 1 ? outer % t->layout.outer : 0,
+                             t->layout.channels > 1 ? group : 0, t->layout.inner > 1 ? inner : 0);
     return t->layout.channels > 1 ? lanes : splat_bits(lanes[0]);
 }
 

@@ -115,7 +115,7 @@ typedef struct device_features {
 } device_features;
 
 // The part of a step that is the same for every kernel. Each part of an operand's layout equals
-// the output's, or is 1 and repeats.
+// the output's, or is 1 and repeats. Its `outer` may be any divisor of the output's.
 typedef struct kernel_launch {
     tensor output;
     tensor operands[MAX_EPILOGUE_OPERANDS];

@@ -111,6 +111,25 @@ static bool restride(index_map map, oc_view *reshaped) {
     return true;
 }
 
+// Whether the last axis runs along the storage's channels, and `shape` leaves it alone.
+static bool keeps_channels_last(oc_view view, oc_shape shape) {
+    int last = view.shape.rank - 1;
+    return shape.rank > 1 && shape.size[shape.rank - 1] == view.shape.size[last] &&
+           view.shape.size[last] >= 4 && view.stride[last] == view.storage->layout.inner &&
+           view.stride[last] > 1;
+}
+
+// Copies whole vectors, where a row-major copy would transpose them.
+static oc_view regroup_positions(oc_builder *builder, oc_view view, oc_shape shape) {
+    int last = view.shape.rank - 1;
+    oc_order channels_first = {{last, 0, 1, 2, 3, 4}};
+    int channels = view.shape.size[last];
+    oc_shape matrix = {2, {channels, oc_count(shape) / channels}};
+    oc_storage *copy =
+        oc_arrange(builder, oc_permute(view, channels_first), oc_layout_at(matrix, 0));
+    return oc_reshape(builder, oc_swap_axes(oc_whole(copy, matrix), 0, 1), shape);
+}
+
 oc_view oc_reshape(oc_builder *builder, oc_view view, oc_shape shape) {
     if (oc_count(shape) != oc_count(view.shape))
         OC_INVALID_MODEL(builder, "the shape %s cannot become %s",
@@ -118,6 +137,8 @@ oc_view oc_reshape(oc_builder *builder, oc_view view, oc_shape shape) {
     oc_view reshaped = {.storage = view.storage, .shape = shape, .offset = view.offset};
     if (oc_count(shape) == 0 || restride(oc_index_map(view), &reshaped))
         return reshaped;
+    if (keeps_channels_last(view, shape))
+        return regroup_positions(builder, view, shape);
     return oc_whole(oc_arrange(builder, view, oc_plain_layout(oc_count(shape))), shape);
 }
 

@@ -119,7 +119,8 @@ static int run_case(const oc_case *chosen, oc_device *device, variant_wish *wish
     assert_int_equal(plan->info.cpu_steps, 0);
     // Where most work-groups are left out, an output's count is whatever the poison adds up to.
     oc_status status = oc_run_seeded(plan, &error);
-    if (status != OC_WRONG_RESULT || *getenv("OCLGRIND_QUICK") != '1')
+    const char *is_quick = getenv("OCLGRIND_QUICK");
+    if (status != OC_WRONG_RESULT || !is_quick || *is_quick != '1')
         assert_ok(status, error);
     int sharing = 0;
     for (int i = 0; i < plan->info.steps; i++)

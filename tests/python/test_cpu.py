@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import test_cascades
+import test_heads
 import test_surf
 import test_windows
 from harness import (
@@ -59,6 +60,19 @@ def test_the_device_names_its_set(cpu):
 @pytest.mark.parametrize("family", ["convolutions", "transposed_convolutions", "pools"])
 def test_random_windows(cpu, family):
     getattr(test_windows, f"test_random_{family}")("cpu")
+
+
+def test_random_attention(cpu):
+    test_heads.test_random_attention("cpu")
+
+
+def test_layers_in_three_dimensions(cpu):
+    for _ in range(6):
+        x = random(draw(1, 2), draw(3, 20), draw(3, 6), draw(5, 30), draw(5, 40))
+        size = draw(1, 3, 3)
+        window = {"pads": [draw(0, s) for s in size + size], "strides": draw(1, 2, 3)}
+        weights = {"w": random(draw(4, 30), x.shape[1], *size)}
+        check_with_threads(single_node("Conv", {"x": x}, weights, **window), {"x": x})
 
 
 class Network:
@@ -161,6 +175,17 @@ def test_quantised_layers_equal_the_reference_exactly(cpu):
         model, inputs = net.finish()
         actual = run(model, inputs, "cpu", "--threads", 1 + index % 3).outputs[0]
         np.testing.assert_array_equal(actual, run(model, inputs, "reference").outputs[0])
+        assert len(np.unique(actual)) > 3
+
+
+def test_small_groups_of_bytes_equal_the_reference_exactly(cpu):
+    for inputs, outputs in (1, 2), (1, 11), (2, 2), (3, 5):
+        net = Network(2, 3 * inputs, 9, 14)
+        net.requantise(np.uint8)
+        net.convolve_bytes(3 * outputs, 3, draw(1, 2), 3, np.int8)
+        net.requantise(np.uint8)
+        actual = run(*net.finish(), "cpu").outputs[0]
+        np.testing.assert_array_equal(actual, run(*net.finish(), "reference").outputs[0])
         assert len(np.unique(actual)) > 3
 
 

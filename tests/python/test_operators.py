@@ -62,6 +62,14 @@ def test_batch_norm_bias_and_residual_fuse_into_the_convolution(device):
     assert result.report["steps"] == 3  # in, the convolution, out
 
 
+@pytest.mark.parametrize("shape", [(3, 5, 4, 2), (1, 6, 27), (7, 3)])
+def test_batch_norm_in_training_measures_its_batch(shape):
+    x = {"x": random(*shape)}
+    constants = {name: random(shape[1], low=0.5) for name in ("scale", "shift", "mean", "variance")}
+    model = single_node("BatchNormalization", x, constants, "y m v", training_mode=1, momentum=0.7)
+    check(model, x, "reference")
+
+
 def test_a_value_with_two_readers_is_not_fused_away(device):
     nodes = [
         node("Conv", "x w", "c"),

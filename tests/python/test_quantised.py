@@ -229,6 +229,20 @@ def test_integer_products_are_exact_beyond_24_bits(device):
     np.testing.assert_array_equal(actual, expected.astype(np.int32), strict=True)
 
 
+@pytest.mark.parametrize("dtype, zero_shape", [(u8, ()), (i8, (2, 3, 1))])
+def test_a_zero_point_from_the_run_is_exact(device, dtype, zero_shape):
+    low = np.iinfo(dtype).min
+    inputs = {
+        "x": random(2, 3, 1100, dtype=dtype, low=low, high=low + 2),
+        "x_zero": random(*zero_shape, dtype=dtype, low=low + 250, high=low + 255),
+    }
+    w = random(1100, 5, dtype=i8, low=-128, high=-126)
+    model = make_model([node("MatMulInteger", "x w x_zero", "y")], inputs, {"w": w})
+    expected = (inputs["x"].astype(int) - inputs["x_zero"]) @ w.astype(int)
+    assert expected.min() > 1 << 24
+    np.testing.assert_array_equal(run(model, inputs, device).outputs[0], expected)
+
+
 @pytest.mark.parametrize("w_zero", [u8(2), u8([0, 3, 9])])
 def test_conv_integer_is_exact(w_zero):
     x = random(1, 70, 5, 4, dtype=u8, low=230, high=255)

@@ -13,7 +13,8 @@ extern const oc_kernel oc_kernel_conv, oc_kernel_depthwise, oc_kernel_pack_weigh
 // One pass over part of the sum, or all of it.
 typedef struct convolution {
     oc_storage *input;
-    oc_view weights;
+    oc_view weights; // those of the first set, with an axis for all sets
+    index_map sets;  // from there to each set
     sliding_window window;
     channel_span span;
     oc_shape output;
@@ -24,12 +25,13 @@ typedef struct convolution {
 } convolution;
 
 static oc_storage *pack_weights(oc_builder *builder, const convolution *conv) {
-    pack_weights_params params = {.offset = conv->weights.offset,
+    pack_weights_params params = {.sets = conv->sets,
                                   .span = conv->span,
                                   .outputs = conv->weights.shape.size[1],
                                   .inputs = conv->weights.shape.size[2],
                                   .zero = (uint)conv->weight_levels.zero_point};
-    memcpy(params.stride, conv->weights.stride, sizeof params.stride);
+    params.sets.offset = conv->weights.offset;
+    memcpy(params.stride, conv->weights.stride + 1, sizeof params.stride);
     memcpy(params.size, conv->window.size, sizeof params.size);
     oc_step step = OC_STEP(pack_weights, params, conv->weights.storage);
     int terms = oc_window_taps(&conv->window) * (int)oc_max(4 * (int64_t)conv->span.count, 1);
@@ -137,31 +139,64 @@ static void take_bytes(oc_builder *builder, convolution *conv, oc_view *input) {
     conv->scales = oc_apply_number(builder, OP_MULTIPLY, bytes.scales, floats->quantised.scale);
 }
 
-oc_view oc_convolve(oc_builder *builder, oc_view input, oc_view weights, const oc_window *window) {
-    return oc_convolve_padded(builder, input, weights, window, weights.shape.size[1]);
+static index_map map_of_sets(oc_view weights, int axes) {
+    weights.shape.rank = axes;
+    return oc_index_map(weights);
+}
+
+// `input` has the elements of that layout.
+static oc_view emit_convolution(oc_builder *builder, convolution *conv, oc_view input,
+                                tensor_layout layout) {
+    if (oc_count(conv->output) == 0 || oc_count(input.shape) == 0)
+        return oc_filled(builder, oc_type_of(input), conv->output, 0);
+    oc_type type = builder->sums_integers ? OC_INT32 : oc_type_of(input);
+    take_bytes(builder, conv, &input);
+    conv->input = oc_arrange(builder, input, layout);
+    bool is_depthwise = conv->span.set_inputs == 1 && conv->span.set_outputs == 1;
+    conv->span.count = is_depthwise ? 0 : widest_span(&conv->span);
+    return emit_passes(builder, conv, type);
 }
 
 oc_view oc_convolve_padded(oc_builder *builder, oc_view input, oc_view weights,
                            const oc_window *window, int set_outputs) {
-    oc_window wider = *window;
-    input = oc_absorb_padding(input, &wider);
-    window = &wider;
-    const int *sizes = weights.shape.size;
+    int sets = weights.shape.size[0];
     convolution conv = {
         .weights = weights,
+        .sets = map_of_sets(weights, 1),
         .window = window->slide,
-        .span = {.sets = sizes[0],
+        .span = {.sets = sets,
                  .set_outputs = set_outputs,
-                 .set_inputs = sizes[0] ? input.shape.size[1] / sizes[0] : 0},
-        .output = oc_window_output(builder, window, input.shape.size[0], sizes[0] * set_outputs)};
-    if (oc_count(conv.output) == 0 || oc_count(input.shape) == 0)
-        return oc_filled(builder, oc_type_of(input), conv.output, 0);
-    oc_type type = builder->sums_integers ? OC_INT32 : oc_type_of(input);
-    take_bytes(builder, &conv, &input);
-    conv.input = oc_arrange(builder, input, oc_layout_at(input.shape, 1));
-    bool is_depthwise = conv.span.set_inputs == 1 && conv.span.set_outputs == 1;
-    conv.span.count = is_depthwise ? 0 : widest_span(&conv.span);
-    return emit_passes(builder, &conv, type);
+                 .set_inputs = sets ? input.shape.size[1] / sets : 0},
+        .output = oc_window_output(builder, window, input.shape.size[0], sets * set_outputs)};
+    return emit_convolution(builder, &conv, input, oc_layout_at(input.shape, 1));
+}
+
+oc_view oc_convolve(oc_builder *builder, oc_view input, oc_view weights, const oc_window *window) {
+    oc_window wider = *window;
+    input = oc_absorb_padding(input, &wider);
+    if (builder->has_micro_kernels && oc_splits_vectors(input, weights, window))
+        return oc_convolve_whole_vectors(builder, input, weights, &wider);
+    return oc_convolve_padded(builder, input, weights, &wider, weights.shape.size[1]);
+}
+
+oc_view oc_convolve_matrices(oc_builder *builder, oc_view input, oc_view weights, int width) {
+    int last = input.shape.rank - 1;
+    tensor_layout stacked = oc_layout_at(input.shape, last - 1);
+    tensor_layout joined = {1, stacked.outer * stacked.channels, stacked.inner};
+    bool is_joined = stacked.channels % 4 == 0 && oc_same_layout(input.storage->layout, joined);
+    convolution conv = {
+        .weights = {weights.storage,
+                    {6, {stacked.outer, weights.shape.size[last - 1], stacked.channels, 1, 1, 1}},
+                    {0, weights.stride[last - 1], weights.stride[last]},
+                    weights.offset},
+        .sets = map_of_sets(weights, last - 1),
+        .window = oc_point_window(stacked.inner).slide,
+        .span = {.sets = stacked.outer,
+                 .set_outputs = width,
+                 .set_inputs = stacked.channels + (-stacked.channels & 3),
+                 .is_stacked = !is_joined},
+        .output = OC_SHAPE(builder, 1, (int64_t)stacked.outer * width, stacked.inner)};
+    return emit_convolution(builder, &conv, input, is_joined ? joined : stacked);
 }
 
 static oc_ints window_sizes(const oc_lowering *op, oc_shape weights) {

@@ -13,6 +13,14 @@ oc_view oc_convolve_transposed(oc_builder *builder, oc_view input, oc_view weigh
 // channels.
 oc_view oc_convolve_padded(oc_builder *builder, oc_view input, oc_view weights,
                            const oc_window *window, int set_outputs);
+// From [sets..., inputs, positions] and [sets..., outputs, inputs] to [1, sets x width, positions].
+// `width` is a multiple of four; zeros follow each set's outputs.
+oc_view oc_convolve_matrices(oc_builder *builder, oc_view input, oc_view weights, int width);
+
+// Whether a set shares a vector with another, and can be given whole ones by the second function.
+bool oc_splits_vectors(oc_view input, oc_view weights, const oc_window *window);
+oc_view oc_convolve_whole_vectors(oc_builder *builder, oc_view input, oc_view weights,
+                                  const oc_window *window);
 
 // Checks a convolution's first two inputs, and gives its window and its weights as above.
 oc_view oc_read_weights(const oc_lowering *op, bool is_transposed, oc_window *window);

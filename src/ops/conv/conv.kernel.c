@@ -26,11 +26,12 @@ static inline void add_term(const conv_params *p, const tile *t, const tap_sourc
     const channel_span *span = &p->span;
     bool inputs_share = span->sets > 1 && span->set_inputs % 4 != 0;
     bool outputs_share = span->sets > 1 && span->set_outputs % 4 != 0;
-    int wanted = span_start(span, t->group[0]) + term;
+    int wanted = input_group(span, t->group[0]) + term;
     int group = span->sets > 1 ? min(wanted, group_count(&p->input) - 1) : wanted;
     float4 values[MAX_TILE_PIXELS];
     unrolled_for (int i = 0; i < t->pixels; i++) {
-        float4 loaded = load4(&p->input, t->outer[i], group, sources->position[i]);
+        float4 loaded = load4(&p->input, input_outer(span, t->outer[i], t->group[0]), group,
+                              sources->position[i]);
         unrolled_for (int lane = 0; lane < (inputs_share && !outputs_share ? 4 : 0); lane++) {
             int4 reads = lanes_reading(span, t->group[0], wanted * 4 + lane);
             loaded[lane] = reads[0] != 0 ? loaded[lane] : 0.0f;

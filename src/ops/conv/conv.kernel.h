@@ -11,6 +11,7 @@ typedef struct channel_span {
     int set_outputs;
     int first; // counted from the first vector of the set, for a pass that does part of the sum
     int count;
+    int is_stacked; // each set's input is an `outer` of its own, and the output has one
 } channel_span;
 
 // The weights have the output's channels. Along `inner` they run over taps, then the span's
@@ -37,8 +38,8 @@ typedef struct tap_sources {
 
 typedef struct pack_weights_params {
     tensor weights;
-    int offset;
-    int stride[6]; // along set, output, input, and the window's three axes
+    index_map sets; // to where each one's weights begin
+    int stride[5];  // along output, input, and the window's three axes
     int size[3];
     channel_span span; // a count of 0 packs for the depthwise kernel
     int outputs;       // of each set, that the weights have; the span may have more
@@ -50,4 +51,13 @@ static inline int span_start(const channel_span *span, int output_group) {
     if (span->sets == 1)
         return span->first;
     return output_group * 4 / span->set_outputs * span->set_inputs / 4 + span->first;
+}
+
+// These two give the input vector that an output vector's sum begins with.
+static inline int input_outer(const channel_span *span, int outer, int output_group) {
+    return span->is_stacked != 0 ? output_group * 4 / span->set_outputs : outer;
+}
+
+static inline int input_group(const channel_span *span, int output_group) {
+    return span->is_stacked != 0 ? span->first : span_start(span, output_group);
 }

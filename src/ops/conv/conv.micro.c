@@ -1,6 +1,7 @@
 // Direct convolution. A part first copies its input into *sheets*, one for each phase of the
-// window's rows and of its columns. Every tap of every pixel then lies at a fixed offset, and the
-// rest is a matrix product. Short rows are multiplied as one, which takes a phase for each column.
+// window's rows and of its columns, in each of its layers. Every tap of every pixel then lies at a
+// fixed offset, and the rest is a matrix product. Short rows are multiplied as one, which takes a
+// phase for each column.
 #include "ops/conv/product.h"
 #include "ops/micro/patch.h"
 
@@ -75,24 +76,34 @@ static ptrdiff_t pitch_of(const conv_job *conv, const oc_part *part) {
     return (part->size.columns + conv->across.extra) * conv->pixel_bytes;
 }
 
+static int sheet_count(const conv_job *conv) {
+    return conv->window.size[0] * conv->down.count * conv->across.count;
+}
+
+// The grid's rows run through all layers of the output, and the part lies in one.
 static void fill_sheets(const conv_job *conv, const oc_part *part, const char *input,
                         char *sheets) {
     const conv_params *p = conv->params;
     const sliding_window *w = &conv->window;
     uint padding = conv->sums_bytes ? (uint8_t)input_zero(p) * 0x01010101u : 0;
-    for (int sheet = 0; sheet < conv->down.count * conv->across.count; sheet++) {
-        int down = sheet / conv->across.count;
+    for (int sheet = 0; sheet < sheet_count(conv); sheet++) {
+        int deep = sheet / conv->across.count / conv->down.count;
+        int down = sheet / conv->across.count % conv->down.count;
         int across = sheet % conv->across.count;
-        int y = part->row * w->stride[1] - w->pad[1] + down * w->dilation[1];
+        int z = part->row / w->output[1] * w->stride[0] - w->pad[0] + deep * w->dilation[0];
+        bool is_inside = z >= 0 && z < w->input[0];
+        ptrdiff_t layer =
+            (ptrdiff_t)(is_inside ? z : 0) * w->input[1] * w->input[2] * oc_vector_bytes(&p->input);
+        int y = part->row % w->output[1] * w->stride[1] - w->pad[1] + down * w->dilation[1];
         int x = part->column * w->stride[2] - w->pad[2] + across * w->dilation[2];
         int rows = part->size.rows + (w->size[1] - 1 - down) / conv->down.count;
         patch shape = {
-            axis_of(y, w->stride[1], rows, w->input[1]),
+            axis_of(y, w->stride[1], rows, is_inside ? w->input[1] : 0),
             axis_of(x, w->stride[2], part->size.columns + conv->across.extra, w->input[2]),
             w->input[2], pitch_of(conv, part)};
         for (ptrdiff_t group = 0; group < p->span.count; group++) {
             char *copy = sheets + (sheet * (ptrdiff_t)p->span.count + group) * conv->sheet_bytes;
-            const char *plane = input + group * part->input.group_bytes;
+            const char *plane = input + group * part->input.group_bytes + layer;
             if (conv->sums_bytes)
                 copy_byte_patch(&shape, copy, plane, input_flip(p) * 0x01010101u);
             else
@@ -109,9 +120,12 @@ static void list_offsets(const conv_job *conv, const oc_part *part, ptrdiff_t sh
     int groups = conv->params->span.count;
     int count = groups * conv->halves;
     int step = (int)(sheet_bytes / conv->halves);
-    for (int y = 0; y < conv->window.size[1]; y++) {
-        for (int x = 0; x < conv->window.size[2]; x++) {
-            int sheet = y % conv->down.count * conv->across.count + x % conv->across.count;
+    const int *size = conv->window.size;
+    for (int row = 0; row < size[0] * size[1]; row++) {
+        int y = row % size[1];
+        int phase = row / size[1] * conv->down.count + y % conv->down.count;
+        for (int x = 0; x < size[2]; x++) {
+            int sheet = phase * conv->across.count + x % conv->across.count;
             ptrdiff_t start = sheet * sheet_bytes * groups +
                               y / conv->down.count * pitch_of(conv, part) +
                               x / conv->across.count * conv->pixel_bytes;
@@ -253,10 +267,16 @@ static void convolve_set(const conv_job *conv, const oc_part *part, int first, i
 
 static void run(const oc_job *job, const oc_part *part, char *scratch) {
     const conv_job *conv = (const conv_job *)job;
-    for (int first = part->group, last = first + part->size.groups, end; first < last;
-         first = end) {
-        end = (int)oc_min(last, (int64_t)(first / conv->set_groups + 1) * conv->set_groups);
-        convolve_set(conv, part, first, end, scratch);
+    int height = conv->window.output[1];
+    oc_part layer = *part;
+    for (int left = part->size.rows; left > 0;
+         left -= layer.size.rows, layer.row += layer.size.rows) {
+        layer.size.rows = (int)oc_min(left, height - layer.row % height);
+        for (int first = part->group, last = first + part->size.groups, end; first < last;
+             first = end) {
+            end = (int)oc_min(last, (int64_t)(first / conv->set_groups + 1) * conv->set_groups);
+            convolve_set(conv, &layer, first, end, scratch);
+        }
     }
 }
 
@@ -264,7 +284,7 @@ static void plan_parts(conv_job *conv) {
     oc_job *job = &conv->job;
     const sliding_window *w = &conv->window;
     const conv_params *p = conv->params;
-    int64_t sheets = (int64_t)conv->down.count * conv->across.count * p->span.count;
+    int64_t sheets = (int64_t)sheet_count(conv) * p->span.count;
     int64_t pixel_bytes = sheets * conv->pixel_bytes * conv->halves;
     int64_t weight_bytes = conv->pixel_bytes * 4 * conv->terms * conv->set_groups;
     // Small weights are cheap to go through again, so the input can stay in the first cache.
@@ -275,7 +295,8 @@ static void plan_parts(conv_job *conv) {
     limit_pixels(job, pixels);
     job->multiple = (oc_extent){TILE_GROUPS, 1, TILE_PIXELS};
     job->is_costly_to_cut = weight_bytes > NEAR_BYTES;
-    job->shares_groups = p->span.sets > 1 || 4 * job->grid.groups > w->output[1] * w->output[2];
+    job->shares_groups =
+        p->span.sets > 1 || 4 * job->grid.groups > job->grid.rows * job->grid.columns;
     int most = job->most.rows * job->most.columns;
     int64_t copied =
         (int64_t)(job->most.rows + conv->down.extra) * (job->most.columns + conv->across.extra);
@@ -320,18 +341,18 @@ oc_job *prepare_job(const oc_job_request *request) {
     const conv_params *p = request->call->params;
     const tensor *output = &request->call->launch.output;
     sliding_window w = p->window;
-    if (has_halves(request->call) || !is_flat(&w) ||
+    if (has_halves(request->call) ||
         (p->span.sets > 1 && (p->span.set_inputs % 4 || p->span.set_outputs % 4)))
         return NULL;
-    oc_job *winograd = request->is_plain ? NULL : prepare_winograd(request);
+    oc_job *winograd = request->is_plain || !is_flat(&w) ? NULL : prepare_winograd(request);
     if (winograd)
         return winograd;
     bool is_pointwise = true;
-    for (int axis = 1; axis < 3; axis++)
+    for (int axis = 0; axis < 3; axis++)
         is_pointwise &= w.size[axis] == 1 && w.stride[axis] == 1 && w.pad[axis] == 0 &&
                         w.input[axis] == w.output[axis];
     if (is_pointwise) {
-        w.input[1] = w.output[1] = 1;
+        w.input[0] = w.output[0] = w.input[1] = w.output[1] = 1;
         w.input[2] = w.output[2] = output->layout.inner;
     }
     conv_job *conv = OC_NEW(request->scope, conv_job, 1);
@@ -343,7 +364,7 @@ oc_job *prepare_job(const oc_job_request *request) {
                                                  : multiply_floats;
     conv->pixel_bytes = conv->sums_bytes ? 4 : QUAD_BYTES;
     conv->halves = DOTS_TAKE_SHORTS && conv->sums_bytes ? 2 : 1;
-    conv->terms = w.size[1] * w.size[2] * p->span.count;
+    conv->terms = w.size[0] * w.size[1] * w.size[2] * p->span.count;
     conv->set_groups = (p->span.set_outputs + 3) / 4;
     conv->down = phases_of(&w, 1, true);
     conv->across = phases_of(&w, 2, has_long_rows(&w, conv->set_groups));
@@ -353,11 +374,11 @@ oc_job *prepare_job(const oc_job_request *request) {
     conv->job = (oc_job){.method = conv->sums_bytes ? "8-bit product" : "product",
                          .run = run,
                          .outers = output->layout.outer,
-                         .grid = {groups_of(output), w.output[1], w.output[2]},
+                         .grid = {groups_of(output), w.output[0] * w.output[1], w.output[2]},
                          .cycles = oc_layout_vectors(output->layout) *
                                    (conv->terms * conv->pixel_bytes / 8 + 4) / WIDE_QUADS,
                          .is_over_pixels = true,
-                         .reach = reach_of(&w)};
+                         .reach = is_flat(&w) ? reach_of(&w) : (oc_reach){0}};
     if (conv->multiply == multiply_pixel) // it waits for its weights
         conv->job.cycles *= WIDE_QUADS;
     conv->job.reach.is_pointwise = is_pointwise;

@@ -62,11 +62,12 @@ static inline void clear_byte_sums(const tile *t, byte_sums *sums) {
 
 static inline void add_dots(const conv_params *p, const tile *t, const tap_sources *sources,
                             int tap, int term, byte_sums *sums) {
-    int group = min(span_start(&p->span, t->group[0]) + term, group_count(&p->input) - 1);
+    int group = min(input_group(&p->span, t->group[0]) + term, group_count(&p->input) - 1);
     uint padding = ((uint)signed_zero(&p->input) & 255u) * 0x01010101u;
     uint values[MAX_TILE_PIXELS];
     unrolled_for (int i = 0; i < t->pixels; i++) {
-        uint loaded = load_signed(&p->input, t->outer[i], group, sources->position[i]);
+        uint loaded = load_signed(&p->input, input_outer(&p->span, t->outer[i], t->group[0]), group,
+                                  sources->position[i]);
         values[i] = sources->inside[i] ? loaded : padding;
         if (signed_zero(&p->weights) != 0)
             sums->inputs[i] += dot_bytes(values[i], 0x01010101u);

@@ -36,8 +36,10 @@ static inline uint4 fetch_input(const conv_params *p, const matrix_block *block,
     int position;
     bool inside = locate_tap(window, corner, row / window->size[1], row % window->size[1],
                              tap % window->size[2], &position);
-    int group = span_start(&p->span, block->first_group) + min(vector, vectors - 1) % p->span.count;
-    uint4 words = load_halves4(&p->input, outer, group, position);
+    int group =
+        input_group(&p->span, block->first_group) + min(vector, vectors - 1) % p->span.count;
+    uint4 words =
+        load_halves4(&p->input, input_outer(&p->span, outer, block->first_group), group, position);
     return inside && vector < vectors ? words : splat_bits(0u);
 }
 

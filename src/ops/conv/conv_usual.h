@@ -6,7 +6,7 @@
 
 static inline bool is_usual_convolution(const conv_params *p) {
     return p->input.format == FORMAT_WORD && p->weights.format == FORMAT_WORD &&
-           p->input.layout.channels >= 4 && p->span.sets == 1;
+           p->input.layout.channels >= 4 && p->span.sets == 1 && !p->span.is_stacked;
 }
 
 #define IS_USUAL_CALL is_usual_convolution

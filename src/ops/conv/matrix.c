@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 #include "ops/conv/conv.h"
 #include "ops/elementwise/elementwise.h"
-#include "ops/movement/movement.h"
 #include "ops/reduce/reduce.h"
 
 static oc_shape with_matrix(oc_builder *builder, oc_shape batch, int first, int second) {
@@ -78,6 +77,13 @@ oc_view oc_multiply_matrices(oc_builder *builder, oc_view a, oc_view b) {
     a = oc_broadcast(builder, a, with_matrix(builder, batch, rows, depth));
     if (sets > 1)
         b = oc_broadcast(builder, b, with_matrix(builder, batch, depth, columns));
+    // No vector may straddle two sets: it would forbid tiles, and pass one's NaN on to the other.
+    if (sets > 1 && depth * columns > 1 && !b.storage->axis_scales) {
+        int width = padded_columns(columns);
+        oc_view product = oc_convolve_matrices(builder, transposed(a), transposed(b), width);
+        product = oc_reshape(builder, product, with_matrix(builder, batch, width, rows));
+        return transposed(oc_slice(product, batch.rank, 0, columns, 1));
+    }
     oc_view weights =
         oc_reshape(builder, transposed(b), OC_SHAPE(builder, sets, columns, depth, 1, 1, 1));
 
@@ -88,23 +94,12 @@ oc_view oc_multiply_matrices(oc_builder *builder, oc_view a, oc_view b) {
         oc_view input = oc_reshape(builder, a, OC_SHAPE(builder, stored.outer, depth, 1));
         return oc_reshape(builder, oc_convolve(builder, input, weights, &window), result);
     }
-    // No vector may straddle two sets: it would forbid tiles, and pass one's NaN on to the other.
-    int width = columns;
-    if (sets > 1 && depth * columns > 1 && !b.storage->axis_scales) {
-        oc_padding padding = {0};
-        padding.after[a.shape.rank - 1] = (4 - depth % 4) % 4;
-        a = oc_pad(builder, a, padding);
-        depth = a.shape.size[a.shape.rank - 1];
-        width = padded_columns(columns);
-    }
     oc_window window = oc_point_window(rows);
     oc_view input =
         oc_reshape(builder, transposed(a),
                    OC_SHAPE(builder, oc_count(batch) / sets, (int64_t)sets * depth, rows));
-    oc_view product =
-        oc_reshape(builder, oc_convolve_padded(builder, input, weights, &window, width),
-                   with_matrix(builder, batch, width, rows));
-    return transposed(oc_slice(product, batch.rank, 0, columns, 1));
+    return transposed(oc_reshape(builder, oc_convolve(builder, input, weights, &window),
+                                 with_matrix(builder, batch, columns, rows)));
 }
 
 // Either side may be a vector.

@@ -9,8 +9,8 @@ static inline uint4 gather_vector(const pack_weights_params *p, int outer, int g
     int terms = max(span->count * 4, 1);
     int tap = inner / terms;
     int tap_row = tap / p->size[2];
-    int tap_offset = p->offset + tap_row / p->size[1] * p->stride[3] +
-                     tap_row % p->size[1] * p->stride[4] + tap % p->size[2] * p->stride[5];
+    int tap_offset = tap_row / p->size[1] * p->stride[2] + tap_row % p->size[1] * p->stride[3] +
+                     tap % p->size[2] * p->stride[4];
     int channel = span_start(span, group) * 4 + inner % terms;
 
     uint4 lanes = splat_bits(p->zero);
@@ -20,9 +20,9 @@ static inline uint4 gather_vector(const pack_weights_params *p, int outer, int g
         int input = span->count > 0 ? channel - set * span->set_inputs : 0;
         if (input >= 0 && input < p->inputs && output - set * span->set_outputs < p->outputs)
             lanes[lane] =
-                load_bits(&p->weights, tap_offset + set * p->stride[0] +
-                                           (output - set * span->set_outputs) * p->stride[1] +
-                                           input * p->stride[2]);
+                load_bits(&p->weights, tap_offset + map_index(&p->sets, set) +
+                                           (output - set * span->set_outputs) * p->stride[0] +
+                                           input * p->stride[1]);
     }
     return lanes;
 }

@@ -1,5 +1,6 @@
 // Elementwise steps run in the order and layout that their main input is stored in, so they move
 // nothing and can be fused into its producer.
+#include "base/numbers.h"
 #include "ops/elementwise/copy.kernel.h"
 #include "ops/elementwise/elementwise.h"
 
@@ -8,38 +9,65 @@ oc_step oc_copy_step(oc_storage *input) {
     return oc_new_step(&oc_kernel_copy, (void *)&params, sizeof params, &input, 1);
 }
 
-// Whether each part of `layout` is either all present in the broadcast `operand` or all repeated.
-// If so, gives the operand's own layout, with 1 for the repeated parts.
-static bool fits_layout(oc_view operand, tensor_layout layout, tensor_layout *own) {
+// Which parts of a layout (inner, channels, outer) a broadcast operand's axes fall in.
+typedef struct coverage {
+    bool is_present[3];
+    bool is_repeated[3];
+} coverage;
+
+static coverage cover(oc_view operand, tensor_layout layout) {
     const int starts[] = {1, layout.inner, layout.inner * layout.channels, oc_count(operand.shape)};
-    bool is_present[3] = {false};
-    bool is_repeated[3] = {false};
+    coverage found = {0};
     for (int axis = 0; axis < operand.shape.rank; axis++) {
         int low = oc_product(operand.shape, axis + 1, operand.shape.rank);
         int high = low * operand.shape.size[axis];
         for (int part = 0; part < 3; part++)
             if (low < high && starts[part] < starts[part + 1] && low < starts[part + 1] &&
                 high > starts[part])
-                (operand.stride[axis] ? is_present : is_repeated)[part] = true;
+                (operand.stride[axis] ? found.is_present : found.is_repeated)[part] = true;
     }
-    *own = (tensor_layout){is_present[2] ? layout.outer : 1, is_present[1] ? layout.channels : 1,
-                           is_present[0] ? layout.inner : 1};
-    return !(is_present[0] && is_repeated[0]) && !(is_present[1] && is_repeated[1]) &&
-           !(is_present[2] && is_repeated[2]);
+    return found;
+}
+
+// Whether the operand can be read as a tensor of that layout, whose pixels and channels are each
+// all present or all repeated. If so, gives the least of it that must be stored, and its own
+// layout.
+static bool fits_layout(oc_view operand, tensor_layout layout, oc_view *stored,
+                        tensor_layout *own) {
+    coverage parts = cover(operand, layout);
+    if ((parts.is_present[0] && parts.is_repeated[0]) ||
+        (parts.is_present[1] && parts.is_repeated[1]))
+        return false;
+    *own = (tensor_layout){1, parts.is_present[1] ? layout.channels : 1,
+                           parts.is_present[0] ? layout.inner : 1};
+    *stored = oc_without_repeats(operand);
+    // Repeats after an outer axis that is present are stored, as for a mask that all heads share.
+    for (int axis = 0; axis < operand.shape.rank; axis++) {
+        int high = oc_product(operand.shape, axis, operand.shape.rank);
+        if (high <= layout.channels * layout.inner || operand.stride[axis] ||
+            operand.shape.size[axis] == 1 || oc_product(stored->shape, 0, axis) == 1)
+            continue;
+        if (high / operand.shape.size[axis] % (layout.channels * layout.inner) != 0)
+            return false;
+        stored->shape.size[axis] = operand.shape.size[axis];
+    }
+    own->outer = oc_count(stored->shape) / (own->channels * own->inner);
+    return layout.outer % oc_max(own->outer, 1) == 0 &&
+           own->outer * own->channels * own->inner == oc_count(stored->shape);
 }
 
 // May change `layout`, where that spares repeating the operand in memory.
 static oc_storage *arrange_operand(oc_builder *builder, oc_view operand, tensor_layout *layout) {
+    oc_view stored;
     tensor_layout own;
-    bool fits = fits_layout(operand, *layout, &own);
+    bool fits = fits_layout(operand, *layout, &stored, &own);
     for (int turn = 1; !fits && turn <= operand.shape.rank; turn++) {
         tensor_layout other = oc_layout_at(operand.shape, turn % operand.shape.rank);
-        fits = other.channels > 1 && fits_layout(operand, other, &own);
+        fits = other.channels > 1 && fits_layout(operand, other, &stored, &own);
         if (fits)
             *layout = other;
     }
-    return fits ? oc_arrange(builder, oc_without_repeats(operand), own)
-                : oc_arrange(builder, operand, *layout);
+    return fits ? oc_arrange(builder, stored, own) : oc_arrange(builder, operand, *layout);
 }
 
 // Higher for a view that makes the better main input.
@@ -145,7 +173,19 @@ oc_view oc_not(oc_builder *builder, oc_view truths) {
     return oc_apply_number(builder, OP_XOR, truths, 1);
 }
 
+static bool is_zero(oc_builder *builder, oc_view view) {
+    view = oc_without_repeats(view);
+    return view.storage->is_constant && oc_count(view.shape) == 1 &&
+           *oc_read_bits(builder, view) == 0;
+}
+
 oc_view oc_where(oc_builder *builder, oc_view condition, oc_view if_true, oc_view if_false) {
+    oc_shape sides = oc_broadcast_shapes(builder, if_true.shape, if_false.shape);
+    if (is_zero(builder, if_false))
+        return oc_apply(builder, OP_KEEP_IF, oc_broadcast(builder, if_true, sides), condition);
+    if (is_zero(builder, if_true))
+        return oc_apply_as(builder, oc_type_of(if_true), OP_KEEP_UNLESS,
+                           oc_broadcast(builder, if_false, sides), condition);
     oc_view otherwise = oc_apply(builder, OP_KEEP_UNLESS, if_false, condition);
     return oc_apply(builder, OP_OR, oc_apply(builder, OP_KEEP_IF, if_true, condition), otherwise);
 }

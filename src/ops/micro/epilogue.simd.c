@@ -81,6 +81,11 @@ static void apply_to_run(int operation, argument first, argument second, char *t
     case OP_INT_ADD: EACH_WIDE((wide)((wide_bits)a + (wide_bits)b));
     case OP_INT_SUBTRACT: EACH_WIDE((wide)((wide_bits)a - (wide_bits)b));
     case OP_INT_MULTIPLY: EACH_WIDE((wide)((wide_bits)a * (wide_bits)b));
+    case OP_IS_NAN: EACH_WIDE((wide)-(a != a));
+    case OP_LESS: EACH_WIDE((wide)-(a < b));
+    case OP_OR: EACH_WIDE((wide)((wide_bits)a | (wide_bits)b));
+    case OP_KEEP_IF: EACH_WIDE((wide)((wide_ints)a & ((wide_ints)b != 0)));
+    case OP_KEEP_UNLESS: EACH_WIDE((wide)((wide_ints)a & ((wide_ints)b == 0)));
     default: EACH_WIDE(apply_to_lanes(operation, a, b));
     }
     // clang-format on
@@ -98,7 +103,7 @@ static const char *as_wides(decoder from, const char *values, int count, wide *b
 static argument read_operand(const tensor *operand, bool is_along_groups, run_place at,
                              wide *buffer) {
     tensor_layout layout = operand->layout;
-    oc_planes planes = oc_planes_of(operand, layout.outer > 1 ? at.part->outer : 0);
+    oc_planes planes = oc_planes_of(operand, layout.outer > 1 ? at.part->outer % layout.outer : 0);
     const char *start = planes.address + (layout.channels > 1 ? at.group : 0) * planes.group_bytes +
                         (layout.inner > 1 ? at.pixel : 0) * oc_vector_bytes(operand);
     if ((is_along_groups ? layout.channels : layout.inner) == 1) {

@@ -196,10 +196,29 @@ static void lower_local_response(const oc_lowering *op) {
     op->outputs[0] = oc_apply(builder, OP_DIVIDE, x, oc_reshape(builder, sum, x.shape));
 }
 
+// In training the statistics are the batch's own, which some networks use to standardise weights.
+// The last two vectors become those, and the running ones are given as outputs.
+static void measure_batch(const oc_lowering *op, oc_view x, oc_view vectors[4]) {
+    oc_builder *builder = op->builder;
+    moments found = measure(builder, x, axes_from(0, x) & ~2u, true);
+    double momentum = oc_float_attribute(op, "momentum", 0.9f);
+    for (int i = 1; i <= 2; i++) {
+        oc_view own = i == 1 ? found.mean : found.variance;
+        oc_view running = oc_apply(builder, OP_ADD,
+                                   oc_apply_number(builder, OP_MULTIPLY, vectors[1 + i], momentum),
+                                   oc_apply_number(builder, OP_MULTIPLY, own, 1 - momentum));
+        if (oc_wants_output(op, i))
+            op->outputs[i] =
+                oc_reshape(builder, oc_cast(builder, running, oc_type_of(op->inputs[2 + i])),
+                           op->inputs[2 + i].shape);
+        vectors[1 + i] = own;
+    }
+}
+
 static void lower_batch_normalization(const oc_lowering *op) {
     oc_builder *builder = op->builder;
-    if (oc_int_attribute(op, "training_mode", 0) || !oc_int_attribute(op, "spatial", 1))
-        OC_NOT_SUPPORTED(builder, "only inference, with statistics for each channel, is supported");
+    if (!oc_int_attribute(op, "spatial", 1))
+        OC_NOT_SUPPORTED(builder, "only statistics for each channel are supported");
     oc_view x = oc_float_input(op, 0);
     oc_check_rank(op, x, 1, OC_MAX_RANK);
     oc_shape shape = x.shape.rank > 1 ? x.shape : OC_SHAPE(builder, 1); // a vector is one channel
@@ -207,6 +226,8 @@ static void lower_batch_normalization(const oc_lowering *op) {
     for (int i = 0; i < 4; i++)
         vectors[i] = oc_along_axis(builder, oc_cast(builder, oc_float_input(op, 1 + i), OC_FLOAT32),
                                    shape, shape.rank > 1);
+    if (oc_int_attribute(op, "training_mode", 0))
+        measure_batch(op, x, vectors);
     oc_view variance =
         oc_apply_number(builder, OP_ADD, vectors[3], oc_float_attribute(op, "epsilon", 1e-5f));
     oc_view scale =

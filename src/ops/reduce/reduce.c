@@ -113,13 +113,20 @@ oc_view oc_ready_to_reduce(oc_builder *builder, oc_view view, unsigned axes) {
     if (count == 0 || find_part(view, axes).axes)
         return view;
     oc_order stored = oc_stored_order(view);
+    oc_view sorted = oc_permute(view, stored);
+    int length = count / oc_count(joined_shape(view.shape, axes));
+    // Where the joined axis runs along some of the channels, whole vectors can be copied.
+    for (int i = 0; i < view.shape.rank && length <= 4 * OC_MAX_TURNS; i++)
+        if ((axes >> stored.axis[i] & 1) && sorted.shape.size[i] == length && length > 1 &&
+            sorted.stride[i] == view.storage->layout.inner && sorted.stride[i] > 1)
+            return in_order(oc_arrange(builder, sorted, oc_layout_at(sorted.shape, i)), view.shape,
+                            stored);
     oc_order order = {{0}};
     for (unsigned is_joined = 0, placed = 0; is_joined < 2; is_joined++)
         for (int i = 0; i < view.shape.rank; i++)
             if ((axes >> stored.axis[i] & 1) == is_joined)
                 order.axis[placed++] = stored.axis[i];
-    int rows = oc_count(joined_shape(view.shape, axes));
-    tensor_layout layout = {1, rows, count / rows};
+    tensor_layout layout = {1, count / length, length};
     return in_order(oc_arrange(builder, oc_permute(view, order), layout), view.shape, order);
 }
 
