@@ -24,6 +24,9 @@ void oc_prune_steps(oc_builder *builder);
 // Moves elementwise steps into the epilogues of their producers, and constant scales into weights.
 void oc_fuse_steps(oc_builder *builder);
 
+// After fusion: makes one stage of a GELU that the model spells out.
+void oc_join_gelus(oc_builder *builder);
+
 // After fusion: drops the steps that only dequantise, so that 8-bit tensors stay 8-bit in memory.
 void oc_keep_quantised(oc_builder *builder);
 

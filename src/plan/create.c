@@ -75,6 +75,7 @@ static void lower_to_steps(const plan_job *job, oc_builder *builder) {
     if (builder->guards.count)
         plan->guards_verdict = oc_mark_output(builder, oc_guards_verdict(builder), "guards");
     oc_fuse_steps(builder);
+    oc_join_gelus(builder);
     oc_keep_quantised(builder);
     if (precision_of(job) == OC_PRECISION_FP16)
         oc_store_halves(builder, plan->device, oc_is_uploaded);

@@ -186,6 +186,10 @@ CHAINS = {
     "square": "Mul c c y",
     "gelu": f"{ERF}; Mul c f g; Mul g half y",
     "gelu with the half first": f"Mul c half h; {ERF}; Mul h f y",
+    "gelu with the half inside": f"{ERF}; Mul half f g; Mul c g y",
+    "gelu of a sum, in a sum": "Add c bias d; Div d root t; Erf t e; Add e one f; Mul d f g;"
+    "Mul g half h; Add h bias y",
+    "nearly gelu": "Div root c t; Erf t e; Add e one f; Mul c f g; Mul g half y",
     "tanh gelu": "Mul half c h; Pow c three p; Add c p r; Tanh r t; Add t one f; Mul h f y",
     "two in a row": "Sigmoid c s; Mul c s d; Softplus d p; Tanh p t; Sub t d y",
     "scales inside": "Add c bias d; Mul d bias e; Add e bias f; Sub c f y",

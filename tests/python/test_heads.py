@@ -50,11 +50,11 @@ def test_random_attention(device):
         check_all(*attention(windows, heads, tokens, depth, addends, index % 2), device)
 
 
-@pytest.mark.parametrize("device", HOSTS)
-def test_scores_move_once_whatever_is_done_to_them(device):
-    plain = check_all(*attention(3, 2, 9, 8), device).report["steps"]
-    addends = [(1, 2, 9, 9), (3, 1, 9, 9), (3, 1, 1, 9)]
-    assert check_all(*attention(3, 2, 9, 8, addends, True), device).report["steps"] == plain == 14
+@pytest.mark.parametrize("tokens", [9, 12])
+def test_scores_move_once_whatever_is_done_to_them(tokens):
+    addends = [(1, 2, tokens, tokens), (3, 1, tokens, tokens), (3, 1, 1, tokens)]
+    for extras in (), (addends, True):
+        assert check_all(*attention(3, 2, tokens, 8, *extras), "cpu").report["steps"] == 14
 
 
 def test_a_query_that_sees_nothing_spoils_no_other(device):

@@ -205,8 +205,21 @@ def multiply(graph, x, shape):
     return graph.add("MatMul", x, graph.constant(weights))
 
 
+def multiply_by_itself(graph, x, shape):
+    if len(shape) < 2:
+        return activate(graph, x, shape)
+    turned = graph.add(
+        "Transpose", x, perm=[*range(len(shape) - 2), len(shape) - 1, len(shape) - 2]
+    )
+    return graph.add("MatMul", *graph.dice.sample([activate(graph, x, shape), turned], 2))
+
+
+def flatten_rows(graph, x, shape):
+    return graph.add("Reshape", x, graph.ints(-1, shape[-1]))
+
+
 MOVES = [activate, with_operand, with_earlier] * 2 + [diamond, select, transpose, reshape, cut, pad]
-MOVES += [concatenate, reduce, along_an_axis, multiply]
+MOVES += [concatenate, reduce, along_an_axis, multiply, multiply_by_itself, flatten_rows]
 SPATIAL_MOVES = [convolve] * 5 + [pool, normalise_channels]
 
 

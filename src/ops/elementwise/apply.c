@@ -56,13 +56,15 @@ static bool fits_layout(oc_view operand, tensor_layout layout, oc_view *stored,
            own->outer * own->channels * own->inner == oc_count(stored->shape);
 }
 
-// May change `layout`, where that spares repeating the operand in memory.
-static oc_storage *arrange_operand(oc_builder *builder, oc_view operand, tensor_layout *layout) {
+// May change `layout`, where that spares repeating the operand in memory: to `natural` if it can.
+static oc_storage *arrange_operand(oc_builder *builder, oc_view operand, tensor_layout natural,
+                                   tensor_layout *layout) {
     oc_view stored;
     tensor_layout own;
     bool fits = fits_layout(operand, *layout, &stored, &own);
-    for (int turn = 1; !fits && turn <= operand.shape.rank; turn++) {
-        tensor_layout other = oc_layout_at(operand.shape, turn % operand.shape.rank);
+    for (int turn = 0; !fits && turn <= operand.shape.rank; turn++) {
+        tensor_layout other =
+            turn ? oc_layout_at(operand.shape, turn % operand.shape.rank) : natural;
         fits = other.channels > 1 && fits_layout(operand, other, &stored, &own);
         if (fits)
             *layout = other;
@@ -88,9 +90,10 @@ static oc_view emit_stage(oc_builder *builder, oc_type type, const epilogue_stag
     main = operand ? main : oc_without_repeats(main);
     oc_order order = oc_stored_order(main);
     main = oc_permute(main, order);
-    tensor_layout layout = oc_is_whole(main) ? main.storage->layout : oc_natural_layout(main);
+    tensor_layout natural = oc_natural_layout(main);
+    tensor_layout layout = oc_is_whole(main) ? main.storage->layout : natural;
     oc_storage *other =
-        operand ? arrange_operand(builder, oc_permute(*operand, order), &layout) : NULL;
+        operand ? arrange_operand(builder, oc_permute(*operand, order), natural, &layout) : NULL;
     oc_step step = oc_copy_step(oc_arrange(builder, main, layout));
     if (stage)
         oc_step_add_stage(&step, *stage, other);

@@ -4,13 +4,21 @@
 #include "ops/pool/pool.kernel.h"
 
 enum {
-    MOST_PART_PIXELS = 256
+    MOST_PART_PIXELS = 256,
+    SHORT_ROW = 8
 };
 
 typedef struct average_job {
     oc_job job;
     epilogue ending;
 } average_job;
+
+INLINED float4 sum_few(decoder from, const char *values, int count, ptrdiff_t step) {
+    float4 total = {0};
+    for (ptrdiff_t i = 0; i < count; i++)
+        total += decode_quad(from, values + i * step * 4 * from.element_bytes);
+    return total;
+}
 
 static float4 sum_quads(decoder from, const char *values, int count, ptrdiff_t step) {
     ptrdiff_t quad_bytes = 4 * from.element_bytes;
@@ -22,9 +30,7 @@ static float4 sum_quads(decoder from, const char *values, int count, ptrdiff_t s
     float4 total = {0};
     inline_for (int quad = 0; quad < WIDE_QUADS; quad++)
         total += quad_at(sums[0] + sums[1], quad);
-    for (; i < count; i++)
-        total += decode_quad(from, values + i * step * quad_bytes);
-    return total;
+    return total + sum_few(from, values + i * step * quad_bytes, count - i, step);
 }
 
 // The taps of the window at an output position that fall from `from` up to `to`.
@@ -65,8 +71,10 @@ static void average(const oc_job *job, const oc_part *part, char *scratch) {
             for (ptrdiff_t row = rows.begin; row < rows.end && length > 0; row++) {
                 ptrdiff_t start = (rows.first + row * rows.stride) * w->input[2] + columns.first +
                                   (ptrdiff_t)columns.begin * columns.stride;
-                total +=
-                    sum_quads(from, plane + start * 4 * from.element_bytes, length, columns.stride);
+                const char *values = plane + start * 4 * from.element_bytes;
+                total += from.element_bytes == 4 && length < SHORT_ROW
+                             ? sum_few(WORD_DECODER, values, length, columns.stride)
+                             : sum_quads(from, values, length, columns.stride);
             }
             store_quad(scratch + (g * count + i) * QUAD_BYTES, total / divisor);
         }
