@@ -174,3 +174,26 @@ def test_a_layer_norm_that_is_spelt_out_takes_no_more_steps(square, shape):
     spelt = check(make_model(nodes, inputs, constants), inputs, "reference")
     short = check(single_node("LayerNormalization", inputs, weights), inputs, "reference")
     assert spelt.report["steps"] <= short.report["steps"]
+
+
+@pytest.mark.parametrize("groups", [1, 2, 3, 12])
+def test_a_group_norm_as_pytorch_exports_it(groups):
+    constants = {"w": random(12, 3, 1, 1), "scale": random(groups), "bias": random(groups)}
+    constants |= {"grouped": np.array([2, groups, -1]), "picture": np.array([2, 12, 5, 7])}
+    nodes = [
+        node("Conv", "x w", "c"),
+        node("Reshape", "c grouped", "g"),
+        node("InstanceNormalization", "g scale bias", "n"),
+        node("Reshape", "n picture", "y"),
+    ]
+    check_all(nodes, {"x": random(2, 3, 5, 7)}, constants, "cpu")
+
+
+@pytest.mark.parametrize("length", [2, 4, 5])
+def test_a_sum_over_a_few_blocks_of_channels(length):
+    constants = {"w": random(6 * length, 3, 1, 1), "axis": np.array([1])}
+    constants |= {"split": np.array([2, length, 6, 5, 7])}
+    nodes = [node("Conv", "x w", "c"), node("Reshape", "c split", "s")]
+    check_all(
+        [*nodes, node("ReduceSum", "s axis", "y")], {"x": random(2, 3, 5, 7)}, constants, "cpu"
+    )

@@ -98,14 +98,24 @@ static oc_view for_each_channel(oc_builder *builder, oc_view view, oc_shape grou
                       OC_SHAPE(builder, grouped.size[0], grouped.size[1] * grouped.size[2], 1));
 }
 
-// Before version 21, a group norm's scale and bias have a value for each group.
+// Scale and bias have a value for each group in an instance norm, and in a group norm before
+// version 21.
 static oc_view channel_input(const oc_lowering *op, int input, oc_shape grouped) {
     oc_builder *builder = op->builder;
     oc_view vector = oc_float_input(op, input);
-    if (op->node->version < 21 && oc_count(vector.shape) == grouped.size[1])
+    if (!op->settings[0] || (op->node->version < 21 && oc_count(vector.shape) == grouped.size[1]))
         return for_each_channel(builder, oc_along_axis(builder, vector, grouped, 1),
                                 (oc_shape){4, {1, grouped.size[1], grouped.size[2], 1}});
     return oc_along_axis(builder, vector, op->inputs[0].shape, 1);
+}
+
+// PyTorch exports a group norm as an instance norm of a reshaped picture. Taking the picture's own
+// channels spares moving it there and back.
+static int stored_channels(oc_view x) {
+    tensor_layout stored = x.storage->layout;
+    bool is_regrouped = oc_count(x.shape) > 0 && oc_is_whole(x) && stored.inner > 1 &&
+                        stored.outer == x.shape.size[0] && stored.channels % x.shape.size[1] == 0;
+    return is_regrouped ? stored.channels : x.shape.size[1];
 }
 
 // An instance norm has a group for each channel. The setting is whether the node names its groups.
@@ -114,12 +124,17 @@ static void lower_groups(const oc_lowering *op) {
     oc_view x = oc_float_input(op, 0);
     oc_check_rank(op, x, 2, OC_MAX_RANK);
     oc_shape shape = x.shape;
-    int channels = shape.size[1];
-    int64_t groups = op->settings[0] ? oc_int_attribute(op, "num_groups", 0) : oc_max(channels, 1);
+    int channels = op->settings[0] ? shape.size[1] : stored_channels(x);
+    int64_t groups = op->settings[0] ? oc_int_attribute(op, "num_groups", 0) : shape.size[1];
+    if (!op->settings[0] && groups == 0) {
+        op->outputs[0] = x;
+        return;
+    }
     if (groups < 1 || channels % groups != 0)
         OC_INVALID_MODEL(builder, "%d channels do not make %lld groups", channels,
                          (long long)groups);
-    int positions = oc_product(shape, 2, shape.rank);
+    int positions =
+        channels > shape.size[1] ? x.storage->layout.inner : oc_product(shape, 2, shape.rank);
     oc_shape flat = OC_SHAPE(builder, shape.size[0], channels, positions);
     oc_shape grouped = OC_SHAPE(builder, shape.size[0], groups, channels / groups, positions);
     x = oc_whole(oc_arrange(builder, x, oc_layout_at(flat, 1)), flat);

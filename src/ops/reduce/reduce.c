@@ -11,7 +11,8 @@ extern const oc_kernel oc_kernel_reduce;
 // Longer runs are joined in rounds, which also keeps their rounding error small.
 enum {
     LONGEST_RUN = 1024,
-    SHORTER_RUN = 256
+    SHORTER_RUN = 256,
+    MOST_SLICES = 4
 };
 
 static double identity_value(int operation) {
@@ -151,6 +152,24 @@ static oc_view join_part(oc_builder *builder, int operation, oc_view view, store
     return in_order(joined, shape, order);
 }
 
+// The one joined axis, if it is so short that adding its slices beats moving it into place; or -1.
+static int short_axis(oc_view view, unsigned axes) {
+    int length = oc_count(view.shape) / oc_count(joined_shape(view.shape, axes));
+    if (length == 1 || length > MOST_SLICES || find_part(view, axes).axes)
+        return -1;
+    for (int axis = 0; axis < view.shape.rank; axis++)
+        if ((axes >> axis & 1) && view.shape.size[axis] == length)
+            return view.stride[axis] > view.storage->layout.inner ? axis : -1;
+    return -1;
+}
+
+static oc_view add_slices(oc_builder *builder, oc_view view, int axis) {
+    oc_view sum = oc_slice(view, axis, 0, 1, 1);
+    for (int i = 1; i < view.shape.size[axis]; i++)
+        sum = oc_apply_as(builder, OC_FLOAT32, OP_ADD, sum, oc_slice(view, axis, i, 1, 1));
+    return oc_keep_wide(sum);
+}
+
 oc_view oc_reduce_terms(oc_builder *builder, int operation, oc_view view, unsigned axes,
                         oc_terms terms) {
     oc_shape shape = joined_shape(view.shape, axes);
@@ -158,6 +177,9 @@ oc_view oc_reduce_terms(oc_builder *builder, int operation, oc_view view, unsign
         oc_operation_for(operation, terms.kind >= TERM_POSITION ? OC_INT32 : oc_type_of(view));
     if (oc_count(view.shape) == 0)
         return empty_result(builder, operation, oc_type_of(view), shape);
+    bool is_plain_sum = operation == OP_ADD && terms.kind == TERM_VALUE && !terms.centre.storage;
+    if (is_plain_sum && short_axis(view, axes) >= 0)
+        return add_slices(builder, view, short_axis(view, axes));
     while (oc_count(view.shape) > oc_count(shape) || terms.kind != TERM_VALUE ||
            terms.centre.storage) {
         view = oc_ready_to_reduce(builder, view, axes);
