@@ -229,7 +229,7 @@ def test_integer_products_are_exact_beyond_24_bits(device):
     np.testing.assert_array_equal(actual, expected.astype(np.int32), strict=True)
 
 
-@pytest.mark.parametrize("dtype, zero_shape", [(u8, ()), (i8, (2, 3, 1))])
+@pytest.mark.parametrize(("dtype", "zero_shape"), [(u8, ()), (i8, (2, 3, 1))])
 def test_a_zero_point_from_the_run_is_exact(device, dtype, zero_shape):
     low = np.iinfo(dtype).min
     inputs = {

@@ -188,7 +188,7 @@ oc_view oc_convolve_matrices(oc_builder *builder, oc_view input, oc_view weights
         .weights = {weights.storage,
                     {6, {stacked.outer, weights.shape.size[last - 1], stacked.channels, 1, 1, 1}},
                     {0, weights.stride[last - 1], weights.stride[last]},
-                    weights.offset},
+                    .offset = weights.offset},
         .sets = map_of_sets(weights, last - 1),
         .window = oc_point_window(stacked.inner).slide,
         .span = {.sets = stacked.outer,

@@ -31,7 +31,7 @@ INLINED wide quantise_wide(wide level, wide zero_point, float lowest) {
 INLINED wide truncate_wide(wide value) {
     wide inside = lower(higher(value, splat_wide(-0x1p31f)), splat_wide(0x1.fffffep30f));
     wide_ints whole = __builtin_convertvector(inside, wide_ints) | ((value >= 0x1p31f) & INT32_MAX);
-    return (wide)(whole & (value == value));
+    return (wide)(whole & (magnitude_of(value) >= 0));
 }
 
 static wide apply_to_lanes(int operation, wide a, wide b) {
