@@ -137,6 +137,7 @@ def test_the_count_is_carried(count):
         node("Softmax", "kept", "y", axis=0),
         node("ReduceMean", "kept", "y"),
         node("Add", "kept x", "y"),
+        node("Gemm", "kept kept", "y", transA=1),
         node("Reshape", "kept rows", "y"),
         node("Squeeze", "kept", "y"),
         node("Slice", "kept zero last zero", "y"),
@@ -234,6 +235,50 @@ def test_non_max_suppression(seed):
     }
     model = single_node("NonMaxSuppression", inputs, constants, center_point_box=pick.randrange(2))
     check_suppression(model, inputs, "reference")
+
+
+@pytest.mark.parametrize(("device", "count"), [*(("cpu", n) for n in (0, 1, 9)), ("gles", 5)])
+def test_the_second_stage_of_a_detector(device, count):
+    """The wide and the narrow regions are pooled apart, put back in order and classified."""
+    nodes = [
+        node("Gather", "kept third", "widths", axis=1),
+        node("Shape", "kept", "shape"),
+        node("Slice", "shape zero one", "length"),
+        node("Concat", "length cell", "all", axis=0),
+        node("ConstantOfShape", "all", "pooled0"),
+    ]
+    for i, test in enumerate(["Greater", "LessOrEqual"]):
+        nodes += [
+            node(test, "widths middle", f"flags{i}"),
+            node("NonZero", f"flags{i}", f"row{i}"),
+            node("Squeeze", f"row{i} zero", f"list{i}"),
+            node("Gather", f"kept list{i}", f"boxes{i}"),
+            node("Mul", f"list{i} first", f"images{i}"),
+            node(
+                "RoiAlign", f"map boxes{i} images{i}", f"cells{i}", output_height=2, output_width=2
+            ),
+            node("Sub", f"list{i} length" if i else f"list{i} first", f"places{i}"),
+            node("Reshape", f"places{i} column4", f"tall{i}"),
+            node("Shape", f"cells{i}", f"size{i}"),
+            node("Expand", f"tall{i} size{i}", f"spread{i}"),
+            node("ScatterElements", f"pooled{i} spread{i} cells{i}", f"pooled{i + 1}"),
+        ]
+    nodes += [
+        node("Conv", "pooled2 filter", "mixed"),
+        node("Flatten", "mixed", "flat"),
+        node("Gemm", "flat weights offsets", "scores"),
+        node("Shape", "scores", "table"),
+        node("Gather", "table second", "classes"),
+        node("Range", "first classes second", "numbers"),
+        node("Expand", "numbers table", "labels"),
+    ]
+    inputs = selection(count) | {"map": random(1, 3, 8, 8)}
+    inputs["x"] = inputs["x"] + np.float32([2, 2, 5, 5])
+    constants = {"cell": np.array([3, 2, 2]), "column4": np.array([-1, 1, 1, 1])}
+    constants |= {"second": np.array(1), "middle": np.float32(5)}
+    constants |= {"filter": random(2, 3, 1, 1), "weights": random(8, 4)}
+    model = make_model(SELECT + nodes, inputs, CONSTANTS | constants, ["scores", "labels"])
+    check(model, inputs, device)
 
 
 @pytest.mark.slow

@@ -62,8 +62,10 @@ bool oc_involves_counts(const oc_lowering *op, const oc_operator *row) {
     for (int i = 0; i < op->input_count; i++)
         if (op->inputs[i].count)
             return true;
-    int sizes = !strcmp(row->name, "Expand") || !strcmp(row->name, "TopK");
+    int sizes =
+        !strcmp(row->name, "Expand") || !strcmp(row->name, "TopK") || !strcmp(row->name, "Range");
     return (sizes || !strcmp(row->name, "ConstantOfShape")) && oc_has_input(op, sizes) &&
+           !oc_is_float(oc_type_of(op->inputs[sizes])) &&
            oc_assuming_counts(op->builder, op->inputs[sizes], true).storage;
 }
 

@@ -42,6 +42,7 @@ oc_view oc_assuming_counts(oc_builder *builder, oc_view view, bool are_full);
 // Fails a run in which the two integer views differ.
 void oc_expect_size(oc_builder *builder, oc_view actual, oc_view expected);
 void oc_carry_broadcast(const oc_carry *job);
+void oc_carry_range(const oc_carry *job);
 void oc_carry_reshape(const oc_carry *job);
 void oc_carry_slice(const oc_carry *job);
 void oc_carry_top_k(const oc_carry *job);

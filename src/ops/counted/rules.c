@@ -81,29 +81,6 @@ static void carry_softmax(const oc_carry *job) {
     carry_aligned(job, false);
 }
 
-// The padding repeats the last entry, which changes nothing where updates replace.
-static void carry_scatter_nd(const oc_carry *job) {
-    static const char *const reductions[] = {"none", "add", "mul", "max", "min", "mean", NULL};
-    oc_builder *builder = job->builder;
-    oc_carry_require_only(job, 6);
-    oc_input(&job->op, 2);
-    oc_carry_require(job,
-                     job->index == 1 && job->axis == 0 && job->shape.rank > 1 &&
-                         job->given[2].count && job->given[2].counted_axis == 0,
-                     "it is not the number of indices and of updates");
-    oc_carry_require(job, !oc_choice_attribute(&job->op, "reduction", reductions),
-                     "it has a reduction");
-    oc_view last = oc_apply_number(builder, OP_SUBTRACT, job->count, 1);
-    for (int i = 1; i <= 2; i++) {
-        share_count(job, i);
-        oc_view entries = oc_iota(builder, job->inputs[i].shape.size[0]);
-        job->inputs[i] =
-            oc_take(builder, job->inputs[i], oc_apply(builder, OP_MINIMUM, entries, last), 0);
-    }
-    job->op.outputs[0] = oc_where(builder, oc_cast(builder, job->count, OC_BOOL),
-                                  oc_carry_lower(job), job->inputs[0]);
-}
-
 static void carry_split(const oc_carry *job) {
     oc_carry_require_only(job, 1);
     require_other_axis(job, 0);
@@ -183,6 +160,79 @@ static void carry_gather(const oc_carry *job) {
         oc_give_count(job, job->axis + (job->axis > axis ? added : 0), job->count);
     else if (indices.count)
         oc_give_count(job, axis + indices.counted_axis, oc_count_of(indices));
+}
+
+// The padding repeats the last entry, which changes nothing where updates replace.
+static void scatter_entries(const oc_carry *job, int axis) {
+    static const char *const reductions[] = {"none", "add", "mul", "max", "min", "mean", NULL};
+    oc_builder *builder = job->builder;
+    oc_input(&job->op, 2);
+    oc_carry_require(job,
+                     job->given[1].count && job->given[1].counted_axis == axis &&
+                         job->given[2].count && job->given[2].counted_axis == axis,
+                     "it is not the number of indices and of updates");
+    oc_carry_require(job, !oc_choice_attribute(&job->op, "reduction", reductions),
+                     "it has a reduction");
+    oc_view count = oc_count_of(job->given[1]);
+    oc_expect_size(builder, oc_count_of(job->given[2]), count);
+    int capacity = (int)oc_min(job->given[1].shape.size[axis], job->given[2].shape.size[axis]);
+    oc_view entries = oc_apply(builder, OP_MINIMUM, oc_iota(builder, capacity),
+                               oc_apply_number(builder, OP_SUBTRACT, count, 1));
+    for (int i = 1; i <= 2; i++) {
+        oc_view all = oc_slice(job->inputs[i], axis, 0, capacity, 1);
+        job->inputs[i] = oc_broadcast(
+            builder, oc_take(builder, oc_without_repeats(all), entries, axis), all.shape);
+    }
+    job->op.outputs[0] =
+        oc_where(builder, oc_cast(builder, count, OC_BOOL), oc_carry_lower(job), job->inputs[0]);
+}
+
+static void carry_scatter_nd(const oc_carry *job) {
+    oc_carry_require_only(job, 6);
+    oc_carry_require(job, job->shape.rank > 1, "it is not the number of indices and of updates");
+    scatter_entries(job, 0);
+}
+
+static void carry_scatter_elements(const oc_carry *job) {
+    int axis = oc_axis(&job->op, oc_int_attribute(&job->op, "axis", 0), job->shape.rank);
+    oc_carry_require(job, axis == job->axis, "it works along another axis");
+    if (job->index == 0) {
+        oc_shape all = oc_input(&job->op, 1).shape;
+        job->inputs[1] = oc_without_repeats(job->inputs[1]);
+        index_from_count(job);
+        job->inputs[1] = oc_broadcast(job->builder, job->inputs[1], all);
+    }
+    scatter_entries(job, axis);
+    if (job->index == 0)
+        oc_give_count(job, axis, job->count);
+}
+
+// Each image or row of the first input gives one of the result.
+static void carry_batch(const oc_carry *job) {
+    const oc_lowering *op = &job->op;
+    oc_carry_require_only(job, 1);
+    bool is_product = !strcmp(job->row->name, "Gemm") || !strcmp(job->row->name, "MatMul");
+    oc_shape added = oc_has_input(op, 2) ? op->inputs[2].shape : (oc_shape){0};
+    oc_carry_require(job,
+                     job->axis == 0 && job->shape.rank > 1 && !oc_int_attribute(op, "transA", 0) &&
+                         (!is_product || oc_input(op, 1).shape.rank <= 2) &&
+                         (added.rank < job->shape.rank || added.size[0] == 1),
+                     "it is not the batch alone");
+    oc_carry_lower(job);
+    oc_give_count(job, 0, job->count);
+}
+
+static void carry_regions(const oc_carry *job) {
+    oc_carry_require_only(job, 6);
+    oc_input(&job->op, 2);
+    oc_carry_require(job, job->index == 1 && job->axis == 0 && job->given[2].count,
+                     "it is not the number of regions and of their images");
+    for (int i = 1; i <= 2; i++) {
+        oc_fill_padding(job, i, 0);
+        share_count(job, i);
+    }
+    oc_carry_lower(job);
+    oc_give_count(job, 0, job->count);
 }
 
 static void carry_gather_nd(const oc_carry *job) {
@@ -293,6 +343,7 @@ static const struct {
     {carry_reduction, " ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean"
                       " ReduceMin ReduceProd ReduceSum ReduceSumSquare "},
     {carry_arg_extreme, " ArgMax ArgMin "},
+    {carry_batch, " AveragePool Conv ConvTranspose Gemm GlobalAveragePool MatMul "},
     {oc_carry_broadcast, " ConstantOfShape Expand "},
     {carry_cast_like, " CastLike "},
     {carry_compress, " Compress "},
@@ -302,7 +353,10 @@ static const struct {
     {carry_gather_nd, " GatherND "},
     {carry_match, " ocellus.Match "},
     {carry_non_zero, " NonZero "},
+    {oc_carry_range, " Range "},
+    {carry_regions, " RoiAlign "},
     {oc_carry_reshape, " Reshape "},
+    {carry_scatter_elements, " ScatterElements "},
     {carry_scatter_nd, " ScatterND "},
     {carry_shape, " Shape Size "},
     {oc_carry_slice, " Slice "},

@@ -121,6 +121,14 @@ void oc_carry_broadcast(const oc_carry *job) {
     }
 }
 
+// Shape gives a counted tensor's other sizes only with its count, so they too seem to be computed.
+void oc_carry_range(const oc_carry *job) {
+    oc_carry_require_only(job, 0);
+    if (take_sizes(job, 1).varying >= 0)
+        OC_NOT_SUPPORTED(job->builder, "its limit depends on the data");
+    oc_carry_lower(job);
+}
+
 void oc_carry_reshape(const oc_carry *job) {
     oc_carry_require_only(job, 1);
     size_list sizes = take_sizes(job, 1);

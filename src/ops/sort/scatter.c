@@ -105,6 +105,15 @@ static void check_updates(oc_builder *builder, bool fits, oc_view data, oc_view 
 oc_view oc_scatter_elements(oc_builder *builder, oc_view data, oc_view indices, oc_view updates,
                             int axis, int operation) {
     check_updates(builder, oc_same_shape(indices.shape, updates.shape), data, updates);
+    // Indices that repeat along a whole axis, as where they choose rows, are sorted once.
+    bool repeats[OC_MAX_RANK] = {false};
+    for (int other = 0; other < indices.shape.rank && other < data.shape.rank; other++) {
+        repeats[other] = operation == SCATTER_REPLACES && other != axis && !indices.stride[other] &&
+                         indices.shape.size[other] == data.shape.size[other] &&
+                         indices.shape.size[other] > 1;
+        if (repeats[other])
+            indices.shape.size[other] = 1;
+    }
     oc_view keys =
         oc_take_elements(builder, oc_positions(builder, data.shape, axis), indices, axis);
     if (oc_count(keys.shape) == 0)
@@ -116,7 +125,8 @@ oc_view oc_scatter_elements(oc_builder *builder, oc_view data, oc_view indices, 
     slots = oc_swap_axes(slots, axis, last);
     oc_padding untouched = {.fill = UINT32_MAX};
     for (int other = 0; other <= last; other++)
-        untouched.after[other] = data.shape.size[other] - slots.shape.size[other];
+        untouched.after[other] =
+            repeats[other] ? 0 : data.shape.size[other] - slots.shape.size[other];
     return emit_scatter(builder, data, oc_pad(builder, slots, untouched),
                         oc_swap_axes(updates, axis, last), axis, operation);
 }
