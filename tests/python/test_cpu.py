@@ -189,6 +189,26 @@ def test_small_groups_of_bytes_equal_the_reference_exactly(cpu):
         assert len(np.unique(actual)) > 3
 
 
+@pytest.mark.parametrize("inputs, outputs", [(1, 2), (1, 11), (3, 5), (2, 4)])
+def test_small_groups_keep_each_outputs_scale(inputs, outputs):
+    x = random(2, 3 * inputs, 5, 6)
+    constants = {
+        "bytes": random(3 * outputs, inputs, 3, 3, dtype=np.int8, low=-127, high=127),
+        "scales": random(3 * outputs, low=0.001, high=0.02),
+    }
+    nodes = [
+        node("DequantizeLinear", "bytes scales", "w", axis=0),
+        node("Conv", "x w", "y", group=3),
+    ]
+    check(make_model(nodes, {"x": x}, constants), {"x": x}, "cpu")
+
+
+def test_small_groups_keep_an_infinity():
+    x = random(1, 2, 7)
+    x[0, 1, 3] = np.inf
+    check(single_node("Conv", {"x": x}, {"w": random(22, 1, 2)}, group=2), {"x": x}, "cpu")
+
+
 def test_moves_and_reductions_of_long_rows(cpu):
     for index in range(24):
         net = Network(draw(1, 2), draw(1, 20), draw(2, 40), draw(2, 70))

@@ -124,19 +124,28 @@ static int widest_span(const channel_span *span) {
     return widest;
 }
 
+// From one scale for each output of the weights to one for each channel of the result.
+static oc_view pad_scales(oc_builder *builder, const convolution *conv, oc_view scales) {
+    int outputs = conv->weights.shape.size[1];
+    if (oc_count(scales.shape) == 1 || outputs == conv->span.set_outputs)
+        return scales;
+    return oc_pad(builder, oc_reshape(builder, scales, OC_SHAPE(builder, conv->span.sets, outputs)),
+                  (oc_padding){.after = {[1] = conv->span.set_outputs - outputs}});
+}
+
 static void take_bytes(oc_builder *builder, convolution *conv, oc_view *input) {
     oc_byte_weights bytes = oc_find_byte_weights(builder, conv->weights);
     if (!bytes.integers.storage)
         return;
     conv->weights = bytes.integers;
     conv->weight_levels = (quantisation){1, bytes.zero_point};
-    conv->scales = bytes.scales;
+    conv->scales = pad_scales(builder, conv, bytes.scales);
     const oc_storage *floats = input->storage;
     if (!floats->integers)
         return;
     input->storage = floats->integers;
     conv->input_levels = (quantisation){1, floats->quantised.zero_point};
-    conv->scales = oc_apply_number(builder, OP_MULTIPLY, bytes.scales, floats->quantised.scale);
+    conv->scales = oc_apply_number(builder, OP_MULTIPLY, conv->scales, floats->quantised.scale);
 }
 
 static index_map map_of_sets(oc_view weights, int axes) {

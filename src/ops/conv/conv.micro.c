@@ -240,6 +240,7 @@ static void convolve_set(const conv_job *conv, const oc_part *part, int first, i
                      .count = part->size.rows * part->size.columns};
     bool overruns = block.count < WIDE_QUADS || conv->multiply == multiply_pixel;
     bool is_in_place = conv->reads_in_place && (!overruns || conv->multiply == multiply_pixel);
+    // Stacked sets follow each other in memory, as those of one `outer` do.
     const char *input = part->input.address + span_start(&p->span, first) * part->input.group_bytes;
     int *offsets = (int *)(scratch + conv->offsets_at);
     product factors = {.input = is_in_place ? input + block.pixel * conv->pixel_bytes

@@ -21,18 +21,19 @@ static oc_view join_sets(oc_builder *builder, oc_view view, oc_shape shape) {
     return oc_whole(oc_arrange(builder, view, oc_layout_at(shape, 1)), shape);
 }
 
-// Bytes are moved as bytes, so that they are still summed as integers.
-static oc_view widen_sets(oc_builder *builder, oc_view input, int sets, int channels) {
+// Bytes are moved as bytes, so that they are still summed as integers. Channels that meet weights
+// of zero must be zeros, not repeats, or an infinity would become NaN.
+static oc_view widen_sets(oc_builder *builder, oc_view input, int sets, int channels,
+                          bool repeats) {
     const oc_storage *floats = input.storage;
     if (floats->integers)
         input.storage = floats->integers;
     oc_view split = split_sets(builder, input, sets);
     oc_shape wider = split.shape;
     wider.size[2] = channels;
-    split =
-        split.shape.size[2] == 1
-            ? oc_broadcast(builder, split, wider)
-            : oc_pad(builder, split, (oc_padding){.after = {[2] = channels - split.shape.size[2]}});
+    split = repeats ? oc_broadcast(builder, split, wider)
+                    : oc_pad(builder, split,
+                             (oc_padding){.after = {[2] = channels - split.shape.size[2]}});
     oc_view widened = join_sets(builder, split, input.shape);
     if (floats->integers)
         widened.storage = oc_read_as_floats(builder, widened.storage, floats->quantised);
@@ -57,11 +58,11 @@ oc_view oc_convolve_whole_vectors(oc_builder *builder, oc_view input, oc_view we
     int inputs = size[2];
     if (inputs == 1 && outputs <= MOST_REPEATS) {
         oc_shape separate = {6, {sets * outputs, 1, 1, size[3], size[4], size[5]}};
-        return oc_convolve_padded(builder, widen_sets(builder, input, sets, outputs),
+        return oc_convolve_padded(builder, widen_sets(builder, input, sets, outputs, true),
                                   oc_reshape(builder, weights, separate), window, 1);
     }
     oc_view result =
-        oc_convolve_padded(builder, widen_sets(builder, input, sets, inputs + (-inputs & 3)),
+        oc_convolve_padded(builder, widen_sets(builder, input, sets, inputs + (-inputs & 3), false),
                            weights, window, outputs + (-outputs & 3));
     return join_sets(builder, oc_slice(split_sets(builder, result, sets), 2, 0, outputs, 1),
                      result.shape);
