@@ -101,6 +101,8 @@ def test_a_type_or_rank_that_tensors_cannot_hold():
         helper.make_tensor_sequence_value_info("x", TensorProto.FLOAT, [])
     )
     assert "input 'x': the type sequence" in refusal(model, X, 3)
+    model.graph.input[0].type.opaque_type.name = "handle"
+    assert "input 'x': the type opaque" in refusal(model, X, 3)
 
 
 # ---- The forms of a good model
@@ -150,6 +152,12 @@ def test_sparse_weights():
     assert_adds(model, DENSE)
     model.graph.sparse_initializer[0].CopyFrom(sparse([[0, 1], [0, 3]]))
     assert "index 3 is outside" in refusal(model, X, 2)
+    zeros = model.graph.sparse_initializer[0]
+    zeros.ClearField("indices")
+    assert "its indices do not match" in refusal(model, X, 2)
+    zeros.values.CopyFrom(numpy_helper.from_array(np.zeros(0, np.float32), "w"))
+    onnx.checker.check_sparse_tensor(zeros)
+    assert_adds(model, np.float32(0))
 
 
 def test_weights_listed_as_inputs_are_not_inputs():

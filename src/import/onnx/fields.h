@@ -70,6 +70,7 @@ enum {
     TYPE_TENSOR = 1,
     TYPE_SEQUENCE = 4,
     TYPE_MAP = 5,
+    TYPE_OPAQUE = 7,
     TYPE_SPARSE_TENSOR = 8,
     TYPE_OPTIONAL = 9,
     TENSOR_TYPE_ELEMENT = 1,

@@ -149,7 +149,9 @@ static int64_t sparse_position(oc_scope *scope, const oc_tensor *dense, const oc
 oc_tensor oc_onnx_sparse_tensor(oc_onnx_reader *reader, oc_bytes message) {
     oc_scope *scope = reader->scope;
     oc_tensor values = oc_onnx_tensor(reader, oc_wire_bytes(scope, message, SPARSE_VALUES));
-    oc_tensor indices = oc_onnx_tensor(reader, oc_wire_bytes(scope, message, SPARSE_INDICES));
+    oc_bytes listed = oc_wire_bytes(scope, message, SPARSE_INDICES); // absent if all are zero
+    oc_tensor indices =
+        listed.data ? oc_onnx_tensor(reader, listed) : (oc_tensor){.type = OC_INT64, .rank = 1};
     const char *subject = scope->subject;
     scope->subject = oc_format(scope, "sparse tensor '%s'", values.name);
     oc_tensor dense = {.name = values.name, .type = values.type};
@@ -177,6 +179,7 @@ static void refuse_containers(oc_scope *scope, oc_bytes type) {
         const char *name;
     } containers[] = {{TYPE_SEQUENCE, "sequence"},
                       {TYPE_MAP, "map"},
+                      {TYPE_OPAQUE, "opaque"},
                       {TYPE_SPARSE_TENSOR, "sparse tensor"},
                       {TYPE_OPTIONAL, "optional"}};
     for (int i = 0; i < OC_COUNT(containers); i++)
