@@ -195,6 +195,19 @@ def test_detection(tmp_path, options):
         harness.assert_close(actual, wanted)
 
 
+def test_detection_takes_one_background_class_at_most(tmp_path):
+    options = dict.fromkeys(["y_scale", "x_scale", "h_scale", "w_scale", "nms_iou_threshold"], 1.0)
+    options |= {"num_classes": 2, "max_classes_per_detection": 1, "max_detections": 3}
+    operator = Operator(
+        "TFLite_Detection_PostProcess",
+        [Tensor(random(1, 5, 4)), random(1, 5, 4), random(5, 4)],
+        bytes(flexbuffers.Dumps(options | {"nms_score_threshold": 0.0})),
+        [result() for _ in range(4)],
+    )
+    path = save(tmp_path, make_model([operator]))
+    assert "4 scores an anchor for 2 classes" in harness.refusal(path, {"t0": random(1, 5, 4)}, 2)
+
+
 @pytest.mark.parametrize(("padding", "output"), [(0, (10, 12)), (1, (11, 13))])
 def test_mediapipes_transposed_convolution(tmp_path, padding, output):
     image, weights, bias = Tensor(random(1, 5, 4, 3)), random(2, 3, 4, 3), random(2)
@@ -269,7 +282,7 @@ def test_raw_sums_of_quantised_products_are_refused(tmp_path):
     x = Tensor(np.ones((2, 2), np.int8), 0.1)
     product = Operator("BATCH_MATMUL", [x, x], "BatchMatMul", result(np.int32))
     path = save(tmp_path, make_model([product]))
-    assert "integers without a scale" in harness.refusal(path, {"t0": x.value}, 3)
+    assert "plain integers from quantised ones" in harness.refusal(path, {"t0": x.value}, 3)
 
 
 def test_a_composite_runs_as_its_decomposition(tmp_path):

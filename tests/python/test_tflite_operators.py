@@ -18,7 +18,9 @@ from tflite_harness import (
     Tensor,
     check,
     constant,
+    make_model,
     result,
+    save,
 )
 
 CASES = []
@@ -363,6 +365,27 @@ for stated in (None, 0.0003):  # a bias's own scale does not count
     )
 
 
+def edge_cases():
+    beyond = Tensor(np.float32([-1e10, -40000, -300.5, -1.5, 0.9, 255.9, 256, 40000, 3e9, np.inf]))
+    for target in (np.uint8, np.int16, np.int32):
+        case("CAST", [beyond], out=result(target))
+    scaled = Tensor(np.int32([7, -9, 4, 5]), 0.25)  # only QUANTIZE heeds the scale of an int32
+    for name in ("Mul", "Div"):
+        case(name.upper(), [scaled, [2, 3, -1, 2]], name)
+    case("FLOOR_DIV", [scaled, [2]])
+    case("SUM", [scaled, [0]], "Reducer", result(np.int32, 2))
+    case("LESS", [scaled, [5]], out=result(bool))
+    case("QUANTIZE", [scaled], out=result(np.int8, 0.1))
+    case("BITWISE_XOR", [quantised(np.int8, 9), quantised(np.int8, 9)])
+    case("MEAN", [ints(9, 4), [1]], "Reducer")
+    case("QUANTIZE", [floats(3, 3)], out=result(np.int8, [0.1, 0.2, 0.4], 0, 1))
+    case("FULLY_CONNECTED", [floats(3, 5), random(3, 5), random(3, 1)], "FullyConnected")
+    case("RESIZE_BILINEAR", [Tensor(levels(np.uint8, 1, 3, 3, 2)), [6, 12]], "ResizeBilinear")
+
+
+edge_cases()
+
+
 def chosen_cases():
     """All on `reference`, and another thirtieth on each other device."""
     for index, operator in enumerate(CASES):
@@ -375,6 +398,33 @@ def chosen_cases():
 @pytest.mark.parametrize(("operator", "device"), list(chosen_cases()))
 def test_operator(tmp_path, operator, device):
     check(tmp_path, [operator], device)
+
+
+def test_ranks_that_the_file_does_not_state(tmp_path):
+    values = Operator("ABS", [floats(3, 3)])
+    choice = Operator("LOGICAL_NOT", [Tensor(np.array([True, False, True]))])
+    shape = Operator("SHAPE", [floats(3, 2)], "Shape", result(np.int32), outType=2)
+    whole = values.outputs[0]
+    for operators in (
+        [values, Operator("SELECT", [choice.inputs[0], whole, floats(3, 3)], out=result())],
+        [choice, Operator("SELECT", [*choice.outputs, floats(3, 3), floats(3, 3)], out=result())],
+        [values, Operator("DYNAMIC_UPDATE_SLICE", [whole, floats(1, 3), [1, 0]])],
+        [shape, Operator("RESHAPE", [floats(2, 3), *shape.outputs], "Reshape", newShape=[6])],
+    ):
+        check(tmp_path, operators, "reference")
+
+
+def test_whole_quotients_do_not_depend_on_a_gpus_division(tmp_path):
+    divisors = np.arange(1, 200, dtype=np.float32)
+    check(tmp_path, [Operator("FLOOR_DIV", [Tensor(divisors * 3), Tensor(divisors)])], "reference")
+    plan = harness.ocellus("inspect", tmp_path / "model.tflite", "--plan", "--device", "reference")
+    assert "divide_exactly" in plan.stdout
+
+
+def test_a_mean_of_integers_does_not_wrap(tmp_path):
+    large = Tensor(np.int32([2**30] * 4), name="x")
+    path = save(tmp_path, make_model([Operator("MEAN", [large, [0]], "Reducer")]))
+    assert "32 bits" in harness.refusal(path, {"x": large.value}, status=3)
 
 
 def test_where_lists_the_true_positions(tmp_path):

@@ -50,17 +50,23 @@ const oc_value *oc_tflite_square(const oc_translation *op) {
     return OC_NODE(op->graph, "Mul", root, root);
 }
 
-static bool takes_floats(const oc_translation *op) {
-    oc_type type = oc_tflite_stated(op, 0)->type;
-    return type == OC_FLOAT32 || type == OC_FLOAT16 || type == OC_FLOAT64 || op->inputs[0]->scale;
+// Floats stop at the ends of these two types, where ONNX's Cast wraps. The row does the cast.
+const oc_value *oc_tflite_change_type(const oc_translation *op) {
+    const oc_value *value = oc_tflite_stored(op, 0);
+    oc_type type = op->outputs[0]->tensor.type;
+    if (oc_tflite_stated(op, 0)->type != OC_FLOAT32 || (type != OC_UINT8 && type != OC_INT16))
+        return value;
+    return type == OC_UINT8 ? oc_tflite_clip(op->graph, value, 0, UINT8_MAX)
+                            : oc_tflite_clip(op->graph, value, INT16_MIN, INT16_MAX);
 }
 
 const oc_value *oc_tflite_floor_divide(const oc_translation *op) {
     oc_graph *graph = op->graph;
     const oc_value *a = oc_tflite_operand(op, 0);
     const oc_value *b = oc_tflite_operand(op, 1);
-    if (takes_floats(op))
-        return OC_NODE(graph, "Floor", OC_NODE(graph, "Div", a, b));
+    // A GPU's own quotient of 6 and 3 may be just below 2.
+    if (oc_tflite_takes_floats(op))
+        return OC_NODE(graph, "Floor", OC_NODE(graph, "tflite.ExactDiv", a, b));
     // Div rounds towards zero. That is too high where the two kinds of remainder differ.
     const oc_value *rest = OC_NODE(graph, "Mod", a, b);
     OC_INTS(graph, "fmod", 1);
@@ -69,16 +75,18 @@ const oc_value *oc_tflite_floor_divide(const oc_translation *op) {
     return OC_NODE(graph, "Sub", OC_NODE(graph, "Div", a, b), excess);
 }
 
-// A condition with one axis picks along the first.
+// A condition with one axis picks along the first. With all axes reversed that is a broadcast,
+// whatever the ranks are.
 const oc_value *oc_tflite_select(const oc_translation *op) {
-    static const int64_t later_axes[] = {1, 2, 3, 4, 5};
-    const oc_value *condition = oc_tflite_stored(op, 0);
-    int rank = oc_tflite_stated(op, 1)->rank;
-    if (oc_tflite_stated(op, 0)->rank == 1 && rank > 1)
-        condition = OC_NODE(op->graph, "Unsqueeze", condition,
-                            oc_tflite_ints(op->graph, later_axes, rank - 1));
-    const oc_value *if_true = oc_tflite_operand(op, 1);
-    return OC_NODE(op->graph, "Where", condition, if_true, oc_tflite_operand(op, 2));
+    int rank = oc_tflite_stated(op, 0)->rank;
+    bool reverses = rank == 0 || (rank == 1 && oc_tflite_stated(op, 1)->rank != 1);
+    const oc_value *inputs[3];
+    for (int i = 0; i < 3; i++) {
+        inputs[i] = oc_tflite_operand(op, i);
+        inputs[i] = reverses ? OC_NODE(op->graph, "Transpose", inputs[i]) : inputs[i];
+    }
+    const oc_value *result = oc_compose_node(op->graph, "Where", inputs, 3);
+    return reverses ? OC_NODE(op->graph, "Transpose", result) : result;
 }
 
 // The range is moved so that zero is one of its steps.
@@ -120,14 +128,25 @@ const oc_value *oc_tflite_normalise(const oc_translation *op) {
     return OC_NODE(graph, "Div", value, length);
 }
 
-const oc_value *oc_tflite_reduce(const oc_translation *op) {
+static const oc_value *reduce(const oc_translation *op, const oc_value *value) {
     oc_graph *graph = op->graph;
-    const oc_value *value = oc_tflite_operand(op, 0);
     const oc_value *axes = OC_NODE(graph, "tflite.DistinctAxes", value, oc_tflite_stored(op, 1));
     value = OC_NODE(graph, op->row->onnx, value, axes);
     OC_INTS(graph, "keepdims", oc_tflite_byte(op, 0));
     OC_INTS(graph, "noop_with_empty_axes", 1);
     return value;
+}
+
+const oc_value *oc_tflite_reduce(const oc_translation *op) {
+    return reduce(op, oc_tflite_operand(op, 0));
+}
+
+// LiteRT sums int32 in 64 bits. Here such a sum fails the run if it is too large, and never wraps.
+const oc_value *oc_tflite_mean(const oc_translation *op) {
+    if (oc_tflite_stated(op, 0)->type != OC_INT32)
+        return oc_tflite_reduce(op);
+    const oc_value *wide = oc_tflite_cast(op->graph, oc_tflite_stored(op, 0), OC_INT64);
+    return oc_tflite_cast(op->graph, reduce(op, wide), OC_INT32);
 }
 
 const oc_value *oc_tflite_arg_extreme(const oc_translation *op) {

@@ -32,10 +32,14 @@ static const oc_value *bias_of(const oc_translation *op, int index, int data_ind
     const oc_value *data_scale = op->inputs[data_index]->scale;
     const oc_value *weight_scales = op->inputs[1]->scale;
     oc_type type = oc_tflite_stated(op, index)->type;
-    if (!data_scale || !weight_scales || (type != OC_INT32 && type != OC_INT64))
-        return oc_tflite_operand(op, index);
-    const oc_value *units = oc_tflite_cast(graph, oc_tflite_stored(op, index), OC_FLOAT32);
-    return OC_NODE(graph, "Mul", units, OC_NODE(graph, "Mul", data_scale, weight_scales));
+    bool is_units = data_scale && weight_scales && (type == OC_INT32 || type == OC_INT64);
+    const oc_value *bias = is_units ? oc_tflite_stored(op, index) : oc_tflite_operand(op, index);
+    if (oc_tflite_stated(op, index)->rank > 1) // only the number of its elements matters
+        bias = OC_NODE(graph, "Reshape", bias, OC_TFLITE_INTS(graph, -1));
+    if (!is_units)
+        return bias;
+    bias = oc_tflite_cast(graph, bias, OC_FLOAT32);
+    return OC_NODE(graph, "Mul", bias, OC_NODE(graph, "Mul", data_scale, weight_scales));
 }
 
 static void set_padding(const oc_translation *op, int64_t padding) {
@@ -164,6 +168,9 @@ const oc_value *oc_tflite_resize_bilinear(const oc_translation *op) {
     if (aligns && halves)
         OC_TFLITE_INVALID(op, "it has both align_corners and half_pixel_centers");
     const oc_value *image = image_of(op, 0);
+    bool rounds = !oc_tflite_takes_floats(op); // where ONNX cuts the fraction off
+    if (rounds)
+        image = oc_tflite_cast(op->graph, image, OC_FLOAT32);
     image = OC_NODE(op->graph, "Resize", image, NULL, NULL, oc_tflite_stored(op, 1));
     OC_INTS(op->graph, "axes", 2, 3);
     oc_compose_text(op->graph, "mode", "linear");
@@ -171,6 +178,11 @@ const oc_value *oc_tflite_resize_bilinear(const oc_translation *op) {
                     aligns   ? "align_corners"
                     : halves ? "half_pixel"
                              : "asymmetric");
+    if (rounds) {
+        image = OC_NODE(op->graph, "Add", image, oc_tflite_number(op->graph, 0.5f, image));
+        image = OC_NODE(op->graph, "Floor", image);
+        image = oc_tflite_cast(op->graph, image, oc_tflite_stated(op, 0)->type);
+    }
     return channels_last(op, image);
 }
 

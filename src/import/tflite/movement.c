@@ -1,4 +1,5 @@
 // Operators that move elements, or make them from shapes.
+#include "base/numbers.h"
 #include "import/tflite/translate.h"
 
 static const oc_value *list_of(oc_graph *graph, oc_flat_list list) {
@@ -15,13 +16,17 @@ static const oc_value *take(oc_graph *graph, const oc_value *value, const oc_val
     return value;
 }
 
+static bool is_list(const oc_tflite_tensor *given) {
+    bool is_computed = given->value && !given->tensor.data;
+    return given->tensor.rank == 1 || (given->tensor.rank == 0 && is_computed);
+}
+
 // The options hold the shape unless an input does. There, [0] stands for a scalar.
 const oc_value *oc_tflite_reshape(const oc_translation *op) {
     oc_flat_list sizes = oc_flat_items(op->options, 0, 4);
     if (sizes.count == 1 && oc_flat_int_at(sizes, 0) == 0)
         sizes.count = 0;
-    bool has_input =
-        oc_tflite_has(op, 1) && (oc_tflite_stated(op, 1)->rank == 1 || !op->options.position);
+    bool has_input = oc_tflite_has(op, 1) && (is_list(op->inputs[1]) || !op->options.position);
     const oc_value *shape = has_input ? oc_tflite_stored(op, 1) : list_of(op->graph, sizes);
     const oc_value *result = OC_NODE(op->graph, "Reshape", oc_tflite_stored(op, 0), shape);
     OC_INTS(op->graph, "allowzero", 1);
@@ -220,6 +225,14 @@ const oc_value *oc_tflite_one_hot(const oc_translation *op) {
     return result;
 }
 
+static int rank_of_update(const oc_translation *op) {
+    int64_t rank = oc_max(oc_tflite_stated(op, 0)->rank, oc_tflite_stated(op, 1)->rank);
+    const oc_tensor *starts = oc_tflite_stated(op, 2);
+    if (rank == 0 && starts->rank != 1)
+        OC_TFLITE_UNSUPPORTED(op, "the file must state the shape of one of its inputs");
+    return (int)(rank ? rank : oc_clamp(starts->shape[0], 0, OC_MAX_RANK));
+}
+
 // The start may change from run to run, so each position looks up its own place in the update.
 const oc_value *oc_tflite_update_slice(const oc_translation *op) {
     oc_graph *graph = op->graph;
@@ -229,7 +242,7 @@ const oc_value *oc_tflite_update_slice(const oc_translation *op) {
     const oc_value *zero = oc_tflite_index(graph, 0);
     const oc_value *one = oc_tflite_index(graph, 1);
     const oc_value *is_inside = oc_tflite_cast(graph, one, OC_BOOL);
-    for (int axis = 0; axis < oc_tflite_stated(op, 0)->rank; axis++) {
+    for (int axis = 0, rank = rank_of_update(op); axis < rank; axis++) {
         const oc_value *which = oc_tflite_index(graph, axis);
         const oc_value *length = take(graph, OC_NODE(graph, "Shape", whole), which, 0);
         const oc_value *covered = take(graph, OC_NODE(graph, "Shape", update), which, 0);

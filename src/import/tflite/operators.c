@@ -8,6 +8,7 @@
 #define MOVES OC_TFLITE_MOVES
 #define PICKS OC_TFLITE_PICKS
 #define CASTS OC_TFLITE_CASTS
+#define SCALES OC_TFLITE_SCALES
 #define FUSES OC_TFLITE_FUSES
 #define ROW(name, function, ...)                                                                   \
     { "tflite." #name, oc_tflite_##function, __VA_ARGS__ }
@@ -21,7 +22,7 @@ static const oc_tflite_row rows[] = {
     [3] = ROW(CONV_2D, conv, NULL, FUSES(3), 1),
     [4] = ROW(DEPTHWISE_CONV_2D, depthwise, NULL, FUSES(4), 2),
     [5] = ROW(DEPTH_TO_SPACE, blocks, "DepthToSpace", MOVES, 94),
-    [6] = ROW(DEQUANTIZE, same, "Identity", CASTS, 0),
+    [6] = ROW(DEQUANTIZE, same, "Identity", CASTS | SCALES, 0),
     [7] = ROW(EMBEDDING_LOOKUP, embed, NULL, MOVES | CASTS, 0),
     [8] = ROW(FLOOR, same, "Floor", 0, 0),
     [9] = ROW(FULLY_CONNECTED, fully_connected, NULL, FUSES(0), 8),
@@ -55,7 +56,7 @@ static const oc_tflite_row rows[] = {
     [37] = ROW(BATCH_TO_SPACE_ND, same, "tflite.BatchToSpace", MOVES, 0),
     [38] = ROW(SPACE_TO_BATCH_ND, space_to_batch, NULL, MOVES, 0),
     [39] = ROW(TRANSPOSE, permute, NULL, MOVES, 0),
-    [40] = ROW(MEAN, reduce, "ReduceMean", 0, 27),
+    [40] = ROW(MEAN, mean, "ReduceMean", 0, 27),
     [41] = ROW(SUB, same, "Sub", FUSES(0), 28),
     [42] = ROW(DIV, same, "Div", FUSES(0), 29),
     [43] = ROW(SQUEEZE, squeeze, NULL, MOVES, 30),
@@ -68,7 +69,7 @@ static const oc_tflite_row rows[] = {
     [50] = ROW(LOG_SOFTMAX, same, "LogSoftmax", 0, 0),
     [51] = LACKING(DELEGATE),
     [52] = LACKING(BIDIRECTIONAL_SEQUENCE_LSTM),
-    [53] = ROW(CAST, same, "Identity", MOVES | CASTS, 0),
+    [53] = ROW(CAST, change_type, NULL, MOVES | CASTS, 0),
     [54] = ROW(PRELU, same, "PRelu", 0, 0),
     [55] = ROW(MAXIMUM, same, "Max", PICKS, 0),
     [56] = ROW(ARG_MAX, arg_extreme, "ArgMax", MOVES | CASTS, 0),
@@ -129,7 +130,7 @@ static const oc_tflite_row rows[] = {
     [111] = ROW(ELU, same, "Elu", 0, 0),
     [112] = LACKING(REVERSE_SEQUENCE),
     [113] = LACKING(MATRIX_DIAG),
-    [114] = ROW(QUANTIZE, same, "Identity", 0, 0),
+    [114] = ROW(QUANTIZE, same, "Identity", SCALES, 0),
     [115] = LACKING(MATRIX_SET_DIAG),
     [116] = ROW(ROUND, same, "Round", 0, 0),
     [117] = ROW(HARD_SWISH, same, "HardSwish", 0, 0),
@@ -175,7 +176,7 @@ static const oc_tflite_row rows[] = {
     [157] = LACKING(UNSORTED_SEGMENT_MIN),
     [158] = ROW(SIGN, same, "Sign", 0, 0),
     [159] = LACKING(BITCAST),
-    [160] = ROW(BITWISE_XOR, same, "BitwiseXor", 0, 0),
+    [160] = ROW(BITWISE_XOR, same, "BitwiseXor", MOVES, 0),
     [161] = LACKING(RIGHT_SHIFT),
     [162] = LACKING(STABLEHLO_LOGISTIC),
     [163] = LACKING(STABLEHLO_ADD),

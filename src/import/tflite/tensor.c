@@ -109,7 +109,7 @@ static const char *read_quantisation(oc_graph *graph, oc_tflite_tensor *read) {
         read->tensor.zero_point = points.count ? (int)oc_flat_int_at(points, 0) : 0;
     }
     // Some converters give a bias the axis of its weights.
-    read->axis = read->tensor.rank > 1 ? (int)oc_flat_int(table, QUANTISATION_AXIS, 4, 0) : 0;
+    read->axis = read->tensor.rank == 1 ? 0 : (int)oc_flat_int(table, QUANTISATION_AXIS, 4, 0);
     return NULL;
 }
 

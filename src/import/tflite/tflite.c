@@ -80,7 +80,8 @@ static const oc_tflite_row *read_code(oc_scope *scope, oc_flat_table table) {
     oc_tflite_row unknown = {
         .name = row ? oc_format(scope, "tflite.custom.%.200s", oc_flat_text(table, CODE_CUSTOM))
                     : oc_format(scope, "tflite.builtin_%lld", (long long)code),
-        .translate = row ? oc_tflite_custom : NULL};
+        .translate = row ? oc_tflite_custom : NULL,
+        .traits = OC_TFLITE_SCALES};
     row = oc_tflite_named(unknown.name);
     return row ? row : oc_copy(scope, &unknown, sizeof unknown);
 }

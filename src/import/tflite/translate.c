@@ -54,6 +54,12 @@ const oc_value *oc_tflite_operand(const oc_translation *op, int index) {
     return op->keeps_quantised ? value : oc_tflite_dequantise(op->graph, value, op->inputs[index]);
 }
 
+bool oc_tflite_takes_floats(const oc_translation *op) {
+    oc_type type = oc_tflite_stated(op, 0)->type;
+    return type == OC_FLOAT32 || type == OC_FLOAT16 || type == OC_FLOAT64 ||
+           (op->inputs[0]->scale && !op->keeps_quantised);
+}
+
 oc_flat_list oc_tflite_known(const oc_translation *op, int index) {
     const oc_tensor *tensor = &oc_tflite_stored(op, index)->tensor;
     if (!tensor->data || (tensor->type != OC_INT32 && tensor->type != OC_INT64))
@@ -152,16 +158,28 @@ static bool is_quantised_alike(const oc_translation *op) {
     return activation_of(op) == OC_TFLITE_NO_ACTIVATION;
 }
 
+static bool is_wide_integer(const oc_tflite_tensor *tensor) {
+    return tensor->tensor.type == OC_INT32 || tensor->tensor.type == OC_INT64;
+}
+
+static bool has_quantised(const oc_translation *op, oc_tflite_tensor **tensors, int count) {
+    for (int i = 0; i < count; i++)
+        if (tensors[i] && tensors[i]->scale &&
+            (op->row->traits & OC_TFLITE_SCALES || !is_wide_integer(tensors[i])))
+            return true;
+    return false;
+}
+
 void oc_tflite_translate(oc_translation *op) {
-    op->keeps_quantised = op->row->traits & OC_TFLITE_MOVES ||
-                          (op->row->traits & OC_TFLITE_PICKS && is_quantised_alike(op));
-    const oc_tflite_tensor *output = op->outputs[0];
-    bool gives_integers = output->tensor.type == OC_INT32 || output->tensor.type == OC_INT64;
-    if (!op->keeps_quantised && !(op->row->traits & OC_TFLITE_CASTS) && gives_integers &&
-        !output->scale && oc_tflite_has(op, 0) && op->inputs[0]->scale &&
+    int traits = op->row->traits;
+    op->keeps_quantised = traits & OC_TFLITE_MOVES ||
+                          (traits & OC_TFLITE_PICKS && is_quantised_alike(op)) ||
+                          !(has_quantised(op, op->inputs, op->input_count) ||
+                            has_quantised(op, op->outputs, op->output_count));
+    if (!op->keeps_quantised && !(traits & OC_TFLITE_CASTS) && is_wide_integer(op->outputs[0]) &&
+        !has_quantised(op, op->outputs, 1) && oc_tflite_has(op, 0) && op->inputs[0]->scale &&
         op->row->translate != oc_tflite_custom)
-        OC_TFLITE_UNSUPPORTED(op,
-                              "integers without a scale, from quantised ones, are not supported");
+        OC_TFLITE_UNSUPPORTED(op, "plain integers from quantised ones are not supported");
     const oc_value *result = op->row->translate(op);
     if (result)
         oc_tflite_write(op, 0, result);

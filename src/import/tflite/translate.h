@@ -12,12 +12,13 @@ typedef struct oc_translation oc_translation;
 typedef const oc_value *oc_translator(const oc_translation *op);
 
 enum {
-    OC_TFLITE_MOVES = 1, // quantised values pass through as they are
-    OC_TFLITE_PICKS = 2, // the same, unless their scales or zero points differ
-    OC_TFLITE_CASTS = 4, // the result is converted to the type of the output
+    OC_TFLITE_MOVES = 1,  // quantised values pass through as they are
+    OC_TFLITE_PICKS = 2,  // the same, unless their scales or zero points differ
+    OC_TFLITE_CASTS = 4,  // the result is converted to the type of the output
+    OC_TFLITE_SCALES = 8, // the scale of an int32 or int64 counts, which LiteRT otherwise ignores
 };
 // The field of the options that holds a fused activation.
-#define OC_TFLITE_FUSES(field) (((field) + 1) << 3)
+#define OC_TFLITE_FUSES(field) (((field) + 1) << 4)
 
 // The schema's ActivationFunctionType.
 enum {
@@ -63,10 +64,11 @@ void oc_tflite_write(const oc_translation *op, int index, const oc_value *value)
 
 bool oc_tflite_has(const oc_translation *op, int index);
 // These throw if the input is missing. `stated` is what the file says of it, `stored` its elements
-// and `operand` what they stand for.
+// and `operand` what they stand for. A computed tensor whose stated rank is 0 may have any rank.
 const oc_tensor *oc_tflite_stated(const oc_translation *op, int index);
 const oc_value *oc_tflite_stored(const oc_translation *op, int index);
 const oc_value *oc_tflite_operand(const oc_translation *op, int index);
+bool oc_tflite_takes_floats(const oc_translation *op); // as its first operand
 // An input of weights, with its `value` set, for an operator that computes in that type. Early
 // dynamic-range models call their signed weights uint8.
 oc_tflite_tensor oc_tflite_weights(const oc_translation *op, int index, oc_type computed);
@@ -96,9 +98,10 @@ const oc_value *oc_tflite_transpose(oc_graph *graph, const oc_value *value, cons
 // ---- arithmetic.c
 
 oc_translator oc_tflite_same, oc_tflite_add_all, oc_tflite_arg_extreme, oc_tflite_bounded,
-    oc_tflite_cumulative_sum, oc_tflite_fake_quantise, oc_tflite_floor_divide, oc_tflite_gelu,
-    oc_tflite_leaky_relu, oc_tflite_normalise, oc_tflite_not_equal, oc_tflite_reciprocal_root,
-    oc_tflite_reduce, oc_tflite_select, oc_tflite_softmax, oc_tflite_square, oc_tflite_top;
+    oc_tflite_change_type, oc_tflite_cumulative_sum, oc_tflite_fake_quantise,
+    oc_tflite_floor_divide, oc_tflite_gelu, oc_tflite_leaky_relu, oc_tflite_mean,
+    oc_tflite_normalise, oc_tflite_not_equal, oc_tflite_reciprocal_root, oc_tflite_reduce,
+    oc_tflite_select, oc_tflite_softmax, oc_tflite_square, oc_tflite_top;
 
 // ---- layers.c
 

@@ -160,6 +160,9 @@ static void lower_detect(const oc_lowering *op) {
     // Key points may follow the box, and a background class may come first.
     oc_view codes = oc_slice(rows_of(op, 0, params.anchors, 4), 1, 0, 4, 1);
     oc_view scores = rows_of(op, 1, params.anchors, params.classes);
+    if (scores.shape.size[1] - params.classes > 1)
+        OC_INVALID_MODEL(builder, "it has %d scores an anchor for %d classes", scores.shape.size[1],
+                         params.classes);
     scores = oc_slice(scores, 1, scores.shape.size[1] - params.classes, params.classes, 1);
     oc_view corners = decode(op, codes, rows_of(op, 2, params.anchors, 4));
     oc_view best = params.most_of_a_class ? scores : oc_reduce(builder, OP_MAXIMUM, scores, 2);
