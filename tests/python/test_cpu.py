@@ -189,7 +189,7 @@ def test_small_groups_of_bytes_equal_the_reference_exactly(cpu):
         assert len(np.unique(actual)) > 3
 
 
-@pytest.mark.parametrize("inputs, outputs", [(1, 2), (1, 11), (3, 5), (2, 4)])
+@pytest.mark.parametrize(("inputs", "outputs"), [(1, 2), (1, 11), (3, 5), (2, 4)])
 def test_small_groups_keep_each_outputs_scale(inputs, outputs):
     x = random(2, 3 * inputs, 5, 6)
     constants = {

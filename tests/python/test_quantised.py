@@ -243,6 +243,22 @@ def test_a_zero_point_from_the_run_is_exact(device, dtype, zero_shape):
     np.testing.assert_array_equal(run(model, inputs, device).outputs[0], expected)
 
 
+def test_weights_that_become_floats_keep_a_scaled_product_in_one_pass():
+    def steps(depth):
+        constants = {
+            "w": random(depth, 3, dtype=u8, low=0, high=255),
+            "x_scale": f32(0.02),
+            "w_scale": f32([0.01, 0.02, 0.03]),
+            "w_zero": u8([100, 120, 140]),
+        }
+        inputs = {"x": random(5, depth, dtype=u8, low=0, high=255), "x_zero": u8(90)}
+        names = "x w x_scale w_scale x_zero w_zero"
+        nodes = [node("MatMulIntegerToFloat", names, "y", domain="com.microsoft")]
+        return check(make_model(nodes, inputs, constants), inputs, "reference").report["steps"]
+
+    assert steps(1200) == steps(200)
+
+
 @pytest.mark.parametrize("w_zero", [u8(2), u8([0, 3, 9])])
 def test_conv_integer_is_exact(w_zero):
     x = random(1, 70, 5, 4, dtype=u8, low=230, high=255)
@@ -285,6 +301,12 @@ def test_a_chain_that_reads_rounded_values_twice_is_one_step(device):
         node("Mul", "a gate", "y"),
     ]
     assert check(make_model(nodes, x, scaling("x", 0.25, i8(3))), x, device).report["steps"] == 1
+
+
+def test_an_input_states_no_zero_point_that_only_the_run_gives():
+    inputs = {"x": u8([[1, 2]]), "x_zero": u8(9)}
+    model = make_model([node("MatMulInteger", "x w x_zero", "y")], inputs, {"w": u8([[3], [4]])})
+    assert "zero_point" not in check(model, inputs, "reference").report["inputs"][0]
 
 
 def test_outputs_carry_their_quantisation():

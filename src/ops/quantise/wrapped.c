@@ -81,34 +81,29 @@ typedef struct corrections {
     oc_view ones;   // a row, in that operand's form
 } corrections;
 
-// Whether a matrix of bytes with that zero point, which only the run gives, meets constant weights.
-static bool is_shifted_in_run(const oc_lowering *op, const wrapping *form, oc_view integers,
-                              oc_view zero_point) {
+// Whether a matrix of bytes, whose zero point only the run gives, meets weights that stay bytes.
+static bool is_shifted_in_run(oc_view integers, oc_view zero_point, oc_view weights) {
     oc_shape points = zero_point.shape;
-    return !strcmp(form->operator_name, "MatMul") && zero_point.storage &&
-           !zero_point.storage->is_constant && oc_type_size(oc_type_of(integers)) == 1 &&
-           oc_type_of(zero_point) == oc_type_of(integers) && integers.shape.rank > 1 &&
+    return zero_point.storage && !zero_point.storage->is_constant &&
            (points.rank == 0 || points.size[points.rank - 1] == 1) &&
-           oc_input(op, find_role(form, 'x', form->roles[0] == 'x')).storage->is_constant &&
-           oc_input(op, find_role(form, 'x', form->roles[0] == 'x')).shape.rank > 1;
+           oc_type_size(oc_type_of(integers)) == 1 && integers.shape.rank > 1 &&
+           oc_count(integers.shape) > 0 && weights.storage->is_constant &&
+           weights.storage->integers && weights.shape.rank > 1;
 }
 
 // Kernels take bytes only with a constant zero point. So they get the middle level, and the product
 // is corrected by the sums of the weights' columns.
-static oc_view read_first(const oc_lowering *op, const wrapping *form, oc_view integers,
-                          oc_scaling scaling, corrections *left) {
-    oc_builder *builder = op->builder;
-    if (!is_shifted_in_run(op, form, integers, scaling.zero_point))
-        return oc_dequantise(builder, integers, scaling);
-    oc_broadcast(builder, scaling.zero_point, integers.shape);
+static oc_view read_centred(oc_builder *builder, oc_view integers, oc_view zero_point,
+                            corrections *left) {
     oc_type type = oc_type_of(integers);
-    int middle = type == OC_UINT8 ? 128 : 0;
-    oc_scaling centred = {.zero_point = oc_filled(builder, type, (oc_shape){0}, middle)};
+    quantisation centred = {1, type == OC_UINT8 ? 128 : 0};
     oc_shape row = OC_SHAPE(builder, 1, integers.shape.size[integers.shape.rank - 1]);
-    left->ones = oc_dequantise(builder, oc_filled(builder, type, row, middle + 1), centred);
-    left->shift = oc_apply_number(builder, OP_SUBTRACT,
-                                  oc_cast(builder, scaling.zero_point, OC_INT32), middle);
-    return oc_dequantise(builder, integers, centred);
+    left->ones = oc_filled(builder, type, row, centred.zero_point + 1);
+    left->ones.storage = oc_read_as_floats(builder, left->ones.storage, centred);
+    left->shift = oc_apply_number(builder, OP_SUBTRACT, oc_cast(builder, zero_point, OC_INT32),
+                                  centred.zero_point);
+    integers.storage = oc_read_as_floats(builder, integers.storage, centred);
+    return integers;
 }
 
 // Returns their count.
@@ -118,23 +113,31 @@ static int read_operands(const oc_lowering *op, const wrapping *form, oc_view *o
     int count = 0;
     if (form->roles[0] == 'c')
         operands[count++] = oc_input(op, 0);
+    oc_view first = {0};
+    oc_view first_zero = {0};
     if (form->roles[0] == 'd') {
         oc_scaling fitted;
-        oc_view integers = oc_quantise_to_fit(builder, oc_float_input(op, 0), &fitted);
+        first = oc_quantise_to_fit(builder, oc_float_input(op, 0), &fitted);
+        first_zero = fitted.zero_point;
         left->factor = fitted.scale;
-        operands[count++] =
-            read_first(op, form, integers, (oc_scaling){.zero_point = fitted.zero_point}, left);
+        operands[count++] = oc_dequantise(builder, first, (oc_scaling){.zero_point = first_zero});
     }
-    for (int nth = 0, index; (index = find_role(form, 'x', nth)) >= 0; nth++, count++) {
+    for (int nth = 0, index; (index = find_role(form, 'x', nth)) >= 0; nth++) {
         if (nth > 0 && index >= op->input_count)
             break;
         oc_view integers = oc_input(op, index);
         oc_scaling scaling = oc_read_scaling(op, is_product(form) ? -1 : find_role(form, 's', nth),
                                              find_role(form, 'z', nth), integers.shape,
                                              operand_axis(op, form, count));
-        operands[count] = count == 0 ? read_first(op, form, integers, scaling, left)
-                                     : oc_dequantise(builder, integers, scaling);
+        if (count == 0) {
+            first = integers;
+            first_zero = scaling.zero_point;
+        }
+        operands[count++] = oc_dequantise(builder, integers, scaling);
     }
+    if (!strcmp(form->operator_name, "MatMul") && count == 2 &&
+        is_shifted_in_run(first, first_zero, operands[1]))
+        operands[0] = read_centred(builder, first, first_zero, left);
     int bias = find_role(form, 'b', 0);
     if (oc_has_input(op, bias)) {
         oc_view units = oc_cast(builder, op->inputs[bias], OC_FLOAT32);
