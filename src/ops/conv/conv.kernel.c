@@ -65,7 +65,7 @@ static inline void add_tap(const conv_params *p, const tile *t, const tap_source
         unrolled_for (int turn = 0; turn < t->unroll; turn++) {
             int term = first + turn * t->slices + t->slice;
             if (term < p->span.count) {
-                if (takes_dots(p, t))
+                if (HAS_FEATURES != 0 && takes_dots(p, t)) // so that an unoptimised build links
                     add_dots(p, t, sources, tap, term, dots);
                 else
                     add_term(p, t, sources, tap, term, sums);
