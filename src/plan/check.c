@@ -66,6 +66,19 @@ static seeded_signs signs_for(const oc_step *step, int slot) {
     return is_elementwise ? SIGNS_OF_ALL : SIGNS_OF_FLOATS;
 }
 
+// Weights that a run computes are seeded before they are packed, since kernels count on the zeros
+// that packing puts between them.
+static const void *seed_input(oc_scope *scope, const oc_plan *plan, const oc_step *step, int slot,
+                              bool positive) {
+    const oc_storage *input = step->bindings[slot];
+    if (slot != step->traits.scaled_binding)
+        return oc_seeded_contents(scope, input, input->number,
+                                  positive ? SIGNS_NONE : signs_for(step, slot));
+    const oc_step *packing = input->producer;
+    const void *unpacked[] = {NULL, seed_input(scope, plan, packing, 1, positive)};
+    return oc_run_on_host(scope, plan, oc_host_call(scope, packing), unpacked);
+}
+
 // Returns how many lanes could not be judged.
 static int64_t check_with_seeded_inputs(oc_scope *scope, const oc_plan *plan,
                                         const planned_step *planned, bool positive) {
@@ -73,10 +86,8 @@ static int64_t check_with_seeded_inputs(oc_scope *scope, const oc_plan *plan,
     const void *inputs[OC_MAX_BINDINGS];
     for (int slot = 1; slot < oc_call_binding_count(&step->call); slot++) {
         const oc_storage *input = step->bindings[slot];
-        inputs[slot] = input->is_constant
-                           ? download_constant(scope, plan, step, input)
-                           : oc_seeded_contents(scope, input, input->number,
-                                                positive ? SIGNS_NONE : signs_for(step, slot));
+        inputs[slot] = input->is_constant ? download_constant(scope, plan, step, input)
+                                          : seed_input(scope, plan, step, slot, positive);
         if (!input->is_constant)
             oc_upload(scope, plan, input, inputs[slot]);
     }

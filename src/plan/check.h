@@ -41,6 +41,10 @@ typedef struct oc_judgement {
 // The value of one lane of a storage's contents.
 double oc_lane_value(const oc_storage *storage, const void *contents, int64_t lane);
 
+// Returns the call's result. `inputs` are indexed by binding.
+void *oc_run_on_host(oc_scope *scope, const oc_plan *plan, oc_kernel_call call,
+                     const void *const *inputs);
+
 // Compares all that a step wrote with what the host makes of the same inputs, which are indexed
 // by binding. Rounding is no fault, nor is a jump that rounding can explain.
 oc_judgement oc_judge_step(oc_scope *scope, const oc_plan *plan, const oc_step *step,

@@ -47,12 +47,14 @@ double oc_lane_value(const oc_storage *storage, const void *contents, int64_t la
     return lane_value(storage, contents, lane);
 }
 
-static void *run_on_host(const comparison *job, oc_kernel_call call, const void *const *inputs) {
-    size_t bytes = (size_t)job->lanes * oc_format_words(call.launch.output.format);
-    void *result = call.launch.output.memory.address = oc_allocate(job->scope, bytes, 1);
+void *oc_run_on_host(oc_scope *scope, const oc_plan *plan, oc_kernel_call call,
+                     const void *const *inputs) {
+    tensor *output = &call.launch.output;
+    void *result = output->memory.address =
+        oc_allocate(scope, oc_layout_vectors(output->layout), oc_vector_bytes(output));
     for (int slot = 1; slot < oc_call_binding_count(&call); slot++)
         oc_call_binding(&call, slot)->memory.address = (void *)inputs[slot];
-    oc_run_call(job->scope, &call, job->plan->device->cpu_set, job->plan->device->threads);
+    oc_run_call(scope, &call, plan->device->cpu_set, plan->device->threads);
     return result;
 }
 
@@ -93,8 +95,9 @@ static void find_extremes(comparison *job, int position) {
     oc_kernel_call bare = call;
     bare.launch.stage_count = position;
     bare.launch.output.format = FORMAT_WORD;
-    double scale = largest_finite(&(oc_storage){.type = OC_FLOAT32},
-                                  run_on_host(job, bare, magnitudes), job->lanes);
+    double scale =
+        largest_finite(&(oc_storage){.type = OC_FLOAT32},
+                       oc_run_on_host(job->scope, job->plan, bare, magnitudes), job->lanes);
 
     epilogue_stage *stages = call.launch.stages;
     memmove(&stages[position + 1], &stages[position],
@@ -103,7 +106,7 @@ static void find_extremes(comparison *job, int position) {
         float nudge = fmaxf(rounding, job->step->traits.rounding) * (float)(side ? scale : -scale);
         stages[position] = (epilogue_stage){
             .operation = OP_ADD, .operand = OPERAND_CONSTANT, .constant = fp32_to_bits(nudge)};
-        job->nudged[side] = run_on_host(job, call, job->inputs);
+        job->nudged[side] = oc_run_on_host(job->scope, job->plan, call, job->inputs);
     }
 }
 
@@ -195,7 +198,7 @@ oc_judgement oc_judge_step(oc_scope *scope, const oc_plan *plan, const oc_step *
                       .output = output,
                       .lanes = 4 * oc_layout_vectors(output->layout),
                       .actual = actual};
-    job.expected = run_on_host(&job, oc_host_call(scope, step), inputs);
+    job.expected = oc_run_on_host(scope, plan, oc_host_call(scope, step), inputs);
     job.largest = largest_finite(output, job.expected, job.lanes);
     tally found = count_wrong(&job);
     int position = stages_before_floats(step);

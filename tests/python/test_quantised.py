@@ -243,6 +243,16 @@ def test_a_zero_point_from_the_run_is_exact(device, dtype, zero_shape):
     np.testing.assert_array_equal(run(model, inputs, device).outputs[0], expected)
 
 
+@pytest.mark.parametrize("device", ["cpu", "gles"])
+def test_a_product_of_two_inputs_passes_the_self_check_with_a_ragged_depth(device):
+    inputs = {
+        "a": random(3, 5, 6, dtype=u8, low=0, high=255),
+        "b": random(3, 6, 7, dtype=u8, low=0, high=255),
+    }
+    zeros = {"a_zero": u8(100), "b_zero": u8(120)}
+    check(single_node("MatMulInteger", inputs, zeros), inputs, device, "--strict")
+
+
 def test_weights_that_become_floats_keep_a_scaled_product_in_one_pass():
     def steps(depth):
         constants = {
