@@ -3,6 +3,9 @@
 #include "ops/elementwise/elementwise.h"
 #include "passes/passes.h"
 
+#include <fp16.h>
+#include <math.h>
+
 static bool has_room(const oc_builder *builder, const oc_step *step, bool takes_operand) {
     const kernel_launch *launch = &step->call.launch;
     return launch->stage_count < MAX_EPILOGUE_STAGES &&
@@ -40,6 +43,18 @@ static oc_storage **bias_of(oc_step *step, const epilogue_stage *stage) {
     return (*bias)->layout.channels == step->bindings[0]->layout.channels ? bias : NULL;
 }
 
+// Weights of both signs that were made infinite would sum to NaN.
+static bool keeps_finite(oc_builder *builder, epilogue_stage stage, oc_storage *operand) {
+    int count = operand ? operand->layout.channels : 1;
+    const float *factors = operand
+                               ? oc_read_floats(builder, oc_whole(operand, (oc_shape){1, {count}}))
+                               : &(float){fp32_from_bits(stage.constant)};
+    for (int i = 0; i < count; i++)
+        if (!isfinite(stage.operation == OP_DIVIDE ? 1 / factors[i] : factors[i]))
+            return false;
+    return true;
+}
+
 // (x + b) + c is x + (b + c), and (w x + b) s is (w s) x + b s: so batch norm costs nothing.
 static bool fold_into_constants(oc_builder *builder, oc_step *step, const oc_step *later,
                                 epilogue_stage stage) {
@@ -50,7 +65,8 @@ static bool fold_into_constants(oc_builder *builder, oc_step *step, const oc_ste
     oc_storage **weights = &step->bindings[step->traits.scaled_binding];
     bool scales = step->traits.scaled_binding && (*weights)->is_constant &&
                   (*weights)->format == FORMAT_WORD && count == (bias != NULL) &&
-                  is_per_channel(later, &stage, OP_MULTIPLY, OP_DIVIDE);
+                  is_per_channel(later, &stage, OP_MULTIPLY, OP_DIVIDE) &&
+                  keeps_finite(builder, stage, operand);
     if (scales)
         *weights = applied(builder, *weights, stage, operand);
     if (bias && (shifts || scales))

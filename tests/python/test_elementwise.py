@@ -231,3 +231,14 @@ def test_cases_on_which_other_engines_failed(device):
     model = make_model(nodes, inputs, {"epsilon": np.float32(1e-5)}, list(expected), opset=20)
     for actual, name in zip(run(model, inputs, device).outputs, expected, strict=True):
         assert_each_close(actual, np.array(expected[name]), name, rtol=1e-5)
+
+
+def test_a_whole_quotient_stays_whole(device):
+    wholes, divisors = np.meshgrid(np.arange(-40, 41), np.arange(1, 200))
+    inputs = {"a": np.float32(wholes * divisors), "b": np.float32(divisors)}
+    inputs["c"] = np.float32(wholes * 41)
+    nodes = [node("Div", "a b", "q"), node("Floor", "q", "down"), node("Ceil", "q", "up")]
+    nodes += [node("Div", "c by", "r"), node("Cast", "r", "cut", to=7)]
+    model = make_model(nodes, inputs, {"by": np.float32(41)}, ["down", "up", "cut"])
+    for output in run(model, inputs, device).outputs:
+        np.testing.assert_array_equal(output, wholes)

@@ -70,6 +70,15 @@ def test_batch_norm_in_training_measures_its_batch(shape):
     check(model, x, "reference")
 
 
+@pytest.mark.parametrize(("operator", "extreme"), [("Mul", np.inf), ("Div", 0)])
+def test_an_infinite_scale_stays_out_of_the_weights(operator, extreme):
+    constants = {"w": random(3, 6, 1, 1), "all": np.float32(extreme)}
+    constants["one"] = np.float32([2, extreme, 3]).reshape(3, 1, 1)
+    for scale in "all", "one":
+        nodes = [node("Conv", "x w", "c"), node(operator, ["c", scale], "y")]
+        check_all(nodes, {"x": random(1, 6, 5, 7)}, constants, "reference")
+
+
 def test_a_value_with_two_readers_is_not_fused_away(device):
     nodes = [
         node("Conv", "x w", "c"),

@@ -64,9 +64,8 @@ const oc_value *oc_tflite_floor_divide(const oc_translation *op) {
     oc_graph *graph = op->graph;
     const oc_value *a = oc_tflite_operand(op, 0);
     const oc_value *b = oc_tflite_operand(op, 1);
-    // A GPU's own quotient of 6 and 3 may be just below 2.
     if (oc_tflite_takes_floats(op))
-        return OC_NODE(graph, "Floor", OC_NODE(graph, "tflite.ExactDiv", a, b));
+        return OC_NODE(graph, "Floor", OC_NODE(graph, "Div", a, b));
     // Div rounds towards zero. That is too high where the two kinds of remainder differ.
     const oc_value *rest = OC_NODE(graph, "Mod", a, b);
     OC_INTS(graph, "fmod", 1);

@@ -339,7 +339,7 @@ static const struct {
      " GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Less LessOrEqual Log"
      " Max Mean Min Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu Round Selu Shrink Sigmoid"
      " Sign Sin Sinh Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu Where Xor"
-     " Expm1 GeGLU Log1p SwiGLU tflite.ExactDiv "},
+     " Expm1 GeGLU Log1p SwiGLU "},
     {carry_reduction, " ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean"
                       " ReduceMin ReduceProd ReduceSum ReduceSumSquare "},
     {carry_arg_extreme, " ArgMax ArgMin "},

@@ -80,11 +80,30 @@ static int merit(oc_view view) {
            (view.storage->producer != NULL);
 }
 
+static bool makes_whole(int operation) {
+    return operation == OP_FLOOR || operation == OP_CEILING || operation == OP_ROUND ||
+           operation == OP_TO_INT || operation == OP_TO_UINT || operation == OP_TO_WIDE;
+}
+
+// A GPU's own quotient of 6 and 3 may be just below 2.
+static oc_storage *with_exact_quotient(oc_builder *builder, oc_storage *values) {
+    const oc_step *producer = values->producer;
+    if (!producer || producer->call.kernel != &oc_kernel_copy ||
+        producer->call.launch.stage_count != 1 ||
+        producer->call.launch.stages[0].operation != OP_DIVIDE)
+        return values;
+    oc_step exact = *producer;
+    exact.call.launch.stages[0].operation = OP_DIVIDE_EXACTLY;
+    return oc_emit(builder, &exact, values->type, values->layout);
+}
+
 // Without an operation it only converts the format.
 static oc_view emit_stage(oc_builder *builder, oc_type type, const epilogue_stage *stage,
                           oc_view main, const oc_view *operand) {
     if (oc_count(main.shape) == 0)
         return oc_filled(builder, type, main.shape, 0);
+    if (stage && makes_whole(stage->operation))
+        main.storage = with_exact_quotient(builder, main.storage);
     oc_shape shape = main.shape;
     // What is repeated is computed once.
     main = operand ? main : oc_without_repeats(main);

@@ -190,7 +190,6 @@ const oc_operator oc_elementwise_operators[] = {
     {"Cos", lower_unary, {OP_COS, FLOATS}},
     {"Cosh", lower_unary, {OP_COSH, FLOATS}},
     {"Div", lower_binary, {OP_DIVIDE}},
-    {"tflite.ExactDiv", lower_binary, {OP_DIVIDE_EXACTLY, FLOATS}},
     {"Equal", lower_less, {OP_EQUAL}},
     {"Erf", lower_unary, {OP_ERF, FLOATS}},
     {"Exp", lower_unary, {OP_EXP, FLOATS}},
