@@ -1,4 +1,4 @@
-"""Exports timm's architectures with seeded weights, as models that Ocellus was not fitted to.
+"""Exports timm's architectures with seeded weights, for cpu.py and `ocellus bench`.
 
     .venv/bin/python bench/export_timm.py FOLDER
 
