@@ -93,16 +93,30 @@ REPLACEMENT(VkResult, vkAllocateMemory, VkDevice device, const VkMemoryAllocateI
     return real_vkAllocateMemory(device, &info, callbacks, memory);
 }
 
+// Each acquisition is followed by a release. The foreign family needs an extension.
+static void note_hand_over(const VkBufferMemoryBarrier *barrier) {
+    static VkBuffer acquired[8];
+    static int count;
+    int place = 0;
+    while (place < count && acquired[place] != barrier->buffer)
+        place++;
+    bool releases = place < count;
+    assert_in_range(releases ? barrier->dstQueueFamilyIndex : barrier->srcQueueFamilyIndex,
+                    VK_QUEUE_FAMILY_FOREIGN_EXT, VK_QUEUE_FAMILY_EXTERNAL);
+    if (releases)
+        acquired[place] = acquired[--count];
+    else
+        acquired[count++] = barrier->buffer;
+    vulkan_seen.hand_overs++;
+}
+
 REPLACEMENT(void, vkCmdPipelineBarrier, VkCommandBuffer commands, VkPipelineStageFlags before,
             VkPipelineStageFlags after, VkDependencyFlags flags, uint32_t global_count,
             const VkMemoryBarrier *global, uint32_t buffer_count,
             const VkBufferMemoryBarrier *buffers, uint32_t image_count,
             const VkImageMemoryBarrier *images) {
-    // Each acquisition is followed by a release. The foreign family needs an extension.
     if (buffer_count)
-        assert_in_range(vulkan_seen.hand_overs++ % 2 ? buffers->dstQueueFamilyIndex
-                                                     : buffers->srcQueueFamilyIndex,
-                        VK_QUEUE_FAMILY_FOREIGN_EXT, VK_QUEUE_FAMILY_EXTERNAL);
+        note_hand_over(buffers);
     real_vkCmdPipelineBarrier(commands, before, after, flags, global_count, global, buffer_count,
                               buffers, image_count, images);
 }

@@ -129,6 +129,39 @@ APPLICATION_TEST(tensors_are_shared_and_not_copied) {
     assert_int_equal(seen->hand_overs, app->device->backend == &oc_vulkan_backend ? 8 : 0);
 }
 
+static void compose_three_outputs(oc_graph *graph, void *context) {
+    (void)context;
+    const oc_value *value = FLOAT_INPUT(graph, 4);
+    for (int i = 0; i < 3; i++) {
+        value = OC_NODE(graph, "Add", value, value);
+        oc_compose_output(graph, value);
+    }
+}
+
+APPLICATION_TEST(a_buffer_that_outputs_share_changes_hands_once) {
+    const float values[] = {1, 2, 3, 4};
+    shared_file files[] = {create_file(app), create_file(app)};
+    oc_resource halves[2];
+    for (int i = 0; i < 2; i++) {
+        oc_dma_buf_params params = {.image.bytes = 2 * sizeof values,
+                                    .planes = {{.fd = files[i].fd}}};
+        halves[i] = import(app, app->device, params)->resource;
+        halves[i].bytes = sizeof values;
+    }
+    oc_plan *plan =
+        keep_plan(app, app->device, keep_graph(app, compose_graph(compose_three_outputs, NULL)));
+    must(oc_plan_bind_input(plan, 0, values, sizeof values, &app->error));
+    for (int i = 0; i < 3; i++) {
+        halves[i % 2].offset = i / 2 * sizeof values;
+        must(oc_plan_bind_output_resource(plan, i, &halves[i % 2], &app->error));
+    }
+    seen->hand_overs = 0;
+    must(oc_plan_run(plan, &app->error));
+    assert_int_equal(seen->hand_overs, 4);
+    assert_near((const float *)files[0].bytes, (const float[]){2, 4, 6, 8, 8, 16, 24, 32}, 8);
+    assert_near((const float *)files[1].bytes, (const float[]){4, 8, 12, 16}, 4);
+}
+
 static void assert_not_imported(oc_device *device, oc_dma_buf_params params, const char *words) {
     oc_error error;
     assert_null(oc_dma_buf_import(device, &params, &error));
@@ -181,6 +214,7 @@ int main(int argc, char **argv) {
         ON_DEVICE(releasing_deletes_a_texture_that_is_bound, "gles"),
         ON_DEVICE(tensors_are_shared_and_not_copied, "opencl"),
         ON_DEVICE(tensors_are_shared_and_not_copied, "vulkan"),
+        ON_DEVICE(a_buffer_that_outputs_share_changes_hands_once, "vulkan"),
         ON_DEVICE(mistakes_are_named, "vulkan"),
         ON_DEVICE(the_drivers_terms_of_import_are_kept, "vulkan"),
     };

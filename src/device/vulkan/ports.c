@@ -98,6 +98,13 @@ static void separate(const vulkan_device *device, VkCommandBuffer commands) {
                                      0, 1, &barrier, 0, NULL, 0, NULL);
 }
 
+static VkBuffer outside_of(const oc_port *port) {
+    VkBuffer outside = ((const vulkan_port *)port)->staging.handle;
+    if (!port->leads_to_host)
+        memcpy(&outside, &port->resource.vulkan, sizeof(VkBuffer));
+    return outside;
+}
+
 static void hand_over(const vulkan_device *device, VkCommandBuffer commands, VkBuffer buffer,
                       bool acquires) {
     VkAccessFlags access = VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
@@ -112,6 +119,19 @@ static void hand_over(const vulkan_device *device, VkCommandBuffer commands, VkB
     device->api.vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT,
                                      VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, NULL, 1, &barrier, 0,
                                      NULL);
+}
+
+// A buffer that several ports share changes hands once.
+static void hand_over_foreign(VkCommandBuffer commands, oc_port *const *ports, int count,
+                              bool acquires) {
+    for (int i = 0; i < count; i++) {
+        bool is_first = ports[i]->resource.is_foreign;
+        for (int j = 0; j < i && is_first; j++)
+            is_first =
+                !ports[j]->resource.is_foreign || outside_of(ports[j]) != outside_of(ports[i]);
+        if (is_first)
+            hand_over(device_of(ports[i]), commands, outside_of(ports[i]), acquires);
+    }
 }
 
 static void copy_strip(const oc_port *port, VkCommandBuffer commands, VkBuffer inside,
@@ -130,9 +150,6 @@ static void copy_strip(const oc_port *port, VkCommandBuffer commands, VkBuffer i
 
 static void record_copy(const oc_port *port, VkCommandBuffer commands) {
     vulkan_memory *memory = (vulkan_memory *)port->memory;
-    VkBuffer outside = ((const vulkan_port *)port)->staging.handle;
-    if (!port->leads_to_host)
-        memcpy(&outside, &port->resource.vulkan, sizeof(VkBuffer));
     // What a step on the CPU has handed over may not have left the mirror.
     bool is_mirrored =
         port->is_output && memory->base.use == OC_MEMORY_INPUT && memory->mirror.handle;
@@ -146,13 +163,9 @@ static void record_copy(const oc_port *port, VkCommandBuffer commands) {
         memory->mirror_is_newer = false;
         memory->mirror_is_older = true;
     }
-    if (port->resource.is_foreign)
-        hand_over(device_of(port), commands, outside, true);
     for (int i = 0; i < port->strip_count; i++)
         copy_strip(port, commands, is_mirrored ? memory->mirror.handle : memory->buffer.handle,
-                   outside, &port->strips[i]);
-    if (port->resource.is_foreign)
-        hand_over(device_of(port), commands, outside, false);
+                   outside_of(port), &port->strips[i]);
 }
 
 static oc_status submit(vulkan_device *device, VkCommandBuffer commands, VkFence fence,
@@ -174,8 +187,10 @@ static oc_status move_all(vulkan_frame *frame, bool is_end, oc_port *const *port
     if (status != OC_OK)
         return status;
     separate(device, commands);
+    hand_over_foreign(commands, ports, count, true);
     for (int i = 0; i < count; i++)
         record_copy(ports[i], commands);
+    hand_over_foreign(commands, ports, count, false);
     separate(device, commands);
     status = VK_CALL(device, error, vkEndCommandBuffer, commands);
     if (status == OC_OK && is_end)
