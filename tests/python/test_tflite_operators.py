@@ -381,6 +381,9 @@ def edge_cases():
     case("QUANTIZE", [floats(3, 3)], out=result(np.int8, [0.1, 0.2, 0.4], 0, 1))
     case("FULLY_CONNECTED", [floats(3, 5), random(3, 5), random(3, 1)], "FullyConnected")
     case("RESIZE_BILINEAR", [Tensor(levels(np.uint8, 1, 3, 3, 2)), [6, 12]], "ResizeBilinear")
+    case("RESHAPE", [floats(2, 3), np.int64([3, 2])], "Reshape", newShape=[6])
+    for name, stated in itertools.product(("SELECT", "SELECT_V2"), ((), (1, 1, 1), (2,))):
+        case(name, [truths(), floats(1, 1), floats(1, 1)], out=result(shape=stated))
 
 
 edge_cases()
@@ -425,6 +428,14 @@ def test_a_mean_of_integers_does_not_wrap(tmp_path):
     large = Tensor(np.int32([2**30] * 4), name="x")
     path = save(tmp_path, make_model([Operator("MEAN", [large, [0]], "Reducer")]))
     assert "32 bits" in harness.refusal(path, {"x": large.value}, status=3)
+
+
+@pytest.mark.parametrize(("name", "end"), [("REDUCE_MAX", -np.inf), ("REDUCE_MIN", np.inf)])
+@pytest.mark.parametrize("count", [0, 3])
+def test_an_extreme_may_be_infinite(tmp_path, name, end, count):
+    values = Tensor(np.full(count, end, np.float32), name="x")
+    path = save(tmp_path, make_model([Operator(name, [values, [0]], "Reducer")]))
+    assert harness.run(path, {"x": values.value}, "reference").outputs[0] == end
 
 
 def test_where_lists_the_true_positions(tmp_path):

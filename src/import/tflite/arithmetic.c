@@ -74,6 +74,17 @@ const oc_value *oc_tflite_floor_divide(const oc_translation *op) {
     return OC_NODE(graph, "Sub", OC_NODE(graph, "Div", a, b), excess);
 }
 
+// Where the file states an output of one element, a single choice takes that shape.
+static const oc_value *as_stated(const oc_translation *op, const oc_value *choice) {
+    const oc_tensor *stated = &op->outputs[0]->tensor;
+    for (int axis = 0; axis < stated->rank; axis++)
+        if (stated->shape[axis] != 1)
+            return choice;
+    choice = OC_NODE(op->graph, "tflite.RankIfSingle", choice);
+    OC_INTS(op->graph, "rank", stated->rank);
+    return choice;
+}
+
 // A condition with one axis picks along the first. With all axes reversed that is a broadcast,
 // whatever the ranks are.
 const oc_value *oc_tflite_select(const oc_translation *op) {
@@ -85,7 +96,11 @@ const oc_value *oc_tflite_select(const oc_translation *op) {
         inputs[i] = reverses ? OC_NODE(op->graph, "Transpose", inputs[i]) : inputs[i];
     }
     const oc_value *result = oc_compose_node(op->graph, "Where", inputs, 3);
-    return reverses ? OC_NODE(op->graph, "Transpose", result) : result;
+    return as_stated(op, reverses ? OC_NODE(op->graph, "Transpose", result) : result);
+}
+
+const oc_value *oc_tflite_select_broadcast(const oc_translation *op) {
+    return as_stated(op, oc_tflite_same(op));
 }
 
 // The range is moved so that zero is one of its steps.

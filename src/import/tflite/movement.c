@@ -21,12 +21,14 @@ static bool is_list(const oc_tflite_tensor *given) {
     return given->tensor.rank == 1 || (given->tensor.rank == 0 && is_computed);
 }
 
-// The options hold the shape unless an input does. There, [0] stands for a scalar.
+// The options hold the shape unless an input does. There, [0] stands for a scalar. An input that is
+// not int32 counts only if they are empty.
 const oc_value *oc_tflite_reshape(const oc_translation *op) {
     oc_flat_list sizes = oc_flat_items(op->options, 0, 4);
+    bool has_input = oc_tflite_has(op, 1) && (is_list(op->inputs[1]) || !op->options.position) &&
+                     (op->inputs[1]->tensor.type == OC_INT32 || sizes.count == 0);
     if (sizes.count == 1 && oc_flat_int_at(sizes, 0) == 0)
         sizes.count = 0;
-    bool has_input = oc_tflite_has(op, 1) && (is_list(op->inputs[1]) || !op->options.position);
     const oc_value *shape = has_input ? oc_tflite_stored(op, 1) : list_of(op->graph, sizes);
     const oc_value *result = OC_NODE(op->graph, "Reshape", oc_tflite_stored(op, 0), shape);
     OC_INTS(op->graph, "allowzero", 1);

@@ -101,7 +101,8 @@ oc_translator oc_tflite_same, oc_tflite_add_all, oc_tflite_arg_extreme, oc_tflit
     oc_tflite_change_type, oc_tflite_cumulative_sum, oc_tflite_fake_quantise,
     oc_tflite_floor_divide, oc_tflite_gelu, oc_tflite_leaky_relu, oc_tflite_mean,
     oc_tflite_normalise, oc_tflite_not_equal, oc_tflite_reciprocal_root, oc_tflite_reduce,
-    oc_tflite_select, oc_tflite_softmax, oc_tflite_square, oc_tflite_top;
+    oc_tflite_select, oc_tflite_select_broadcast, oc_tflite_softmax, oc_tflite_square,
+    oc_tflite_top;
 
 // ---- layers.c
 

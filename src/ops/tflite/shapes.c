@@ -37,6 +37,15 @@ static void lower_distinct_axes(const oc_lowering *op) {
     op->outputs[0] = oc_constant(op->builder, OC_INT64, OC_SHAPE(op->builder, count), axes);
 }
 
+static void lower_rank_if_single(const oc_lowering *op) {
+    oc_view view = oc_input(op, 0);
+    int64_t ones[OC_MAX_RANK];
+    for (int axis = 0; axis < OC_MAX_RANK; axis++)
+        ones[axis] = 1;
+    oc_shape single = oc_make_shape(op->builder, (int)oc_int_attribute(op, "rank", 0), ones);
+    op->outputs[0] = oc_count(view.shape) == 1 ? oc_reshape(op->builder, view, single) : view;
+}
+
 static oc_view cut(const oc_lowering *op, oc_view view, int axis, int64_t start, int64_t count) {
     if (start < 0 || count < 0 || start + count > view.shape.size[axis])
         OC_INVALID_MODEL(op->builder, "%lld elements from %lld on are outside axis %d of %s",
@@ -275,6 +284,7 @@ const oc_operator oc_tflite_shape_operators[] = {
     {"tflite.BatchToSpace", lower_batch_to_space, {0}},
     {"tflite.Densify", lower_densify, {0}},
     {"tflite.DistinctAxes", lower_distinct_axes, {0}},
+    {"tflite.RankIfSingle", lower_rank_if_single, {0}},
     {"tflite.Slice", lower_slice, {0}},
     {"tflite.SpaceToBatch", lower_space_to_batch, {0}},
     {"tflite.Split", lower_split, {0}},
