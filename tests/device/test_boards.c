@@ -125,6 +125,32 @@ static void gles_runs(void **state) {
     assert_int_equal(board_seen.gbm_objects, 0);
 }
 
+static int lowest_free_descriptor(void) {
+    int fd = dup(STDERR_FILENO);
+    assert_int_equal(close(fd), 0);
+    return fd;
+}
+
+static void each_request_for_a_context_may_fail(void **state) {
+    (void)state;
+    oc_device_close(open_test_device("gles"));
+    int requests = board_seen.requests, descriptor = lowest_free_descriptor(), errors = 0;
+    for (failing_request = 1; failing_request <= requests; failing_request++) {
+        board_seen.requests = 0;
+        oc_error error;
+        oc_device *device = oc_device_open(&(oc_device_params){.name = "gles"}, &error);
+        if (device)
+            run_fixture(device, check_short_chain);
+        else
+            assert_mentions(error.message, "EGL has no usable display");
+        errors += !device;
+        oc_device_close(device);
+        assert_int_equal(board_seen.gbm_objects, 0);
+        assert_int_equal(lowest_free_descriptor(), descriptor);
+    }
+    assert_in_range(errors, 1, requests - 1);
+}
+
 static void opencl_runs(void **state) {
     (void)state;
     run_fixture_on("opencl", check_short_chain);
@@ -189,6 +215,8 @@ int main(void) {
         ON_BOARD(gles_runs, gbm_with_no_surface),
         ON_BOARD(gles_runs, gbm_with_only_windows),
         ON_BOARD(gles_runs, gbm_before_platforms_and_render_nodes),
+        ON_BOARD(each_request_for_a_context_may_fail, gbm_with_only_windows),
+        ON_BOARD(each_request_for_a_context_may_fail, gbm_with_no_surface),
         ON_BOARD(opencl_runs, one_library_for_all),
         ON_BOARD(opencl_runs, opencl_with_no_loader),
         ON_BOARD(each_error_names_the_setting_that_mends_it, libraries_elsewhere),

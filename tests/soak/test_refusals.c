@@ -208,6 +208,7 @@ int main(int count, char **arguments) {
         SWEEP(ALLOCATIONS, cascade_file, "cpu", QUICK),
         SWEEP(ALLOCATIONS, network, "reference", QUICK),
         SWEEP(ALLOCATIONS, network, "cpu", QUICK),
+        SWEEP(ALLOCATIONS, network, "openacc", LONG),
         SWEEP(ALLOCATIONS, single_calls, "cpu", LONG),
         SWEEP(ALLOCATIONS, detector, "cpu", QUICK),
         SWEEP(ALLOCATIONS, features, "cpu", LONG),

@@ -25,6 +25,7 @@ __typeof__(__real_dlopen) __wrap_dlopen;
 __typeof__(glob) __real_glob, __wrap_glob;
 
 board_record board_seen;
+int failing_request;
 static const board *installed;
 static char root[] = "/tmp/ocellus-board-XXXXXX";
 static char node[64];
@@ -35,6 +36,7 @@ static int gbm_device, gbm_surface; // only their addresses count
 const char *install_board(const board *chosen) {
     installed = chosen;
     board_seen = (board_record){0};
+    failing_request = 0;
     memset(root + strlen(root) - 6, 'X', 6);
     assert_non_null(mkdtemp(root));
     snprintf(node, sizeof node, "%s/%s", root, chosen->node ? chosen->node : "none");
@@ -76,6 +78,13 @@ static void *refuse(EGLint code) {
     return NULL;
 }
 
+static bool fails_now(void) {
+    if (++board_seen.requests != failing_request)
+        return false;
+    refuse(EGL_BAD_ALLOC);
+    return true;
+}
+
 static bool has(const char *extension) {
     return oc_lists_extension(installed->display_extensions, extension);
 }
@@ -99,6 +108,8 @@ static void *get_proc_address(const char *name) {
 }
 
 static EGLDisplay get_display(void *native) {
+    if (fails_now())
+        return NULL;
     if (native != (installed->needs_gbm ? &gbm_device : NULL))
         return refuse(EGL_BAD_DISPLAY);
     return REAL(eglGetPlatformDisplay)(EGL_PLATFORM_SURFACELESS_MESA, NULL, NULL);
@@ -112,7 +123,7 @@ static EGLDisplay get_platform_display(EGLenum platform, void *native, const EGL
 static EGLBoolean initialize(EGLDisplay display, EGLint *major, EGLint *minor) {
     if (access(node, R_OK | W_OK) != 0)
         return refuse(EGL_NOT_INITIALIZED) != NULL;
-    return REAL(eglInitialize)(display, major, minor);
+    return !fails_now() && REAL(eglInitialize)(display, major, minor);
 }
 
 // Mesa's pbuffers stand in for windows.
@@ -132,17 +143,21 @@ static EGLBoolean choose_config(EGLDisplay display, const EGLint *wanted, EGLCon
         passed[length + 1] = name == EGL_SURFACE_TYPE ? EGL_PBUFFER_BIT : value;
     }
     passed[length] = EGL_NONE;
-    return REAL(eglChooseConfig)(display, passed, configs, room, count);
+    return !fails_now() && REAL(eglChooseConfig)(display, passed, configs, room, count);
 }
 
 static EGLBoolean get_config_attrib(EGLDisplay display, EGLConfig config, EGLint name,
                                     EGLint *value) {
+    if (fails_now())
+        return EGL_FALSE;
     *value = XRGB8888;
     return name == EGL_NATIVE_VISUAL_ID || REAL(eglGetConfigAttrib)(display, config, name, value);
 }
 
 static EGLSurface create_window_surface(EGLDisplay display, EGLConfig config, void *window,
                                         const EGLint *attributes) {
+    if (fails_now())
+        return NULL;
     return window == &gbm_surface ? REAL(eglCreatePbufferSurface)(display, config, attributes)
                                   : refuse(EGL_BAD_NATIVE_WINDOW);
 }
@@ -155,7 +170,7 @@ static EGLContext create_context(EGLDisplay display, EGLConfig config, EGLContex
         if (*name != EGL_CONTEXT_CLIENT_VERSION &&
             !(*name == EGL_CONTEXT_MINOR_VERSION && has("EGL_KHR_create_context")))
             return refuse(EGL_BAD_ATTRIBUTE);
-    return REAL(eglCreateContext)(display, config, shared, attributes);
+    return fails_now() ? NULL : REAL(eglCreateContext)(display, config, shared, attributes);
 }
 
 static EGLBoolean make_current(EGLDisplay display, EGLSurface draw, EGLSurface read,
@@ -193,13 +208,15 @@ static cl_int get_platform_ids(cl_uint room, cl_platform_id *platforms, cl_uint 
 
 static void *create_gbm_device(int file) {
     assert_int_equal(fcntl(file, F_GETFL) & O_ACCMODE, O_RDWR);
+    if (fails_now())
+        return NULL;
     board_seen.gbm_objects++;
     return &gbm_device;
 }
 
 static void *create_gbm_surface(void *device, uint32_t width, uint32_t height, uint32_t format,
                                 uint32_t flags) {
-    if (device != &gbm_device || !width || !height || format != XRGB8888 || !flags)
+    if (device != &gbm_device || !width || !height || format != XRGB8888 || !flags || fails_now())
         return NULL;
     board_seen.gbm_objects++;
     return &gbm_surface;

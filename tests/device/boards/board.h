@@ -32,9 +32,11 @@ typedef struct board_record {
     int gbm_objects; // devices and surfaces that are alive
     int barriers;
     int unflushed_barriers; // that a dispatch followed
+    int requests;           // on the way to a context; each of them may fail
 } board_record;
 
 extern board_record board_seen;
+extern int failing_request; // counted from 1; 0 for none
 
 // Both fail the test on an error. Returns the path of the board's node.
 const char *install_board(const board *chosen);
