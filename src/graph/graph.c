@@ -41,6 +41,10 @@ static void list_operators(oc_scope *scope, const oc_nodes *nodes, name_list *na
     }
 }
 
+bool oc_is_tflite_operator(const char *name) {
+    return !strncmp(name, "tflite.", strlen("tflite."));
+}
+
 void oc_recount_operators(oc_graph *graph) {
     name_list list = {0};
     list_operators(&graph->scope, &graph->nodes, &list);

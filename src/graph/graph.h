@@ -100,6 +100,8 @@ oc_graph *oc_graph_build(void (*fill)(oc_graph *graph, void *context), void *con
 oc_operator_uses oc_count_operators(oc_scope *scope, const char **names, int count);
 // For a graph whose nodes have changed since oc_graph_build.
 void oc_recount_operators(oc_graph *graph);
+// Operators named "tflite." trust the translations that use them, so nothing else may name one.
+bool oc_is_tflite_operator(const char *name);
 // From the number that ONNX gives a type; false if there is no such oc_type.
 bool oc_type_from_onnx(int64_t code, oc_type *type);
 // These two throw past the limits.

@@ -76,7 +76,7 @@ bool oc_operator_is_supported(const char *name) {
 const char *oc_supported_operator(int index) {
     const oc_operator *row;
     for (int i = 0; (row = oc_operator_at(i)); i++)
-        if (strncmp(row->name, "tflite.", strlen("tflite.")) != 0 && index-- == 0)
+        if (!oc_is_tflite_operator(row->name) && index-- == 0)
             return row->name;
     return oc_tflite_operator(index);
 }

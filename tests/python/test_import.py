@@ -83,6 +83,12 @@ def test_every_unsupported_operator_is_listed_at_once():
     assert message.count("Relu") == 1
 
 
+@pytest.mark.parametrize(("domain", "name"), [("tflite", "Adjoint"), ("", "tflite.Adjoint")])
+def test_the_parts_of_tflites_translations_cannot_be_named(domain, name):
+    model = make_model([node(name, "x", "y", domain=domain)], X)
+    assert "tflite.Adjoint is in the domain that is kept for TFLite" in refusal(model, X, 3)
+
+
 @pytest.mark.parametrize("opset", [6, 30])
 def test_an_opset_whose_meanings_are_not_known(opset):
     model = adder()

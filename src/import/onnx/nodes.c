@@ -81,6 +81,9 @@ static void read_operator(oc_onnx_reader *reader, const oc_onnx_frame *frame, oc
                  OC_OLDEST_OPSET, OC_NEWEST_OPSET);
     node->operator_name = *domain ? oc_format(scope, "%s.%s", domain, type) : type;
     node->version = *version;
+    if (oc_is_tflite_operator(node->operator_name))
+        oc_throw(scope, OC_UNSUPPORTED, "%.200s is in the domain that is kept for TFLite models",
+                 node->operator_name);
 }
 
 static const char *read_node_name(oc_scope *scope, oc_bytes message) {

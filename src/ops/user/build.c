@@ -98,8 +98,7 @@ static void add_node(void *context) {
     build_job *job = context;
     oc_scope *scope = scope_of(job);
     const char *name = copy_name(job);
-    // Rows named "tflite." trust the translations that use them.
-    if (!oc_find_operator(name) || !strncmp(name, "tflite.", strlen("tflite.")))
+    if (!oc_find_operator(name) || oc_is_tflite_operator(name))
         oc_throw(scope, OC_UNSUPPORTED, "%.200s is not among the supported operators of ONNX",
                  name);
     scope->subject = name;
