@@ -444,6 +444,21 @@ def test_where_lists_the_true_positions(tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", ["SELECT", "SELECT_V2"])
+@pytest.mark.parametrize("flags", [[1, 0, 1, 1, 0], [0, 1], [1]])
+def test_a_choice_among_found_positions(tmp_path, name, flags):
+    def column(dtype):
+        return result(dtype, shape=(1, 1), fields={"shapeSignature": [-1, 1]})
+
+    found = Operator("WHERE", [Tensor(np.array(flags, bool))], out=column(np.int64))
+    places = Operator("CAST", found.outputs, out=column(np.float32))
+    negated = Operator("NEG", places.outputs, out=column(np.float32))
+    is_late = Operator("GREATER", [*places.outputs, np.float32(2)], out=column(bool))
+    inputs = [*is_late.outputs, *places.outputs, *negated.outputs]
+    choice = Operator(name, inputs, out=column(np.float32))
+    check(tmp_path, [found, places, negated, is_late, choice], "reference")
+
+
 @pytest.mark.parametrize("version", [4, 5])
 @pytest.mark.parametrize(
     ("rows", "overlap", "least"), [(3, 0.3, 0), (30, 0.3, 0), (3, 0.3, 2), (9, 0, 0)]

@@ -49,6 +49,10 @@ static void carry_cast_like(const oc_carry *job) {
         oc_give_count(job, job->axis, job->count);
 }
 
+static void carry_unchanged(const oc_carry *job) {
+    job->op.outputs[0] = job->given[0];
+}
+
 static void require_other_axis(const oc_carry *job, int64_t usual) {
     int axis = oc_axis(&job->op, oc_int_attribute(&job->op, "axis", usual), job->shape.rank);
     oc_carry_require(job, axis != job->axis, "it works along that axis");
@@ -342,6 +346,7 @@ static const struct {
      " Expm1 GeGLU Log1p SwiGLU "},
     {carry_reduction, " ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean"
                       " ReduceMin ReduceProd ReduceSum ReduceSumSquare "},
+    {carry_unchanged, " tflite.RankIfSingle "},
     {carry_arg_extreme, " ArgMax ArgMin "},
     {carry_batch, " AveragePool Conv ConvTranspose Gemm GlobalAveragePool MatMul "},
     {oc_carry_broadcast, " ConstantOfShape Expand "},
