@@ -43,14 +43,15 @@ static oc_storage **bias_of(oc_step *step, const epilogue_stage *stage) {
     return (*bias)->layout.channels == step->bindings[0]->layout.channels ? bias : NULL;
 }
 
-// Weights of both signs that were made infinite would sum to NaN.
+// Weights of both signs that were made infinite would sum to NaN. Below this factor, only those
+// past 2^96 can overflow.
 static bool keeps_finite(oc_builder *builder, epilogue_stage stage, oc_storage *operand) {
     int count = operand ? operand->layout.channels : 1;
     const float *factors = operand
                                ? oc_read_floats(builder, oc_whole(operand, (oc_shape){1, {count}}))
                                : &(float){fp32_from_bits(stage.constant)};
     for (int i = 0; i < count; i++)
-        if (!isfinite(stage.operation == OP_DIVIDE ? 1 / factors[i] : factors[i]))
+        if (!(fabsf(stage.operation == OP_DIVIDE ? 1 / factors[i] : factors[i]) < 0x1p32f))
             return false;
     return true;
 }

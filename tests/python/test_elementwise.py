@@ -10,6 +10,7 @@ from harness import (
     check_all,
     make_model,
     node,
+    ocellus,
     oracle,
     random,
     refusal,
@@ -242,3 +243,13 @@ def test_a_whole_quotient_stays_whole(device):
     model = make_model(nodes, inputs, {"by": np.float32(41)}, ["down", "up", "cut"])
     for output in run(model, inputs, device).outputs:
         np.testing.assert_array_equal(output, wholes)
+
+
+# The software drivers divide exactly, so only the plan shows this without a GPU.
+@pytest.mark.parametrize("rounding", ["Floor", "Ceil", "Round", "Cast"])
+def test_rounding_asks_for_an_exact_quotient(tmp_path, rounding):
+    last = node(rounding, "q", "y", **({"to": 7} if rounding == "Cast" else {}))
+    model = make_model([node("Div", "a b", "q"), last], {"a": random(9), "b": random(9)})
+    path = tmp_path / "model.onnx"
+    path.write_bytes(model.SerializeToString())
+    assert "divide_exactly" in ocellus("inspect", path, "--plan", "--device", "reference").stdout

@@ -79,6 +79,13 @@ def test_an_infinite_scale_stays_out_of_the_weights(operator, extreme):
         check_all(nodes, {"x": random(1, 6, 5, 7)}, constants, "reference")
 
 
+@pytest.mark.parametrize(("operator", "extreme"), [("Mul", 3e38), ("Div", 2e-38)])
+def test_a_scale_that_would_overflow_the_weights_stays_out(operator, extreme):
+    constants = {"w": 9 * random(3, 6, 1, 1), "scale": np.float32(extreme)}
+    nodes = [node("Conv", "x w", "c"), node(operator, "c scale", "y")]
+    check_all(nodes, {"x": random(1, 6, 5, 7) / 100}, constants, "reference")
+
+
 def test_a_value_with_two_readers_is_not_fused_away(device):
     nodes = [
         node("Conv", "x w", "c"),
