@@ -20,3 +20,7 @@ static inline int64_t oc_clamp(int64_t value, int64_t lowest, int64_t highest) {
 static inline int64_t oc_divide_up(int64_t value, int64_t divisor) {
     return value / divisor + (value % divisor != 0);
 }
+
+static inline int64_t oc_round_up(int64_t value, int64_t multiple) {
+    return oc_divide_up(value, multiple) * multiple;
+}

@@ -102,6 +102,7 @@ oc_operator_uses oc_count_operators(oc_scope *scope, const char **names, int cou
 void oc_recount_operators(oc_graph *graph);
 // Operators named "tflite." trust the translations that use them, so nothing else may name one.
 bool oc_is_tflite_operator(const char *name);
+bool oc_is_float(oc_type type);
 // From the number that ONNX gives a type; false if there is no such oc_type.
 bool oc_type_from_onnx(int64_t code, oc_type *type);
 // These two throw past the limits.

@@ -26,6 +26,10 @@ size_t oc_type_size(oc_type type) {
     return (unsigned)type < OC_COUNT(types) ? types[type].size : 0;
 }
 
+bool oc_is_float(oc_type type) {
+    return type == OC_FLOAT32 || type == OC_FLOAT16 || type == OC_FLOAT64;
+}
+
 bool oc_type_from_onnx(int64_t code, oc_type *type) {
     for (int i = 0; i < OC_COUNT(types); i++) {
         if (types[i].onnx_code == code) {

@@ -86,7 +86,7 @@ static void map_buffer(oc_camera *camera, int index) {
     for (int i = 0; i < camera->plane_count; i++) {
         buffer->offsets[i] = buffer->bytes;
         buffer->lengths[i] = state.planes[i].length;
-        buffer->bytes += oc_divide_up(state.planes[i].length, page) * page;
+        buffer->bytes += oc_round_up(state.planes[i].length, page);
     }
     buffer->start = mmap(NULL, buffer->bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     oc_check_camera(camera, buffer->start == MAP_FAILED ? errno : 0, "share its buffers");

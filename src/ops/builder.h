@@ -4,6 +4,7 @@
 
 #include "base/bounds.h"
 #include "base/map.h"
+#include "graph/graph.h"
 #include "ops/step.h"
 
 #include <pthreadpool.h>
@@ -72,7 +73,6 @@ void oc_keep_result(oc_storage *storage, const void *result, oc_scope *scratch);
 
 // ---- elements.c: between the types of models and the formats of storages
 
-bool oc_is_float(oc_type type);
 // Whether the type is an integer of 64 bits.
 bool oc_is_wide(oc_type type);
 int oc_format_of(oc_type type);

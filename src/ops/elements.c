@@ -17,10 +17,6 @@ typedef union element {
     uint16_t uint16;
 } element;
 
-bool oc_is_float(oc_type type) {
-    return type == OC_FLOAT32 || type == OC_FLOAT16 || type == OC_FLOAT64;
-}
-
 bool oc_is_wide(oc_type type) {
     return type == OC_INT64 || type == OC_UINT64;
 }

@@ -25,7 +25,7 @@ static void guard_overflow(const oc_lowering *op, const char *name, int index) {
     oc_type result = oc_type_of(op->outputs[0]);
     bool compares = !strcmp(name, "ArgMax") || !strcmp(name, "ArgMin") || !strcmp(name, "TopK") ||
                     !strcmp(name, "OneHot");
-    if ((oc_is_wide(result) && !compares) || (oc_is_float(result) && index == 0 && !compares))
+    if (!compares && (oc_is_wide(result) || (oc_is_float(result) && index == 0)))
         return;
     oc_view faults =
         oc_compare(builder, OP_EQUAL, without_count(*input), integer(builder, WIDE_LOST));

@@ -114,5 +114,5 @@ double oc_estimate_fetches(const oc_step *step, kernel_variant variant) {
                                                variant.tile_groups);
     double term = (fragments + fragments_in_flight) * (fetches + pixels * groups / 2) +
                   fragments_in_flight * 2 / variant.unroll;
-    return term * (double)(oc_divide_up(oc_max(traits->terms, 1), variant.unroll) * variant.unroll);
+    return term * (double)oc_round_up(oc_max(traits->terms, 1), variant.unroll);
 }

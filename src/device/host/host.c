@@ -83,7 +83,7 @@ oc_status oc_host_create_memory(oc_memory *memory, oc_error *error) {
     void **bytes = &((oc_host_memory *)memory)->bytes;
     size_t size = memory->shape.bytes;
     if (size < LARGE_PAGE) {
-        *bytes = aligned_alloc(CACHE_LINE, oc_divide_up((int64_t)size, CACHE_LINE) * CACHE_LINE);
+        *bytes = aligned_alloc(CACHE_LINE, oc_round_up((int64_t)size, CACHE_LINE));
     } else {
         // Large pages spare faults and misses. Aligning to them in the heap would leave holes.
         void *mapped = mmap(NULL, mapped_bytes(memory), PROT_READ | PROT_WRITE,

@@ -143,7 +143,7 @@ static void destroy_program(oc_program *program) {
 
 static size_t job_bytes(const oc_dispatch *dispatch) {
     int64_t bytes = (int64_t)(sizeof(openacc_job) + dispatch->program->call.params_bytes);
-    return oc_divide_up(bytes, _Alignof(openacc_job)) * _Alignof(openacc_job);
+    return oc_round_up(bytes, _Alignof(openacc_job));
 }
 
 static void fill_job(openacc_job *job, const oc_dispatch *dispatch) {

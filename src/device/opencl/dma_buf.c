@@ -45,8 +45,7 @@ oc_status oc_opencl_copy_foreign(const oc_port *port, cl_mem from, cl_mem to, co
     for (int i = 0; i < OC_COUNT(sizes) && status == OC_OK; i++)
         status = CL_CALL(&device->api, error, clSetKernelArg, device->row_copier, i, sizes[i],
                          values[i]);
-    size_t threads[] = {oc_divide_up(oc_divide_up(bytes, THREAD_BYTES), ROW_THREADS) * ROW_THREADS,
-                        strip->rows};
+    size_t threads[] = {oc_round_up(oc_divide_up(bytes, THREAD_BYTES), ROW_THREADS), strip->rows};
     return status == OC_OK ? CL_CALL(&device->api, error, clEnqueueNDRangeKernel, device->queue,
                                      device->row_copier, 2, NULL, threads, NULL, 0, NULL, NULL)
                            : status;

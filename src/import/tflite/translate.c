@@ -55,8 +55,7 @@ const oc_value *oc_tflite_operand(const oc_translation *op, int index) {
 }
 
 bool oc_tflite_takes_floats(const oc_translation *op) {
-    oc_type type = oc_tflite_stated(op, 0)->type;
-    return type == OC_FLOAT32 || type == OC_FLOAT16 || type == OC_FLOAT64 ||
+    return oc_is_float(oc_tflite_stated(op, 0)->type) ||
            (op->inputs[0]->scale && !op->keeps_quantised);
 }
 

@@ -202,7 +202,7 @@ oc_view oc_convolve_matrices(oc_builder *builder, oc_view input, oc_view weights
         .window = oc_point_window(stacked.inner).slide,
         .span = {.sets = stacked.outer,
                  .set_outputs = width,
-                 .set_inputs = stacked.channels + (-stacked.channels & 3),
+                 .set_inputs = (int)oc_round_up(stacked.channels, 4),
                  .is_stacked = !is_joined},
         .output = OC_SHAPE(builder, 1, (int64_t)stacked.outer * width, stacked.inner)};
     return emit_convolution(builder, &conv, input, is_joined ? joined : stacked);

@@ -38,9 +38,9 @@ static oc_view multiply_integers(oc_builder *builder, oc_view a, oc_view b, oc_s
 // The columns of each set are padded to whole vectors, and to whole tiles where that adds little.
 static int padded_columns(int columns) {
     for (int multiple = 4 * MAX_TILE_GROUPS; multiple > 4; multiple /= 2)
-        if (columns % 4 != 0 && oc_divide_up(columns, multiple) * multiple <= columns + columns / 8)
-            return (int)oc_divide_up(columns, multiple) * multiple;
-    return (int)oc_divide_up(columns, 4) * 4;
+        if (columns % 4 != 0 && oc_round_up(columns, multiple) <= columns + columns / 8)
+            return (int)oc_round_up(columns, multiple);
+    return (int)oc_round_up(columns, 4);
 }
 
 // Where the rows lie along a storage's positions, and those go on through the batch, as in a

@@ -1,5 +1,6 @@
 // Micro-kernels take no set that splits a vector. One input for a few outputs is repeated, which
 // makes a depthwise convolution; other sets are padded to whole vectors.
+#include "base/numbers.h"
 #include "ops/conv/conv.h"
 #include "ops/movement/movement.h"
 #include "ops/quantise/quantise.h"
@@ -61,9 +62,9 @@ oc_view oc_convolve_whole_vectors(oc_builder *builder, oc_view input, oc_view we
         return oc_convolve_padded(builder, widen_sets(builder, input, sets, outputs, true),
                                   oc_reshape(builder, weights, separate), window, 1);
     }
-    oc_view result =
-        oc_convolve_padded(builder, widen_sets(builder, input, sets, inputs + (-inputs & 3), false),
-                           weights, window, outputs + (-outputs & 3));
+    oc_view result = oc_convolve_padded(
+        builder, widen_sets(builder, input, sets, (int)oc_round_up(inputs, 4), false), weights,
+        window, (int)oc_round_up(outputs, 4));
     return join_sets(builder, oc_slice(split_sets(builder, result, sets), 2, 0, outputs, 1),
                      result.shape);
 }

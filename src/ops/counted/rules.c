@@ -7,6 +7,7 @@
 #include "ops/movement/movement.h"
 #include "ops/movement/stack.h"
 #include "ops/reduce/reduce.h"
+#include "ops/sort/sort.h"
 
 #include <math.h>
 #include <string.h>
@@ -168,15 +169,13 @@ static void carry_gather(const oc_carry *job) {
 
 // The padding repeats the last entry, which changes nothing where updates replace.
 static void scatter_entries(const oc_carry *job, int axis) {
-    static const char *const reductions[] = {"none", "add", "mul", "max", "min", "mean", NULL};
     oc_builder *builder = job->builder;
     oc_input(&job->op, 2);
     oc_carry_require(job,
                      job->given[1].count && job->given[1].counted_axis == axis &&
                          job->given[2].count && job->given[2].counted_axis == axis,
                      "it is not the number of indices and of updates");
-    oc_carry_require(job, !oc_choice_attribute(&job->op, "reduction", reductions),
-                     "it has a reduction");
+    oc_carry_require(job, !oc_scatter_reduction(&job->op), "it has a reduction");
     oc_view count = oc_count_of(job->given[1]);
     oc_expect_size(builder, oc_count_of(job->given[2]), count);
     int capacity = (int)oc_min(job->given[1].shape.size[axis], job->given[2].shape.size[axis]);

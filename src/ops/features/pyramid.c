@@ -142,7 +142,7 @@ oc_pyramid oc_build_pyramid(oc_builder *builder, oc_view image, oc_extent window
     place_windows(window, &pyramid);
     if (pyramid.levels.count == 0)
         return pyramid;
-    oc_extent atlas = {(int)oc_divide_up(pyramid.levels.items[0].size.width, 4) * 4, 0};
+    oc_extent atlas = {(int)oc_round_up(pyramid.levels.items[0].size.width, 4), 0};
     shelf_list shelves = stack_levels(builder, atlas.width, &pyramid, &atlas.height);
     int spare_rows = (int)oc_divide_up(SPARE_PIXELS, atlas.width);
     shelves.items[shelves.count - 1].height += spare_rows;

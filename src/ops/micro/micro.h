@@ -19,7 +19,7 @@ static inline int groups_of(const tensor *t) {
 }
 
 static inline int round_up(int64_t value, int multiple) {
-    return (int)(oc_divide_up(value, multiple) * multiple);
+    return (int)oc_round_up(value, multiple);
 }
 
 // Only a GPU's plan stores halves, and no micro-kernel takes them.

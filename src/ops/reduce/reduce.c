@@ -178,8 +178,9 @@ oc_view oc_reduce_terms(oc_builder *builder, int operation, oc_view view, unsign
     if (oc_count(view.shape) == 0)
         return empty_result(builder, operation, oc_type_of(view), shape);
     bool is_plain_sum = operation == OP_ADD && terms.kind == TERM_VALUE && !terms.centre.storage;
-    if (is_plain_sum && short_axis(view, axes) >= 0)
-        return add_slices(builder, view, short_axis(view, axes));
+    int sliced = is_plain_sum ? short_axis(view, axes) : -1;
+    if (sliced >= 0)
+        return add_slices(builder, view, sliced);
     while (oc_count(view.shape) > oc_count(shape) || terms.kind != TERM_VALUE ||
            terms.centre.storage) {
         view = oc_ready_to_reduce(builder, view, axes);

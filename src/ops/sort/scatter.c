@@ -207,16 +207,20 @@ static oc_view scatter_mean(const oc_lowering *op, scatterer *scatter, oc_view d
     return oc_cast(builder, oc_apply(builder, OP_DIVIDE, sums, counts), type);
 }
 
+int oc_scatter_reduction(const oc_lowering *op) {
+    static const char *const names[] = {"none", "add", "mul", "max", "min", "mean", NULL};
+    return oc_choice_attribute(op, "reduction", names);
+}
+
 // The setting is true for ScatterND.
 static void lower_scatter(const oc_lowering *op) {
-    static const char *const names[] = {"none", "add", "mul", "max", "min", "mean", NULL};
     static const int on_numbers[] = {0, OP_ADD, OP_MULTIPLY, OP_MAXIMUM, OP_MINIMUM};
     static const int on_truths[] = {0, OP_OR, OP_AND, OP_OR, OP_AND};
     scatterer *scatter = op->settings[0] ? scatter_slices : scatter_along_axis;
     oc_view data = oc_input(op, 0);
     oc_view indices = oc_input(op, 1);
     oc_view updates = oc_input(op, 2);
-    int choice = oc_choice_attribute(op, "reduction", names);
+    int choice = oc_scatter_reduction(op);
     if (choice == OC_COUNT(on_numbers)) {
         op->outputs[0] = scatter_mean(op, scatter, data, indices, updates);
         return;

@@ -38,10 +38,8 @@ static void lower_distinct_axes(const oc_lowering *op) {
 }
 
 static void lower_rank_if_single(const oc_lowering *op) {
+    static const int64_t ones[OC_MAX_RANK] = {1, 1, 1, 1, 1, 1};
     oc_view view = oc_input(op, 0);
-    int64_t ones[OC_MAX_RANK];
-    for (int axis = 0; axis < OC_MAX_RANK; axis++)
-        ones[axis] = 1;
     oc_shape single = oc_make_shape(op->builder, (int)oc_int_attribute(op, "rank", 0), ones);
     op->outputs[0] = oc_count(view.shape) == 1 ? oc_reshape(op->builder, view, single) : view;
 }
